@@ -1,0 +1,83 @@
+# The default study. Any other config lists only what it changes. See README.md in this folder.
+
+name: default
+seed: 20240614
+
+detector: builtin # or the folder or zip of an IceCube release
+seasons: all # or a list, such as [IC86_I, IC86_II]
+livetime: uptime # or a total, such as 10 yr; the built-in detector has ten years of uptime
+atmosphere: builtin # or a netCDF table of flux(cos_zenith, energy)
+simulator: matched # or detector
+
+selection:
+  radius: 5 deg
+  min_energy_reco: 300 GeV
+
+sky:
+  cosmology:
+    hubble_constant: 70 km / (s Mpc)
+    omega_matter: 0.3
+  source_spectrum:
+    energy_min: 100 GeV
+    energy_max: 100 PeV
+    frame: source # or earth: where the bounds, and so the luminosity, are defined
+  background_spectrum:
+    energy_min: 100 GeV
+    energy_max: 100 PeV
+  diffuse:
+    intensity: 1.8e-18 / (GeV cm2 s sr)
+    at_energy: 100 TeV
+    index: 2.5
+
+# Table 1 of Capel et al. (2024). A lognormal's width is that of the natural logarithm.
+priors:
+  luminosity:
+    distribution: lognormal # or loguniform
+    centre: 8.0e+43 erg / s
+    width: 4.0
+    min: 0 erg / s
+    max: 1.0e+52 erg / s
+  index:
+    distribution: normal # or uniform
+    centre: 2.0
+    width: 0.25
+    min: 1
+    max: 4
+  diffuse_flux:
+    distribution: lognormal
+    centre: 5.4e-8 / (cm2 s)
+    width: 0.3
+    min: 1.0e-10 / (cm2 s)
+    max: 1.0e-7 / (cm2 s)
+  diffuse_index:
+    distribution: normal
+    centre: 2.5
+    width: 0.04
+    min: 1
+    max: 4
+  atmospheric_flux:
+    distribution: lognormal
+    centre: 3.0e-5 / (cm2 s)
+    width: 0.08
+    min: 0 / (cm2 s)
+    max: 3.0e-4 / (cm2 s)
+
+calibration:
+  positions:
+    - { dec: 5.5 deg, redshift: 0.04 } # the paper's source 1
+    - { dec: 5.5 deg, redshift: 0.43 }
+    - { dec: 45 deg, redshift: 0.04 }
+  background:
+    replicates: 800 # half of them choose α, and the other half measure its rate
+  injected:
+    replicates: 60 # for each number of events
+    events: [2, 5, 10, 14, 20]
+    index: 2.05
+    counts: poisson # or fixed
+  prior:
+    replicates: 200
+    max_excess_events: 5000 # a sky with more events than this above its background is drawn again
+  target_rates: [0.1, 0.05, 0.01]
+  alpha: 0.95 # a fixed threshold on Pr(n̄ ≥ 1) to measure too; this one is the paper's
+
+batch_size: 200 # replicates in one job; it changes no result

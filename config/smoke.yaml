@@ -1,0 +1,17 @@
+# Every stage in miniature, to check an installation. Its rates are too coarse to quote.
+
+name: smoke
+
+calibration:
+  positions:
+    - { dec: 5.5 deg, redshift: 0.04 }
+  background:
+    replicates: 40
+  injected:
+    replicates: 8
+    events: [5, 14]
+  prior:
+    replicates: 16
+  target_rates: [0.2, 0.1, 0.01]
+
+batch_size: 20

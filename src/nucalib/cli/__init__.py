@@ -1,0 +1,24 @@
+"""The `nucalib` command. Each subcommand is a thin shell over a public function.
+
+Subcommands import what they need when they run, so that `--help` answers at once.
+"""
+
+import sys
+
+import typer
+
+from nucalib.errors import InputError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+
+@app.callback()
+def nucalib() -> None:
+    """Calibrated point-source searches for neutrino telescopes."""
+
+
+def main() -> None:
+    try:
+        app()
+    except InputError as error:
+        sys.exit(str(error))

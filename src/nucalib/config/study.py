@@ -1,0 +1,58 @@
+"""The top level of a study's config."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from nucalib.config.calibration import CalibrationConfig
+from nucalib.config.fields import DISTINCT, Integer, Section, Years, between
+from nucalib.config.physics import PriorsConfig, SelectionConfig, SkyConfig
+
+BUILTIN = "builtin"
+
+
+def _folder_name(name: object) -> str:
+    if not re.fullmatch(r"\w[\w.-]{0,99}", str(name)) or name is None:
+        raise ValueError("it names a folder, so use only letters, digits, '_', '-' and '.'")
+    return str(name)
+
+
+def _builtin_or_path(value: str) -> str:
+    if value == BUILTIN:
+        return value
+    path = Path(value).expanduser()
+    if not value or not path.exists():
+        raise ValueError(f"there is no such file or folder; give a path that exists, or {BUILTIN}")
+    return str(path)
+
+
+def _season_list(value: object) -> object:
+    if value == "all":
+        return None
+    return [name.strip() for name in value.split(",")] if isinstance(value, str) else value
+
+
+class Config(Section):
+    """`seasons` is None for all of them, and `livetime` None for the seasons' own uptime."""
+
+    name: Annotated[str, BeforeValidator(_folder_name)]
+    seed: Annotated[Integer, Field(ge=0, lt=2**63)]
+    detector: Annotated[str, AfterValidator(_builtin_or_path)]
+    seasons: Annotated[
+        Annotated[tuple[str, ...], Field(min_length=1), DISTINCT] | None,
+        BeforeValidator(_season_list),
+    ]
+    livetime: Annotated[Years | None, BeforeValidator(lambda v: None if v == "uptime" else v)]
+    atmosphere: Annotated[str, AfterValidator(_builtin_or_path)]
+    simulator: Literal["matched", "detector"]
+    selection: SelectionConfig
+    sky: SkyConfig
+    priors: PriorsConfig
+    calibration: CalibrationConfig
+    batch_size: Annotated[Integer, between(0)]
+
+    def resolved(self, *keys: str) -> dict[str, Any]:
+        """Plain data that `resolve_config` reads back: every setting, or only these keys."""
+        return self.model_dump(mode="json", include=set(keys) or None)

@@ -1,0 +1,63 @@
+"""P(Ê | E), smooth and nowhere zero, after appendix A of Capel et al. (2024)."""
+
+import numpy as np
+from scipy.interpolate import PchipInterpolator
+
+from nucalib.arrays import FloatArray, Floats, IntArray, midpoints
+from nucalib.detector.smearing import ENERGY, Smearing
+
+RECO_STEP = 0.02
+RECO_EDGES = np.linspace(0, 10, 501)
+FLANK_INDEX = 15
+
+
+def reco_bin(log_energy_reco: Floats) -> IntArray:
+    """Bin of `RECO_EDGES`. Releases round to 0.01, so values on an edge must fall one way."""
+    position = np.asarray(log_energy_reco) / RECO_STEP + 1e-9
+    return np.asarray(np.clip(position, 0, RECO_EDGES.size - 2).astype(np.intp))
+
+
+def smooth_energy_density(smearing: Smearing, log_energy_true: FloatArray) -> FloatArray:
+    """Density per unit log Ê, as [band, bin of `RECO_EDGES`, true energy].
+
+    Both interpolations are of the logarithm, by splines that can't overshoot a sparse histogram.
+    """
+    centres = midpoints(smearing.log_energy_edges)
+    bands = []
+    for band in range(smearing.n_bands):
+        stack = np.array([_log_density(smearing, band, index) for index in range(centres.size)])
+        if centres.size > 1:
+            stack = PchipInterpolator(centres, stack)(np.clip(log_energy_true, *centres[[0, -1]]))
+        density = np.exp(np.broadcast_to(stack, (log_energy_true.size, stack.shape[1]))).T
+        bands.append(density / (density.sum(axis=0) * RECO_STEP))
+    return np.array(bands)
+
+
+def _log_density(smearing: Smearing, band: int, energy_bin: int) -> FloatArray:
+    """One block's histogram on the fine grid, with gaps bridged and power-law flanks."""
+    edges, mass = _histogram(smearing, smearing.rows(band, energy_bin))
+    filled = mass > 1e-12
+    centres, log_density = midpoints(edges)[filled], np.log((mass / np.diff(edges))[filled])
+    grid = midpoints(RECO_EDGES)
+    inside = np.clip(grid, centres[0], centres[-1])
+    core = PchipInterpolator(centres, log_density)(inside) if centres.size > 1 else log_density
+    # The flanks start at the outer edges, so that the end bins keep their probability.
+    beyond = np.maximum(abs(grid - inside) - (edges[1] - edges[0]) / 2, 0)
+    smooth = core - FLANK_INDEX * np.log(10) * beyond
+    return np.asarray(smooth - np.log(np.exp(smooth).sum() * RECO_STEP))
+
+
+def _histogram(smearing: Smearing, rows: slice) -> tuple[FloatArray, FloatArray]:
+    """A block's marginal in log Ê, in equal bins as wide as its typical box."""
+    ends = smearing.lower[rows, ENERGY] + 1j * smearing.upper[rows, ENERGY].astype(float)
+    boxes, box = np.unique(ends, return_inverse=True)
+    lower, width = boxes.real, np.maximum(boxes.imag - boxes.real, 1e-6)
+    mass = np.bincount(box, smearing.probability[rows])
+    first, last = lower.min(), (lower + width).max()
+    step = max(np.average(width, weights=mass), RECO_STEP)
+    edges = np.linspace(first, last, max(round((last - first) / step), 1) + 1)
+    binned = np.diff(np.clip((edges[:, None] - lower) / width, 0, 1) @ mass)
+    # Rounded edges leave slivers of a filled box in the empty bin beside it.
+    neighbour = np.maximum(np.append(binned[1:], 0), np.append(0, binned[:-1]))
+    own = np.histogram(lower + width / 2, edges)[0] > 0
+    return edges, np.where(own | (binned > 0.02 * neighbour), binned, 0)

@@ -1,0 +1,103 @@
+"""Equation A1 of Capel et al. (2024), short of its sum over true energy.
+
+Each function gives a weight for every cell of true energy. Its product with a cell flux is an
+expected number of events (`*_exposure`) or an event's rate per unit log Ê and steradian (`*_rows`).
+A background event is taken to come from where it was reconstructed.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from nucalib.arrays import BoolArray, FloatArray, IntArray, midpoints
+from nucalib.detector.angular_resolution import rayleigh_density
+from nucalib.detector.energy_resolution import reco_bin
+from nucalib.detector.events import Events
+from nucalib.detector.seasons import Detector
+from nucalib.sky import Region, Source
+from nucalib.sky.angles import separation
+from nucalib.sky.declination_table import DeclinationTable
+
+# Beyond this many AngErr a source's density is under 10⁻¹⁴ of its peak.
+REACH_IN_ANG_ERR = 8.0
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """Events reconstructed inside `region` and with log Ê of at least `log_energy_min`."""
+
+    region: Region
+    log_energy_min: float = 0.0
+
+    def passes(self, events: Events) -> BoolArray:
+        energetic = events.log_energy_reco >= self.log_energy_min
+        return energetic & self.region.contains(events.ra, events.dec)
+
+
+def source_exposure(detector: Detector, selection: Selection, source: Source) -> FloatArray:
+    """cm² s towards a source, counting only events that pass the cut and land in the region."""
+    region = selection.region
+    distance = separation(source.ra, source.dec, region.ra, region.dec).min()
+    rim = [abs(region.radius - distance), region.radius + distance]
+    edges = np.unique(np.clip([0, *rim, *np.geomspace(1e-4, np.pi, 400)], 0, np.pi))
+    covered = region.ring_coverage(source.ra, source.dec, midpoints(edges))
+    exposure = np.zeros(detector.log_energy_edges.size - 1)
+    for season in detector.seasons:
+        response = season.response
+        contained = response.ang_err.ring_probabilities(edges) @ covered
+        passing = response.reco_probability(selection.log_energy_min)
+        selected = contained @ passing[response.smearing.band(source.dec)]
+        exposure += season.livetime * response.area.at(np.sin(source.dec)) * selected
+    return exposure
+
+
+def sky_exposure(
+    detector: Detector, selection: Selection, intensity: DeclinationTable | None = None
+) -> FloatArray:
+    """cm² s sr over the region after the cut, weighted by `intensity` if one is given."""
+    region = selection.region
+    # Strips crowd towards each circle's ends, where its width changes fastest.
+    steps = np.cos(np.linspace(0, np.pi, max(1024 // region.dec.size, 32)))
+    circles = (region.dec[:, None] + region.radius * steps).ravel()
+    bands = np.concatenate([season.response.smearing.dec_edges for season in detector.seasons])
+    edges = np.unique(np.clip(np.append(circles, bands), *region.dec_range))
+    dec = midpoints(edges)
+    covered = region.ring_coverage(0.0, np.pi / 2, np.pi / 2 - dec)
+    weight = (2 * np.pi * np.diff(np.sin(edges)) * covered)[:, None]
+    if intensity is not None:
+        weight = weight * intensity.at(np.sin(dec))
+    exposure = np.zeros(detector.log_energy_edges.size - 1)
+    for season in detector.seasons:
+        response = season.response
+        passing = response.reco_probability(selection.log_energy_min).sum(axis=1)
+        strips = response.area.at(np.sin(dec)) * passing[response.smearing.band(dec)] * weight
+        exposure += season.livetime * strips.sum(axis=0)
+    return exposure
+
+
+def source_rows(detector: Detector, events: Events, source: Source) -> tuple[IntArray, FloatArray]:
+    """The events within reach of a source, and their rows [event, cell] in cm² s / sr."""
+    offset = separation(source.ra, source.dec, events.ra, events.dec)
+    near = np.flatnonzero(offset < REACH_IN_ANG_ERR * events.ang_err)
+    tables = [
+        season.livetime
+        * season.response.area.at(np.sin(source.dec))
+        * season.response.energy_density[season.response.smearing.band(source.dec)]
+        for season in detector.seasons
+    ]
+    rows = np.array(tables)[events.season[near], reco_bin(events.log_energy_reco[near])]
+    rows *= rayleigh_density(offset[near], events.ang_err[near])[:, None]
+    return near, rows
+
+
+def sky_rows(detector: Detector, events: Events) -> FloatArray:
+    """Every event's row [event, cell] in cm² s, at its own declination."""
+    rows = np.empty((len(events), detector.log_energy_edges.size - 1))
+    for number, season in enumerate(detector.seasons):
+        own, response = np.flatnonzero(events.season == number), season.response
+        band = response.smearing.band(events.dec[own])
+        part = response.area.at(np.sin(events.dec[own]))
+        part *= response.energy_density[band, reco_bin(events.log_energy_reco[own])]
+        part *= season.livetime
+        rows[own] = part
+    return rows

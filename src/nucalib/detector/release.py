@@ -1,0 +1,100 @@
+"""IceCube's public point-source releases, converted once and cached by content."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from nucalib.detector.events import Events
+from nucalib.detector.release_files import TableFile, content_digest, find_tables
+from nucalib.detector.release_tables import (
+    read_area,
+    read_season_events,
+    read_smearing,
+    read_uptime,
+)
+from nucalib.detector.response import build_response, true_energy_edges
+from nucalib.detector.seasons import Detector, Season
+from nucalib.detector.storage import (
+    ARCHIVE_VERSION,
+    flatten,
+    load_detector,
+    rebuild,
+    save_arrays,
+    save_detector,
+)
+from nucalib.errors import InputError
+from nucalib.files import cache_folder
+
+
+def read_detector(release: Path) -> Detector:
+    """Every season that has an uptime file, in order of time."""
+    cached = _cache_path("detector", _detector_files(release))
+    if not cached.exists():
+        save_detector(_convert(release), cached)
+    return load_detector(cached)
+
+
+def read_events(release: Path, seasons: Sequence[str] | None = None) -> tuple[Detector, Events]:
+    """The named seasons (by default all that have events) and their events, as listed."""
+    files = find_tables(release)["events"]
+    if not files:
+        raise InputError(f"{release} has no events/<season>_exp.csv.")
+    detector = read_detector(release).only(seasons or list(files))
+    parts = []
+    for number, name in enumerate(detector.season_names):
+        if name not in files:
+            raise InputError(f"{release} has no events of {name}; it has {', '.join(files)}.")
+        cached = _cache_path(f"events-{name}", [files[name]])
+        if not cached.exists():
+            save_arrays(cached, flatten(read_season_events(files[name]), "events"))
+        with np.load(cached) as archive:
+            events = rebuild(Events, archive, "events")
+        parts.append(replace(events, season=events.season + number))
+    return detector, Events.concatenate(parts)
+
+
+def detector_digest(release: Path) -> str:
+    """Changes when, and only when, the files that make the detector do."""
+    return content_digest(_detector_files(release))
+
+
+def _detector_files(release: Path) -> list[TableFile]:
+    tables = find_tables(release)
+    return [file for kind in tables if kind != "events" for file in tables[kind].values()]
+
+
+def _cache_path(kind: str, files: list[TableFile]) -> Path:
+    return cache_folder() / f"{kind}-v{ARCHIVE_VERSION}-{content_digest(files)}.npz"
+
+
+def _convert(release: Path) -> Detector:
+    files = find_tables(release)
+    complete = files["effectiveArea"].keys() & files["smearing"].keys()
+    response_of = {name: _response_name(release, name, complete) for name in files["uptime"]}
+    tables = {
+        name: (read_area(files["effectiveArea"][name]), read_smearing(files["smearing"][name]))
+        for name in dict.fromkeys(response_of.values())
+    }
+    edges = true_energy_edges(tables.values())
+    responses = {name: build_response(*pair, edges) for name, pair in tables.items()}
+    seasons = [
+        Season(name, read_uptime(file), responses[response_of[name]])
+        for name, file in files["uptime"].items()
+    ]
+    return Detector(tuple(sorted(seasons, key=lambda season: season.uptime.start[0])))
+
+
+def _response_name(release: Path, season: str, available: set[str]) -> str:
+    """A season's own tables, or else the ones that IC86 seasons share in either release."""
+    candidates = [season]
+    if season.startswith("IC86_"):
+        candidates += ["IC86"] if season == "IC86_I" else ["IC86", "IC86_II"]
+    for name in candidates:
+        if name in available:
+            return name
+    raise InputError(
+        f"{release} has uptime for {season}, but not both irfs/{season}_effectiveArea.csv and "
+        f"irfs/{season}_smearing.csv."
+    )

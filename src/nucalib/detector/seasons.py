@@ -1,0 +1,96 @@
+"""A detector is a list of seasons, each with its uptime and its response."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from nucalib.arrays import BoolArray, FloatArray
+from nucalib.detector.response import Response
+from nucalib.errors import InputError
+
+SECONDS_PER_DAY = 86_400.0
+SECONDS_PER_YEAR = 365.25 * SECONDS_PER_DAY
+
+
+@dataclass(frozen=True, eq=False)
+class Uptime:
+    """Disjoint intervals of good data, in MJD and in order."""
+
+    start: FloatArray
+    stop: FloatArray
+
+    @classmethod
+    def merged(cls, start: FloatArray, stop: FloatArray) -> Self:
+        """From intervals in any order; time that lies in two of them counts once."""
+        order = np.argsort(start)
+        start, reached = start[order], np.maximum.accumulate(stop[order])
+        gap = start[1:] > reached[:-1]
+        return cls(start[np.append(True, gap)], reached[np.append(gap, True)])
+
+    @property
+    def days(self) -> float:
+        return float((self.stop - self.start).sum())
+
+    def contains(self, mjd: FloatArray) -> BoolArray:
+        interval = np.searchsorted(self.start, mjd, side="right") - 1
+        return (interval >= 0) & (mjd <= self.stop[interval])
+
+    def draw(self, rng: np.random.Generator, count: int) -> FloatArray:
+        """Times spread evenly over the uptime."""
+        elapsed = np.cumsum(self.stop - self.start)
+        live = rng.random(count) * elapsed[-1]
+        interval = np.searchsorted(elapsed, live)
+        return self.stop[interval] - (elapsed[interval] - live)
+
+
+@dataclass(frozen=True, eq=False)
+class Season:
+    name: str
+    uptime: Uptime
+    response: Response
+
+    @property
+    def livetime(self) -> float:
+        """In seconds."""
+        return self.uptime.days * SECONDS_PER_DAY
+
+
+@dataclass(frozen=True, eq=False)
+class Detector:
+    """Seasons whose responses share one grid of true energy."""
+
+    seasons: tuple[Season, ...]
+
+    @property
+    def log_energy_edges(self) -> FloatArray:
+        return self.seasons[0].response.log_energy_edges
+
+    @property
+    def season_names(self) -> list[str]:
+        return [season.name for season in self.seasons]
+
+    @property
+    def livetime(self) -> float:
+        """In seconds."""
+        return sum(season.livetime for season in self.seasons)
+
+    def only(self, names: Sequence[str]) -> Self:
+        """The named seasons, in the detector's own order."""
+        for name in names:
+            if name not in self.season_names:
+                raise InputError(
+                    f"There is no season {name}; choose from {', '.join(self.season_names)}."
+                )
+        return replace(self, seasons=tuple(s for s in self.seasons if s.name in names))
+
+    def with_livetime(self, livetime: float) -> Self:
+        """The same seasons in the same proportions, back to back, for `livetime` seconds in all."""
+        days = [season.uptime.days * livetime / self.livetime for season in self.seasons]
+        edges = self.seasons[0].uptime.start[0] + np.cumsum([0, *days])
+        seasons = (
+            replace(season, uptime=Uptime(edges[i : i + 1], edges[i + 1 : i + 2]))
+            for i, season in enumerate(self.seasons)
+        )
+        return replace(self, seasons=tuple(seasons))

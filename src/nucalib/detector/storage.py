@@ -1,0 +1,70 @@
+"""A converted detector as one NumPy archive."""
+
+from dataclasses import fields, is_dataclass
+from pathlib import Path
+from typing import Any, get_type_hints
+
+import numpy as np
+from numpy.lib.npyio import NpzFile
+
+from nucalib import __version__
+from nucalib.detector.response import Response
+from nucalib.detector.seasons import Detector, Season, Uptime
+from nucalib.errors import InputError
+from nucalib.files import written_whole
+
+# Part of every cache key. Raise it when the archive's layout or the conversion changes.
+ARCHIVE_VERSION = 1
+
+
+def save_arrays(path: Path, arrays: dict[str, Any]) -> None:
+    with written_whole(path) as partial:
+        np.savez(partial, format_version=ARCHIVE_VERSION, nucalib_version=__version__, **arrays)
+
+
+def save_detector(detector: Detector, path: Path) -> None:
+    responses = list(dict.fromkeys(season.response for season in detector.seasons))
+    arrays: dict[str, Any] = {
+        "names": detector.season_names,
+        "response_of_season": [responses.index(season.response) for season in detector.seasons],
+    }
+    for number, season in enumerate(detector.seasons):
+        arrays |= flatten(season.uptime, f"uptime{number}")
+    for number, response in enumerate(responses):
+        arrays |= flatten(response, f"response{number}")
+    save_arrays(path, arrays)
+
+
+def load_detector(path: Path) -> Detector:
+    with np.load(path) as archive:
+        if archive["format_version"] != ARCHIVE_VERSION:
+            raise InputError(
+                f"{path} is not in format {ARCHIVE_VERSION}; convert the release anew."
+            )
+        used = archive["response_of_season"]
+        responses = [rebuild(Response, archive, f"response{n}") for n in range(used.max() + 1)]
+        seasons = (
+            Season(str(name), rebuild(Uptime, archive, f"uptime{number}"), responses[used[number]])
+            for number, name in enumerate(archive["names"])
+        )
+        return Detector(tuple(seasons))
+
+
+def flatten(value: Any, prefix: str) -> dict[str, Any]:
+    """The arrays of nested dataclasses, under dotted names."""
+    if not is_dataclass(value):
+        return {prefix: value}
+    parts = (flatten(getattr(value, f.name), f"{prefix}.{f.name}") for f in fields(value))
+    return {name: array for part in parts for name, array in part.items()}
+
+
+def rebuild[T](kind: type[T], archive: NpzFile, prefix: str) -> T:
+    """The inverse of `flatten`."""
+    return kind(
+        **{
+            name: rebuild(hint, archive, f"{prefix}.{name}")
+            if isinstance(hint, type) and is_dataclass(hint)
+            else archive[f"{prefix}.{name}"]
+            for name, hint in get_type_hints(kind).items()
+        }
+    )

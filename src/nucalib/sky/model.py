@@ -1,0 +1,92 @@
+"""The physical model: equations 1-4 of Capel et al. (2024) and the atmospheric flux."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from nucalib.arrays import FloatArray, Floats
+from nucalib.errors import InputError
+from nucalib.sky.atmosphere import Atmosphere
+from nucalib.sky.cosmology import Cosmology
+from nucalib.sky.declination_table import DeclinationTable
+from nucalib.sky.spectra import PowerLaw
+
+GEV_PER_ERG = 624.150907446
+
+
+@dataclass(frozen=True)
+class Source:
+    """A point source. Only its luminosity needs a redshift."""
+
+    name: str
+    ra: float
+    dec: float
+    redshift: float | None = None
+
+
+@dataclass(frozen=True)
+class Backgrounds:
+    """Φ_d, γ_d and Φ_a. Fluxes are in /cm²/s, over the whole sky and the backgrounds' energies."""
+
+    diffuse_flux: float
+    diffuse_index: float
+    atmospheric_flux: float
+
+
+@dataclass(frozen=True, eq=False)
+class SkyModel:
+    """The shapes of all components; their normalisations and indices are parameters.
+
+    The bounds of `source_spectrum` hold in `source_frame`. Those of `diffuse_spectrum` hold at
+    Earth, for the atmosphere too.
+    """
+
+    atmosphere: Atmosphere
+    source_spectrum: PowerLaw
+    diffuse_spectrum: PowerLaw
+    source_frame: Literal["source", "earth"]
+    cosmology: Cosmology
+
+    @cached_property
+    def tabulated_atmospheric_flux(self) -> float:
+        """The Φ_a at which the atmospheric flux is just the table's."""
+        return self.atmosphere.total_flux(self.diffuse_spectrum)
+
+    def spectrum_at_earth(self, source: Source) -> PowerLaw:
+        if self.source_frame == "earth":
+            return self.source_spectrum
+        stretch = 1 + _redshift(source)
+        bounds = self.source_spectrum
+        return PowerLaw(bounds.energy_min / stretch, bounds.energy_max / stretch)
+
+    def flux_per_luminosity(self, source: Source, index: Floats) -> FloatArray:
+        """Particles /cm²/s at Earth from 1 erg/s (equations 2 and 3)."""
+        distance = self.cosmology.luminosity_distance(_redshift(source))
+        energy_flux = GEV_PER_ERG / (4 * np.pi * distance**2)
+        return energy_flux / self.spectrum_at_earth(source).mean_energy(index)
+
+    def source_cell_flux(self, source: Source, log_edges: FloatArray, index: Floats) -> FloatArray:
+        """Particles /cm²/s in each cell of true energy from 1 erg/s."""
+        fractions = self.spectrum_at_earth(source).cell_fractions(log_edges, index)
+        return self.flux_per_luminosity(source, index)[..., None] * fractions
+
+    def diffuse_cell_intensity(self, log_edges: FloatArray, index: Floats) -> FloatArray:
+        """Particles /cm²/s/sr in each cell of true energy at Φ_d = 1 /cm²/s."""
+        return self.diffuse_spectrum.cell_fractions(log_edges, index) / (4 * np.pi)
+
+    def atmospheric_cell_intensity(self, log_edges: FloatArray) -> DeclinationTable:
+        """Particles /cm²/s/sr in each cell of true energy at Φ_a = 1 /cm²/s."""
+        table = self.atmosphere.cell_intensity(log_edges, self.diffuse_spectrum)
+        return DeclinationTable(table.sin_dec, table.values / self.tabulated_atmospheric_flux)
+
+    def diffuse_flux(self, intensity: float, energy: float, index: float) -> float:
+        """Φ_d of a diffuse flux that is `intensity` /GeV/cm²/s/sr at `energy` (equation 4)."""
+        return float(4 * np.pi * intensity / self.diffuse_spectrum.density(energy, index))
+
+
+def _redshift(source: Source) -> float:
+    if source.redshift is None or source.redshift <= 0:
+        raise InputError(f"{source.name} needs a redshift above 0 to have a luminosity.")
+    return source.redshift

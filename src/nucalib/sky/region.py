@@ -1,0 +1,90 @@
+"""A region of interest: the union of circles of one radius."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from nucalib.arrays import BoolArray, FloatArray, IntArray
+from nucalib.sky.angles import bearing, displaced, separation
+
+
+@dataclass(frozen=True, eq=False)
+class Region:
+    """Circles about (`ra`, `dec`). Sky that lies in several of them counts once."""
+
+    ra: FloatArray
+    dec: FloatArray
+    radius: float
+
+    @classmethod
+    def circle(cls, ra: float, dec: float, radius: float) -> Self:
+        return cls(np.array([ra]), np.array([dec]), radius)
+
+    @classmethod
+    def north_of(cls, dec: float) -> Self:
+        """All sky north of a declination; −π/2 gives the whole sky."""
+        return cls.circle(0.0, np.pi / 2, np.pi / 2 - dec)
+
+    @property
+    def dec_range(self) -> tuple[float, float]:
+        return (
+            max(self.dec.min() - self.radius, -np.pi / 2),
+            min(self.dec.max() + self.radius, np.pi / 2),
+        )
+
+    @property
+    def summed_solid_angle(self) -> float:
+        """Solid angle of all circles, with overlaps counted as often as they are covered."""
+        return float(self.ra.size * 4 * np.pi * np.sin(self.radius / 2) ** 2)
+
+    def nearest(self, ra: FloatArray, dec: FloatArray) -> tuple[IntArray, FloatArray]:
+        """The nearest centre to each direction, and the angle to it."""
+        points, centres = _unit_vectors(ra, dec), _unit_vectors(self.ra, self.dec)
+        index, closeness = np.zeros(ra.size, np.intp), centres[:, 0] @ points
+        for circle in range(1, self.ra.size):
+            cosine = centres[:, circle] @ points
+            index[cosine > closeness] = circle
+            np.maximum(closeness, cosine, out=closeness)
+        return index, np.arccos(np.clip(closeness, -1, 1))
+
+    def contains(self, ra: FloatArray, dec: FloatArray) -> BoolArray:
+        return self.nearest(ra, dec)[1] <= self.radius
+
+    def scatter(self, rng: np.random.Generator, density: float) -> tuple[FloatArray, FloatArray]:
+        """Directions from a Poisson process with `density` points per steradian in the region."""
+        count = rng.poisson(density * self.summed_solid_angle)
+        circle = rng.integers(self.ra.size, size=count) if self.ra.size > 1 else np.zeros(1, int)
+        offset = 2 * np.arcsin(np.sqrt(rng.random(count)) * np.sin(self.radius / 2))
+        angle = rng.uniform(0, 2 * np.pi, count)
+        ra, dec = displaced(self.ra[circle], self.dec[circle], offset, angle)
+        if self.ra.size == 1:
+            return ra, dec
+        own = self.nearest(ra, dec)[0] == circle
+        return ra[own], dec[own]
+
+    def ring_coverage(self, ra: float, dec: float, offsets: FloatArray) -> FloatArray:
+        """Fraction inside the region of each ring at `offsets` (in (0, π)) about a direction."""
+        distance = separation(ra, dec, self.ra, self.dec)
+        ring = offsets[:, None]
+        # The law of cosines gives half the arc that each circle cuts from each ring.
+        cosine = (np.cos(self.radius) - np.cos(ring) * np.cos(distance)) / np.maximum(
+            np.sin(ring) * np.sin(distance), 1e-300
+        )
+        half_arc = np.arccos(np.clip(cosine, -1, 1))
+        start = (bearing(ra, dec, self.ra, self.dec) - half_arc) % (2 * np.pi)
+        return _union_of_arcs(start, start + 2 * half_arc) / (2 * np.pi)
+
+
+def _unit_vectors(ra: FloatArray, dec: FloatArray) -> FloatArray:
+    cos_dec = np.cos(dec)
+    return np.array([cos_dec * np.cos(ra), cos_dec * np.sin(ra), np.sin(dec)])
+
+
+def _union_of_arcs(start: FloatArray, stop: FloatArray) -> FloatArray:
+    """Length of the union of each row's arcs, which start in [0, 2π) and may run past 2π."""
+    order = np.argsort(start, axis=1)
+    start, stop = np.take_along_axis(start, order, 1), np.take_along_axis(stop, order, 1)
+    wrapped = stop.max(axis=1, keepdims=True) - 2 * np.pi
+    reached = np.maximum.accumulate(np.hstack([wrapped, stop[:, :-1]]), axis=1)
+    return np.asarray(np.maximum(stop - np.maximum(start, reached), 0).sum(axis=1))
