@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Mapping
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from nucalib.config.study import Config
 from nucalib.errors import InputError
 from nucalib.files import PROJECT
 
-DEFAULTS = PROJECT / "config" / "config.yaml"
+DEFAULTS = [PROJECT / "config/config.yaml", *sorted(PROJECT.glob("config/stages/*.yaml"))]
 
 
 def load_config(path: Path | None = None, **changes: Any) -> Config:
@@ -23,7 +24,7 @@ def load_config(path: Path | None = None, **changes: Any) -> Config:
 
 def resolve_config(changes: Mapping[str, Any]) -> Config:
     """The defaults with `changes`. Mappings are merged key by key; a list replaces the default."""
-    settings = _merged(read_yaml(DEFAULTS), changes)
+    settings = reduce(_merged, [*map(read_yaml, DEFAULTS), changes], dict[str, Any]())
     try:
         return Config.model_validate(settings)
     except ValidationError as error:

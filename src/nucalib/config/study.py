@@ -8,7 +8,12 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from nucalib.config.calibration import CalibrationConfig
 from nucalib.config.fields import DISTINCT, Integer, Section, Years, between
+from nucalib.config.llh import LlhConfig
+from nucalib.config.mceq import MceqConfig
 from nucalib.config.physics import PriorsConfig, SelectionConfig, SkyConfig
+from nucalib.config.population import PopulationConfig
+from nucalib.config.tracks import TracksConfig
+from nucalib.config.whole_sky import WholeSkyConfig
 
 BUILTIN = "builtin"
 
@@ -51,6 +56,11 @@ class Config(Section):
     sky: SkyConfig
     priors: PriorsConfig
     calibration: CalibrationConfig
+    population: PopulationConfig
+    mceq: MceqConfig
+    whole_sky: WholeSkyConfig
+    llh: LlhConfig
+    tracks: TracksConfig
     batch_size: Annotated[Integer, between(0)]
 
     def resolved(self, *keys: str) -> dict[str, Any]:

@@ -42,7 +42,7 @@ class Uptime:
         elapsed = np.cumsum(self.stop - self.start)
         live = rng.random(count) * elapsed[-1]
         interval = np.searchsorted(elapsed, live)
-        return self.stop[interval] - (elapsed[interval] - live)
+        return np.asarray(self.stop[interval] - (elapsed[interval] - live))
 
 
 @dataclass(frozen=True, eq=False)

@@ -46,7 +46,7 @@ class Smearing:
         block = self.block[band, bin_index(self.log_energy_edges, log_energy)]
         row = self.starts[block] + self._boxes.draw(rng, block)
         lower, upper = self.lower.take(row, axis=0), self.upper.take(row, axis=0)
-        return np.asarray(lower + (upper - lower) * rng.random((row.size, 3))).T
+        return np.asarray(lower + (upper - lower) * rng.random((row.size, 3)), float).T
 
     @cached_property
     def _boxes(self) -> Categorical:

@@ -1,0 +1,1 @@
+"""One function a figure, from stored results only, and the report that shows them."""

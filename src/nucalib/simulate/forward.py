@@ -73,7 +73,7 @@ class SourceSimulator:
     def _signal(
         self, rng: np.random.Generator, source: Source, counts: IntArray, component: int
     ) -> SimulatedEvents:
-        parts = []
+        parts: list[SimulatedEvents] = []
         for number, season in enumerate(self.detector.seasons):
             if parts and not counts[number].any():
                 continue

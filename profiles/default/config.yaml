@@ -1,0 +1,3 @@
+# Snakemake applies this profile unless another is named.
+software-deployment-method: [conda]
+rerun-incomplete: true

@@ -1,0 +1,2 @@
+def llh() -> None:
+    pass

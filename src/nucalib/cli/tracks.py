@@ -1,0 +1,2 @@
+def tracks() -> None:
+    pass

@@ -1,0 +1,49 @@
+"""The look that all figures share, and how they are saved."""
+
+import json
+from pathlib import Path
+
+import seaborn as sns
+from matplotlib.figure import Figure
+
+from nucalib.config import Config
+from nucalib.config.study import BUILTIN
+from nucalib.files import written_whole
+from nucalib.provenance import stamp
+
+# Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+GREY = "#6b6b6b"
+METHOD_COLOURS = {"bayes": COLOURS[0], "llh": COLOURS[1]}
+METHOD_NAMES = {"bayes": "Bayesian fit", "llh": "likelihood ratio"}
+COLUMN_WIDTH, PAGE_WIDTH = 4.2, 8.4
+
+
+def new_figure(width: float = PAGE_WIDTH, height: float = 3.4) -> Figure:
+    """An empty figure in the project's style, sized in inches; it needs no display."""
+    sns.set_theme("paper", "ticks", list(COLOURS), rc={"legend.frameon": False, "pdf.fonttype": 42})
+    return Figure(figsize=(width, height), layout="constrained")
+
+
+def inputs_note(config: Config) -> str:
+    """Which detector, atmosphere and simulator made a result."""
+    detector = Path(config.detector).name
+    if config.detector == BUILTIN:
+        detector = "built-in approximation of IC86_II"
+    atmosphere = Path(config.atmosphere).name
+    if config.atmosphere == BUILTIN:
+        atmosphere = "built-in fit to MCEq"
+    return f"Detector: {detector}. Atmosphere: {atmosphere}. Simulator: {config.simulator}."
+
+
+def save_figure(figure: Figure, path: Path, config: Config, note: str | None = None) -> None:
+    """Write `path` as both PDF and PNG, with `note` (by default, `inputs_note`) at the foot."""
+    footer = inputs_note(config) if note is None else note
+    figure.text(1, 0, footer, ha="right", va="top", size=6, color=GREY, parse_math=False, wrap=True)
+    provenance = json.dumps(stamp(config.resolved()))
+    for suffix, metadata in (
+        (".pdf", {"Subject": provenance, "CreationDate": None}),
+        (".png", {"Description": provenance}),
+    ):
+        with written_whole(path.with_suffix(suffix)) as partial:
+            figure.savefig(partial, dpi=200, bbox_inches="tight", metadata=metadata)

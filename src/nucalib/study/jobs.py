@@ -1,0 +1,33 @@
+"""What every script of the workflow does around its few lines of work."""
+
+import logging
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from nucalib.config import Config, resolve_config
+from nucalib.errors import InputError
+
+
+@contextmanager
+def job(snakemake: Any) -> Iterator[Config]:
+    """Yield the config, log to the rule's log, and end on bad input with one line."""
+    logging.basicConfig(
+        filename=snakemake.log[0], filemode="w", format="%(asctime)s %(name)s: %(message)s"
+    )
+    logging.captureWarnings(True)
+    log = logging.getLogger("nucalib")
+    log.setLevel(logging.INFO)
+    try:
+        # The order of a threaded sum, and so its rounding, would depend on the number of cores.
+        with threadpool_limits(1):
+            yield resolve_config(snakemake.config)
+    except InputError as error:
+        log.error("%s", error)
+        sys.exit(str(error))
+    except Exception:
+        log.exception("The job failed.")
+        raise
