@@ -1,0 +1,60 @@
+"""A command's output folder, in which only files that nucalib wrote are ever replaced."""
+
+import json
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from nucalib.errors import InputError
+from nucalib.files import written_whole
+
+MANIFEST = ".nucalib-files.json"
+
+
+def prepare_output_folder(folder: Path, names: Iterable[str]) -> None:
+    """Make `folder` ready for the files `names` (paths within it) and for provenance.json.
+
+    A file in the way that no earlier run listed in the folder's manifest is an `InputError`, and
+    nothing is touched. Otherwise the earlier run's files go, so that no stale one is left beside
+    the new ones. Call this once the input has been read and checked.
+    """
+    wanted = {*names, "provenance.json"}
+    check_output_folder(folder, wanted)
+    try:
+        for name in _written_before(folder):
+            (folder / name).unlink()
+        with written_whole(folder / MANIFEST) as partial:
+            partial.write_text(json.dumps({"files": sorted(wanted)}, indent=1), encoding="utf-8")
+    except OSError as error:
+        raise InputError(f"{folder} can't be written: {error.strerror}.") from None
+
+
+def check_output_folder(folder: Path, names: Iterable[str]) -> None:
+    """Raise what `prepare_output_folder` would, and change nothing: for use before long work."""
+    ours = _written_before(folder)
+    for name in sorted({*names, "provenance.json"}):
+        path = folder / name
+        for parent in path.parents:
+            if os.path.lexists(parent) and not parent.is_dir():
+                raise InputError(f"{parent} is not a folder; choose another --out.")
+        if os.path.lexists(path) and name not in ours:
+            raise InputError(
+                f"{path} exists and nucalib did not write it; move it, or choose another --out."
+            )
+
+
+def _written_before(folder: Path) -> set[str]:
+    """The manifest's files that are there, and truly inside the folder."""
+    manifest = folder / MANIFEST
+    if not manifest.is_file():
+        return set()
+    try:
+        paths = {name: folder / name for name in json.loads(manifest.read_bytes())["files"]}
+    except (OSError, ValueError, KeyError, TypeError):
+        raise InputError(f"{manifest} is damaged; remove it, or choose another --out.") from None
+    inside = folder.resolve()
+    return {
+        name
+        for name, path in paths.items()
+        if path.is_file() and not path.is_symlink() and path.resolve().is_relative_to(inside)
+    }
