@@ -1,0 +1,81 @@
+import json
+
+from nucalib import __version__
+from nucalib.config.population import DRAWN, KEYWORDS
+
+POPULATION_BATCHES = [
+    RESULTS / f"inputs/populations/{numbers.start}-{numbers.stop}.npz"
+    for numbers in SETTINGS.population.batches
+]
+
+
+def drawing_settings(wildcards):
+    unused = {"sources", "draws", "draws_per_job"}
+    return json.dumps(
+        {
+            "format_version": 1,
+            "nucalib_version": __version__,
+            "seed": SETTINGS.seed,
+            "populations": [int(wildcards.first), int(wildcards.stop)],
+            "cosmology": SETTINGS.sky.cosmology.model_dump(),
+            **SETTINGS.population.model_dump(exclude=unused),
+        }
+    )
+
+
+def source_files(wildcards):
+    if SETTINGS.population.sources == DRAWN:
+        return POPULATION_BATCHES
+    return [] if SETTINGS.population.sources in KEYWORDS else SETTINGS.population.sources
+
+
+rule draw_populations:
+    """Draw a batch of populations with popsynth, which needs an older Python."""
+    input:
+        script=f"{workflow.current_basedir}/../scripts/draw_populations.py",
+    output:
+        RESULTS / "inputs/populations/{first}-{stop}.npz",
+    log:
+        LOGS / "draw_populations/{first}-{stop}.log",
+    conda:
+        "../envs/popsynth.yaml"
+    params:
+        settings=drawing_settings,
+    shell:
+        "python -I {input.script:q} {params.settings:q} {output:q} >{log:q} 2>&1"
+        " || (tail -n 1 {log:q} >&2; false)"
+
+
+rule population:
+    """List the sources of the study's skies: drawn, the paper's or the user's."""
+    input:
+        source_files,
+    output:
+        RESULTS / "inputs/sources.csv",
+    log:
+        LOGS / "population.log",
+    conda:
+        ENVIRONMENT
+    params:
+        sources=SETTINGS.population.sources,
+    script:
+        "../scripts/list_sources.py"
+
+
+rule population_chapter:
+    """Show the first drawn population against the formulas that it was drawn from."""
+    input:
+        POPULATION_BATCHES,
+    output:
+        chapter=RESULTS / "chapters/population.json",
+        figures=figure_files("population"),
+    log:
+        LOGS / "population_chapter.log",
+    conda:
+        ENVIRONMENT
+    script:
+        "../scripts/population_chapter.py"
+
+
+if SETTINGS.population.draws:
+    CHAPTERS.append(rules.population_chapter.output.chapter)

@@ -1,5 +1,12 @@
-from nucalib.config.fields import Section
+"""Settings of the sky that `nucalib simulate` writes."""
+
+from typing import Annotated, Literal
+
+from nucalib.config.fields import Degrees, Energy, Integer, Section, between
 
 
 class WholeSkyConfig(Section):
-    pass
+    min_dec: Annotated[Degrees, between(-90, 89, "deg", closed=True)]
+    min_energy_reco: Energy
+    counts: Literal["stated", "poisson"]
+    population: Annotated[Integer, between(0, closed=True)]

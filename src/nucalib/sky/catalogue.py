@@ -144,5 +144,4 @@ def _sexagesimal(cell: str, unit: str) -> float:
         with warnings.catch_warnings(action="ignore"):  # about 60 seconds, from rounding
             return float(Angle(cell.replace("''", '"'), unit=unit).deg)
     except (TypeError, ValueError):
-        example = "12:14:24 (hours)" if unit == "hourangle" else "+05:30:00"
-        raise ValueError(f"give degrees, such as 5.5, or sexagesimal, such as {example}") from None
+        raise ValueError("give degrees or sexagesimal, such as 5.5 or 05:30:00") from None

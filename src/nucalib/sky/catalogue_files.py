@@ -71,7 +71,8 @@ def read_cells(path: Path) -> tuple[list[Column], list[Row]]:
         raise InputError(f"{path} can't be read: {error.strerror}.") from None
     if content.startswith((b"SIMPLE  =", b"\x1f\x8b")):
         return _astropy_cells(path, path, "fits")
-    text = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    readings = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10)
+    text = min(readings, key=lambda reading: reading.encoding != "utf_8", default=None)
     if text is None or "\0" in str(text):
         raise InputError(f"{path} is not a text or FITS table; save it as CSV in UTF-8.")
     lines = io.StringIO(str(text).lstrip("\ufeff"), newline=None).readlines()

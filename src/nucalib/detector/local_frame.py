@@ -1,0 +1,22 @@
+"""IceCube's local coordinates, at the South Pole."""
+
+import erfa
+import numpy as np
+
+from nucalib.arrays import FloatArray
+
+
+def azimuth_and_zenith(
+    mjd: FloatArray, ra: FloatArray, dec: FloatArray
+) -> tuple[FloatArray, FloatArray]:
+    """Where J2000 directions lie at times in UT1, with precession and nutation.
+
+    The zenith is the south celestial pole. Azimuth runs from grid east, the meridian of 90° E,
+    towards grid north, that of Greenwich.
+    """
+    months, month = np.unique(np.rint(mjd / 30), return_inverse=True)
+    # The pole moves by under 2″ a month.
+    to_date = erfa.c2i00b(erfa.DJM0, 30 * months)
+    ra_of_date, dec_of_date = erfa.c2s(erfa.rxp(to_date[month], erfa.s2c(ra, dec)))
+    azimuth = erfa.era00(erfa.DJM0, mjd) - ra_of_date + np.pi / 2
+    return azimuth % (2 * np.pi), np.pi / 2 + dec_of_date

@@ -1,0 +1,85 @@
+"""Writes tables in the layout of IceCube's 10-year release, with its headings and row order."""
+
+from pathlib import Path
+
+import numpy as np
+
+from nucalib.arrays import FloatArray, IntArray
+from nucalib.detector.area import AreaTable
+from nucalib.detector.events import Events
+from nucalib.detector.fixed_width import Characters, decimal, scientific, write_columns
+from nucalib.detector.local_frame import azimuth_and_zenith
+from nucalib.detector.seasons import Uptime
+from nucalib.detector.smearing import ANG_ERR, ENERGY, OFFSET, Smearing
+
+_TRUTH = "# log10(E_nu/GeV)_min log10(E_nu/GeV)_max Dec_nu_min[deg] Dec_nu_max[deg]"
+_MJD_PLACES, _PLACES = 8, 5
+
+
+def write_events(events: Events, path: Path) -> None:
+    """One season's events, with the local coordinates that they would have at the South Pole."""
+    local = azimuth_and_zenith(events.mjd, events.ra, events.dec)
+    angles = np.degrees([events.ang_err, events.ra, events.dec, *local])
+    write_columns(
+        path,
+        "# MJD[days] log10(E/GeV) AngErr[deg] RA[deg] Dec[deg] Azimuth[deg] Zenith[deg]",
+        [
+            decimal(events.mjd, _MJD_PLACES),
+            *(decimal(column, _PLACES) for column in (events.log_energy_reco, *angles)),
+        ],
+    )
+
+
+def write_uptime(uptime: Uptime, path: Path) -> None:
+    columns = [decimal(mjd, _MJD_PLACES) for mjd in (uptime.start, uptime.stop)]
+    write_columns(path, "# MJD_start[days] MJD_stop[days]", columns)
+
+
+def write_area(table: AreaTable, path: Path) -> None:
+    dec, energy = np.indices(table.area.shape).reshape(2, -1)
+    limits = _limits(table.log_energy_edges, energy) + _limits(np.degrees(table.dec_edges), dec)
+    write_columns(path, f"{_TRUTH} A_Eff[cm^2]", [*limits, scientific(table.area.ravel(), 6)])
+
+
+def write_smearing(smearing: Smearing, path: Path) -> None:
+    """A row for every box, the empty ones too: other tools reshape the table by counting rows.
+
+    All blocks must share their edges of offset and AngErr, and their number of bins of Ê, as the
+    built-in detector's do. A release's own table is copied instead.
+    """
+    offset_edges, ang_err_edges = (
+        _edges(smearing, slice(None), axis) for axis in (OFFSET, ANG_ERR)
+    )
+    blocks = list(np.ndindex(smearing.log_energy_edges.size - 1, smearing.n_bands))
+    rows = [smearing.rows(band, energy) for energy, band in blocks]
+    reco_edges = np.array([_edges(smearing, block, ENERGY) for block in rows])
+    shape = (len(blocks), reco_edges.shape[1] - 1, offset_edges.size - 1, ang_err_edges.size - 1)
+    fraction = np.zeros(shape)
+    for number, own in enumerate(rows):
+        grid = reco_edges[number], offset_edges, ang_err_edges
+        box = tuple(map(np.searchsorted, grid, smearing.lower[own].T))
+        fraction[number][box] = smearing.probability[own]
+    block, reco, offset, ang_err = np.indices(shape).reshape(4, -1)
+    energy, band = np.divmod(block, smearing.n_bands)
+    write_columns(
+        path,
+        f"{_TRUTH} log10(E/GeV)_min log10(E/GeV)_max PSF_min[deg] PSF_max[deg] "
+        "AngErr_min[deg] AngErr_max[deg] Fractional_Counts",
+        [
+            *_limits(smearing.log_energy_edges, energy),
+            *_limits(np.degrees(smearing.dec_edges), band),
+            *_limits(reco_edges.ravel(), block * reco_edges.shape[1] + reco),
+            *_limits(np.degrees(offset_edges), offset),
+            *_limits(np.degrees(ang_err_edges), ang_err),
+            scientific(fraction.ravel(), 6),
+        ],
+    )
+
+
+def _edges(smearing: Smearing, rows: slice, axis: int) -> FloatArray:
+    return np.union1d(smearing.lower[rows, axis], smearing.upper[rows, axis]).astype(float)
+
+
+def _limits(edges: FloatArray, bins: IntArray) -> list[Characters]:
+    text = decimal(edges, _PLACES)
+    return [text.take(bins, axis=1), text.take(bins + 1, axis=1)]

@@ -1,0 +1,137 @@
+"""The atmospheric table from MCEq, an optional dependency that needs a large database."""
+
+import importlib.util
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+from urllib.request import urlopen
+
+import numpy as np
+import xarray as xr
+
+from nucalib.config import Config
+from nucalib.config.mceq import DOWNLOAD, MceqConfig
+from nucalib.errors import InputError
+from nucalib.files import written_whole
+from nucalib.provenance import netcdf_stamp
+from nucalib.sky.atmosphere import FLUX_UNITS
+
+_ALTERNATIVES = (
+    "set mceq.database to a copy of the file, or do without MCEq: `atmosphere: builtin` is a fit "
+    "to the paper's table, and `atmosphere: FILE` takes any netCDF table of flux(cos_zenith, energy)"
+)
+_SECONDS_TO_ANSWER = 10
+
+
+def checked_database(settings: MceqConfig) -> Path:
+    """MCEq's database, downloaded if need be, once it is known to serve these settings."""
+    if importlib.util.find_spec("MCEq") is None:
+        raise InputError(
+            "MCEq is not installed: run `pip install MCEq`, or use `atmosphere: builtin`, a fit to "
+            "the paper's table, or `atmosphere: FILE`, any netCDF table of flux(cos_zenith, energy)."
+        )
+    import h5py
+    from MCEq.misc import normalize_hadronic_model_name
+
+    _primary_flux(settings)
+    _density_model(settings, settings.months[0])
+    given = settings.database
+    path = _downloaded() if given == DOWNLOAD else Path(given).expanduser().absolute()
+    try:
+        with h5py.File(path, "r") as database:
+            offered = [m for m in database["hadronic_interactions/air"] if "indptrs" not in m]
+    except (OSError, KeyError):
+        raise InputError(f"{path} is not MCEq's database; {_ALTERNATIVES}.") from None
+    if normalize_hadronic_model_name(settings.interaction_model) not in offered:
+        raise InputError(
+            f"Config key mceq.interaction_model is {settings.interaction_model}, but {path.name} "
+            f"offers {', '.join(offered)}."
+        )
+    return path
+
+
+def month_flux(settings: MceqConfig, month: str, database: Path) -> xr.DataArray:
+    """The flux of muon neutrinos and antineutrinos in one month's atmosphere."""
+    import MCEq.config
+    import MCEq.core
+
+    # MCEq takes a file with another name than its default as it is, and never downloads over it.
+    MCEq.config.mceq_db_fname = str(database.absolute())
+    density = _density_model(settings, month)
+    run = MCEq.core.MCEqRun(
+        interaction_model=settings.interaction_model,
+        primary_model=_primary_flux(settings),
+        theta_deg=0.0,
+        density_model=density,
+    )
+    cos_zenith = np.linspace(-1, 1, settings.zenith_nodes)
+    # Only the South Pole's model follows a ray through the Earth; others mirror the sky above.
+    solved = cos_zenith if density.max_theta > 90 else abs(cos_zenith)
+    angles, row = np.unique(np.degrees(np.arccos(solved)).round(9), return_inverse=True)
+    rows = []
+    for angle in angles:
+        run.set_theta_deg(angle)
+        run.solve()
+        rows.append(run.get_solution("total_numu") + run.get_solution("total_antinumu"))
+    return xr.DataArray(
+        np.maximum(rows, 0)[row],  # the solver's rounding can take the last bins below zero
+        dims=("cos_zenith", "energy"),
+        coords={"cos_zenith": cos_zenith, "energy": ("energy", run.e_grid, {"units": "GeV"})},
+    )
+
+
+def mean_flux(paths: Sequence[Path]) -> xr.DataArray:
+    months = [xr.load_dataarray(path, engine="netcdf4") for path in paths]
+    return xr.concat(months, "month", join="exact").mean("month", skipna=False)
+
+
+def write_flux(flux: xr.DataArray, path: Path, config: Config) -> None:
+    """Write a table that `read_atmosphere` reads."""
+    table = xr.Dataset({"flux": flux.assign_attrs(units=FLUX_UNITS)})
+    with written_whole(path) as partial:
+        table.assign_attrs(netcdf_stamp(config.resolved())).to_netcdf(partial)
+
+
+def _downloaded() -> Path:
+    from MCEq import config
+
+    path = Path(config.data_dir) / config.mceq_db_fname
+    url = config.base_url + config.release_tag + config.mceq_db_fname
+    if config.FileIntegrityCheck(path, config.file_checksum).succeeded():
+        return path
+    try:
+        # MCEq's own download would wait for ever, and would save an error page as the database.
+        urlopen(url, timeout=_SECONDS_TO_ANSWER).close()
+        config.ensure_db_available()
+    except Exception as error:  # MCEq raises a bare Exception for a download that is cut short
+        raise InputError(
+            f"MCEq's database can't be had from {url} ({error}); {_ALTERNATIVES}."
+        ) from None
+    return path
+
+
+def _primary_flux(settings: MceqConfig) -> tuple[type, str | None]:
+    from crflux import models
+
+    try:
+        model = getattr(models, settings.primary_model)
+        model(settings.primary_tag)
+    except Exception as error:  # as does crflux, for an unknown tag
+        raise InputError(
+            f"Config keys mceq.primary_model and mceq.primary_tag name no model of crflux: {error}"
+        ) from None
+    return model, settings.primary_tag
+
+
+def _density_model(settings: MceqConfig, month: str) -> Any:
+    from MCEq.geometry import density_profiles
+
+    if settings.site == "SouthPole":
+        return density_profiles.MSIS00IceCubeCentered(settings.site, month)
+    try:
+        return density_profiles.MSIS00Atmosphere(settings.site, month)
+    except Exception:
+        raise InputError(
+            f"Config key mceq.site is {settings.site}; give a site of MCEq's MSIS00Atmosphere, such "
+            "as SouthPole, Karlsruhe or Geneva."
+        ) from None
