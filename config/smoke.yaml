@@ -14,4 +14,7 @@ calibration:
     replicates: 16
   target_rates: [0.2, 0.1, 0.01]
 
+population:
+  draws: 0
+
 batch_size: 20
