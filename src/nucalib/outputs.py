@@ -1,5 +1,6 @@
 """A command's output folder, in which only files that nucalib wrote are ever replaced."""
 
+import hashlib
 import json
 import os
 from collections.abc import Iterable
@@ -16,17 +17,21 @@ def prepare_output_folder(folder: Path, names: Iterable[str]) -> None:
 
     A file in the way that no earlier run listed in the folder's manifest is an `InputError`, and
     nothing is touched. Otherwise the earlier run's files go, so that no stale one is left beside
-    the new ones. Call this once the input has been read and checked.
+    the new ones. Call this once the input has been checked, and `seal_output_folder` at the end.
     """
     wanted = {*names, "provenance.json"}
     check_output_folder(folder, wanted)
     try:
         for name in _written_before(folder):
             (folder / name).unlink()
-        with written_whole(folder / MANIFEST) as partial:
-            partial.write_text(json.dumps({"files": sorted(wanted)}, indent=1), encoding="utf-8")
+        _write_manifest(folder, dict.fromkeys(wanted))
     except OSError as error:
         raise InputError(f"{folder} can't be written: {error.strerror}.") from None
+
+
+def seal_output_folder(folder: Path) -> None:
+    """Record what the files hold, so that one that is later edited or replaced is the user's."""
+    _write_manifest(folder, {name: _digest(folder / name) for name in _written_before(folder)})
 
 
 def check_output_folder(folder: Path, names: Iterable[str]) -> None:
@@ -39,17 +44,19 @@ def check_output_folder(folder: Path, names: Iterable[str]) -> None:
                 raise InputError(f"{parent} is not a folder; choose another --out.")
         if os.path.lexists(path) and name not in ours:
             raise InputError(
-                f"{path} exists and nucalib did not write it; move it, or choose another --out."
+                f"{path} exists, and nucalib did not write it as it is; move it, or choose "
+                "another --out."
             )
 
 
 def _written_before(folder: Path) -> set[str]:
-    """The manifest's files that are there, and truly inside the folder."""
+    """The manifest's files that are there, unchanged, and truly inside the folder."""
     manifest = folder / MANIFEST
     if not manifest.is_file():
         return set()
     try:
-        paths = {name: folder / name for name in json.loads(manifest.read_bytes())["files"]}
+        digests = dict(json.loads(manifest.read_bytes())["files"])
+        paths = {name: folder / name for name in digests}
     except (OSError, ValueError, KeyError, TypeError):
         raise InputError(f"{manifest} is damaged; remove it, or choose another --out.") from None
     inside = folder.resolve()
@@ -57,4 +64,16 @@ def _written_before(folder: Path) -> set[str]:
         name
         for name, path in paths.items()
         if path.is_file() and not path.is_symlink() and path.resolve().is_relative_to(inside)
+        if digests[name] is None or digests[name] == _digest(path)
     }
+
+
+def _write_manifest(folder: Path, digests: dict[str, str | None]) -> None:
+    with written_whole(folder / MANIFEST) as partial:
+        text = json.dumps({"format_version": 1, "files": digests}, indent=1, sort_keys=True)
+        partial.write_text(text, encoding="utf-8")
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

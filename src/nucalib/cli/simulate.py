@@ -16,6 +16,7 @@ def simulate(
     """Simulate a whole sky, and write it with its detector in the layout of IceCube's release."""
     from nucalib.config import load_config
     from nucalib.simulate import ATMOSPHERIC, DIFFUSE
+    from nucalib.simulate.southern_filler import FILLER
     from nucalib.study.simulated_release import simulate_release
 
     changes: dict[str, Any] = {} if seed is None else {"seed": seed}
@@ -25,7 +26,7 @@ def simulate(
     origin = events.component
     print(
         f"Wrote {len(events):,} events to {out}: {(origin == ATMOSPHERIC).sum():,} atmospheric, "
-        f"{(origin == DIFFUSE).sum():,} diffuse, and {(origin >= 0).sum():,} from the sources in "
-        "truth.csv.\nAll are neutrinos: the muons that dominate real data south of -5 degrees are "
-        "not simulated."
+        f"{(origin == DIFFUSE).sum():,} diffuse, {(origin >= 0).sum():,} from the sources in "
+        f"truth.csv, and {(origin == FILLER).sum():,} of filler south of -10 degrees.\n"
+        "Muons are not simulated, so south of -5 degrees the background is far too low."
     )

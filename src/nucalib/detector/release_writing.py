@@ -31,7 +31,12 @@ def write_events(events: Events, path: Path) -> None:
 
 
 def write_uptime(uptime: Uptime, path: Path) -> None:
-    columns = [decimal(mjd, _MJD_PLACES) for mjd in (uptime.start, uptime.stop)]
+    """An unbroken uptime is written in two halves: SkyLLH can't read a table of one row."""
+    start, stop = uptime.start, uptime.stop
+    if start.size == 1:
+        edges = np.linspace(start[0], stop[0], 3)
+        start, stop = edges[:-1], edges[1:]
+    columns = [decimal(mjd, _MJD_PLACES) for mjd in (start, stop)]
     write_columns(path, "# MJD_start[days] MJD_stop[days]", columns)
 
 

@@ -34,7 +34,7 @@ def population_figure(draws: pd.DataFrame, config: Config) -> Figure:
     redshift.set(xlabel="Redshift $z$", ylabel="d$N$/d$z$", ylim=(0, None))
     redshift.legend()
 
-    edges = np.linspace(*np.log10([settings.luminosity.min, settings.luminosity.max]), 41)
+    edges = np.log10(np.geomspace(settings.luminosity.min, settings.luminosity.max, 41))
     _against_formula(
         luminosity,
         pd.Series(np.log10(sources["luminosity"])),
@@ -118,9 +118,9 @@ def _against_formula(
 def _fluxes(axes: Axes, sources: pd.DataFrame, min_flux: float, cosmology: Cosmology) -> None:
     rest, selected = sources[~sources["selected"]], sources[sources["selected"]]
     axes.plot(
-        "redshift", "flux", ".", data=rest, ms=2, color=GREY, rasterized=True, label="not selected"
+        rest["redshift"], rest["flux"], ".", ms=2, color=GREY, rasterized=True, label="not selected"
     )
-    axes.plot("redshift", "flux", "o", data=selected, ms=5, color=COLOURS[0], label="selected")
+    axes.plot(selected["redshift"], selected["flux"], "o", ms=5, color=COLOURS[0], label="selected")
     redshift, luminosity = np.array([(e.source.redshift, e.luminosity) for e in PAPER_SOURCES]).T
     paper = luminosity / (4 * np.pi * cosmology.luminosity_distance(redshift) ** 2)
     axes.plot(redshift, paper, "x", color=COLOURS[1], label="the paper's Table 3")

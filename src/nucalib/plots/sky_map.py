@@ -18,7 +18,8 @@ _MOST_LABELS = 20
 def sky_map(events: Events, sources: Sequence[Source]) -> Figure:
     """Events on the sky, with the sources numbered from 1, and in Ê against sin δ."""
     figure = new_figure(height=3.3)
-    left, right = figure.subfigures(1, 2, width_ratios=[1.3, 1])
+    grid = figure.add_gridspec(1, 2, width_ratios=[1.3, 1])
+    left, right = figure.add_subfigure(grid[0]), figure.add_subfigure(grid[1])
     _directions(left.add_subplot(projection="hammer"), events, sources)
     _energies(right.add_subplot(), events)
     return figure
@@ -40,8 +41,8 @@ def _directions(axes: Axes, events: Events, sources: Sequence[Source]) -> None:
     halo = [withStroke(linewidth=2, foreground="white")]
     positions = np.array([(np.pi - source.ra, source.dec) for source in sources]).reshape(-1, 2)
     axes.plot(*positions.T, "*", ms=10, color=COLOURS[1], mec="white", mew=0.5)
-    for number, position in enumerate(positions if len(sources) <= _MOST_LABELS else [], start=1):
-        axes.annotate(f"#{number}", position, (5, 0), textcoords="offset points", path_effects=halo)
+    for number, (x, y) in enumerate(positions if len(sources) <= _MOST_LABELS else [], start=1):
+        axes.annotate(f"#{number}", (x, y), (5, 0), textcoords="offset points", path_effects=halo)
     ra, dec = np.arange(60, 360, 60), np.arange(-60, 90, 30)
     axes.set_xticks(np.radians(180 - ra), [])
     axes.set_yticks(np.radians(dec), [f"{value}°".replace("-", "−") for value in dec])

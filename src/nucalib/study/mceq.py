@@ -16,20 +16,18 @@ from nucalib.files import written_whole
 from nucalib.provenance import netcdf_stamp
 from nucalib.sky.atmosphere import FLUX_UNITS
 
-_ALTERNATIVES = (
-    "set mceq.database to a copy of the file, or do without MCEq: `atmosphere: builtin` is a fit "
-    "to the paper's table, and `atmosphere: FILE` takes any netCDF table of flux(cos_zenith, energy)"
+_WITHOUT_MCEQ = (
+    "do without MCEq: `atmosphere: builtin` is a fit to the paper's table, and `atmosphere: FILE` "
+    "takes any netCDF table of flux(cos_zenith, energy)."
 )
+_WITHOUT_DATABASE = f"set mceq.database to a copy of the file, or {_WITHOUT_MCEQ}"
 _SECONDS_TO_ANSWER = 10
 
 
 def checked_database(settings: MceqConfig) -> Path:
     """MCEq's database, downloaded if need be, once it is known to serve these settings."""
     if importlib.util.find_spec("MCEq") is None:
-        raise InputError(
-            "MCEq is not installed: run `pip install MCEq`, or use `atmosphere: builtin`, a fit to "
-            "the paper's table, or `atmosphere: FILE`, any netCDF table of flux(cos_zenith, energy)."
-        )
+        raise InputError(f"MCEq is not installed; run `pip install MCEq`, or {_WITHOUT_MCEQ}")
     import h5py
     from MCEq.misc import normalize_hadronic_model_name
 
@@ -41,7 +39,7 @@ def checked_database(settings: MceqConfig) -> Path:
         with h5py.File(path, "r") as database:
             offered = [m for m in database["hadronic_interactions/air"] if "indptrs" not in m]
     except (OSError, KeyError):
-        raise InputError(f"{path} is not MCEq's database; {_ALTERNATIVES}.") from None
+        raise InputError(f"{path} is not MCEq's database; {_WITHOUT_DATABASE}") from None
     if normalize_hadronic_model_name(settings.interaction_model) not in offered:
         raise InputError(
             f"Config key mceq.interaction_model is {settings.interaction_model}, but {path.name} "
@@ -95,7 +93,7 @@ def write_flux(flux: xr.DataArray, path: Path, config: Config) -> None:
 def _downloaded() -> Path:
     from MCEq import config
 
-    path = Path(config.data_dir) / config.mceq_db_fname
+    path = Path(config.data_dir, config.mceq_db_fname)
     url = config.base_url + config.release_tag + config.mceq_db_fname
     if config.FileIntegrityCheck(path, config.file_checksum).succeeded():
         return path
@@ -105,7 +103,7 @@ def _downloaded() -> Path:
         config.ensure_db_available()
     except Exception as error:  # MCEq raises a bare Exception for a download that is cut short
         raise InputError(
-            f"MCEq's database can't be had from {url} ({error}); {_ALTERNATIVES}."
+            f"MCEq's database can't be had from {url} ({error}); {_WITHOUT_DATABASE}"
         ) from None
     return path
 
@@ -132,6 +130,6 @@ def _density_model(settings: MceqConfig, month: str) -> Any:
         return density_profiles.MSIS00Atmosphere(settings.site, month)
     except Exception:
         raise InputError(
-            f"Config key mceq.site is {settings.site}; give a site of MCEq's MSIS00Atmosphere, such "
-            "as SouthPole, Karlsruhe or Geneva."
+            f"Config key mceq.site is {settings.site}; give a site of MCEq's MSIS00Atmosphere, "
+            "such as SouthPole, Karlsruhe or Geneva."
         ) from None

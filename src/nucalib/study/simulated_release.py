@@ -17,7 +17,7 @@ from nucalib.detector.release_files import TableFile, find_tables
 from nucalib.detector.release_writing import write_area, write_events, write_smearing, write_uptime
 from nucalib.errors import InputError
 from nucalib.files import written_whole
-from nucalib.outputs import check_output_folder, prepare_output_folder
+from nucalib.outputs import prepare_output_folder, seal_output_folder
 from nucalib.provenance import write_csv, write_provenance
 from nucalib.simulate import SimulatedEvents
 from nucalib.sky.catalogue import Entry
@@ -31,7 +31,6 @@ type Writers = dict[str, Callable[[Path], None]]
 def simulate_release(config: Config, folder: Path) -> SimulatedEvents:
     """Simulate the sky of a config, write it with its detector to `folder`, and return it."""
     _refuse_to_replace_inputs(config, folder)
-    check_output_folder(folder, ["truth.csv"])
     settings, populations = config.whole_sky, listed_populations(config.population.sources)
     if settings.population >= len(populations):
         raise InputError(
@@ -47,6 +46,7 @@ def simulate_release(config: Config, folder: Path) -> SimulatedEvents:
         config.seed,
         "whole sky",
         stated_counts=settings.counts == "stated",
+        filler=settings.southern_filler,
     )
     write_release(folder, observatory.detector, events, entries, config)
     return events
@@ -75,6 +75,7 @@ def write_release(
     for name, write in writers.items():
         write(folder / name)
     write_provenance(folder, config.resolved())
+    seal_output_folder(folder)
 
 
 def _refuse_to_replace_inputs(config: Config, folder: Path) -> None:

@@ -11,6 +11,7 @@ from nucalib.detector.folding import sky_exposure
 from nucalib.errors import InputError
 from nucalib.simulate import SimulatedEvents, Simulator, stream
 from nucalib.simulate.reconstruction import SimulatorKind
+from nucalib.simulate.southern_filler import southern_filler
 from nucalib.sky import Region
 from nucalib.sky.catalogue import Entry
 from nucalib.study.observatory import Observatory
@@ -31,12 +32,14 @@ def simulate_sky(
     seed: int,
     *labels: str | int,
     stated_counts: bool = True,
+    filler: int = 0,
 ) -> SimulatedEvents:
     """The selected events, by season and time. A source's `component` is its place in `entries`.
 
     With `stated_counts`, a source whose entry has `events` gives just that many selected events.
     Any other gives a Poisson number, from its luminosity. `labels` name the sky, as in `stream`.
-    The background has a stream of its own, so other sources leave it as it is.
+    The background has a stream of its own, so other sources leave it as it is. `filler` is
+    the count of `southern_filler`, for a sky that other tools will read.
     """
     counts = [entry.events if stated_counts else None for entry in entries]
     fluxes = [
@@ -51,6 +54,10 @@ def simulate_sky(
             parts.append(simulator.poisson_signal(rng, entry.source, flux, number))
         else:
             parts.append(simulator.fixed_signal(rng, entry.source, flux, count, number))
+    if filler:
+        rng = stream(seed, *labels, "filler")
+        extra = southern_filler(rng, observatory.detector, observatory.sky, kind, filler)
+        parts.append(extra[selection.passes(extra)])
     events = SimulatedEvents.concatenate(parts)
     by_time = np.argsort(events.mjd)
     return events[by_time[np.argsort(events.season[by_time], kind="stable")]]
@@ -68,8 +75,8 @@ def _cell_flux(
     if count is None:
         if entry.luminosity is None or source.redshift is None:
             raise InputError(
-                f"{source.name} needs a luminosity and a redshift to be simulated, or else a number "
-                "of events, with whole_sky.counts: stated."
+                f"{source.name} needs a luminosity and a redshift to be simulated, or else a "
+                "number of events, with whole_sky.counts: stated."
             )
         return entry.luminosity * sky.source_cell_flux(source, edges, entry.index)
     if count and not selection.region.contains(np.array([source.ra]), np.array([source.dec]))[0]:
