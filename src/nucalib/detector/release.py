@@ -1,6 +1,8 @@
 """IceCube's public point-source releases, converted once and cached by content."""
 
-from collections.abc import Sequence
+import zipfile
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,7 +16,7 @@ from nucalib.detector.release_tables import (
     read_smearing,
     read_uptime,
 )
-from nucalib.detector.response import build_response, true_energy_edges
+from nucalib.detector.response import build_response, common_span, true_energy_edges
 from nucalib.detector.seasons import Detector, Season
 from nucalib.detector.storage import (
     ARCHIVE_VERSION,
@@ -27,13 +29,17 @@ from nucalib.detector.storage import (
 from nucalib.errors import InputError
 from nucalib.files import cache_folder
 
+# Part of every cache key. Raise it when the same files would convert to other numbers.
+_CONVERSION_VERSION = 2
+
 
 def read_detector(release: Path) -> Detector:
     """Every season that has an uptime file, in order of time."""
-    cached = _cache_path("detector", _detector_files(release))
-    if not cached.exists():
-        save_detector(_convert(release), cached)
-    return load_detector(cached)
+    return _cached(
+        _cache_path("detector", _detector_files(release)),
+        lambda path: save_detector(_convert(release), path),
+        load_detector,
+    )
 
 
 def read_events(release: Path, seasons: Sequence[str] | None = None) -> tuple[Detector, Events]:
@@ -46,17 +52,13 @@ def read_events(release: Path, seasons: Sequence[str] | None = None) -> tuple[De
     for number, name in enumerate(detector.season_names):
         if name not in files:
             raise InputError(f"{release} has no events of {name}; it has {', '.join(files)}.")
-        cached = _cache_path(f"events-{name}", [files[name]])
-        if not cached.exists():
-            save_arrays(cached, flatten(read_season_events(files[name]), "events"))
-        with np.load(cached) as archive:
-            events = rebuild(Events, archive, "events")
+        events = _season_events(files[name])
         parts.append(replace(events, season=events.season + number))
     return detector, Events.concatenate(parts)
 
 
 def detector_digest(release: Path) -> str:
-    """Changes when, and only when, the files that make the detector do."""
+    """Changes whenever the files that make the detector do, but not with their dates."""
     return content_digest(_detector_files(release))
 
 
@@ -65,8 +67,37 @@ def _detector_files(release: Path) -> list[TableFile]:
     return [file for kind in tables if kind != "events" for file in tables[kind].values()]
 
 
+def _season_events(file: TableFile) -> Events:
+    def load(path: Path) -> Events:
+        with np.load(path) as archive:
+            return rebuild(Events, archive, "events")
+
+    return _cached(
+        _cache_path("events", [file]),
+        lambda path: save_arrays(path, flatten(read_season_events(file), "events")),
+        load,
+    )
+
+
+def _cached[T](path: Path, convert: Callable[[Path], None], load: Callable[[Path], T]) -> T:
+    """Load from the cache. An entry that is missing or damaged is made first."""
+    with suppress(OSError, EOFError, KeyError, ValueError, zipfile.BadZipFile):
+        return load(path)
+    try:
+        convert(path)
+    except OSError as error:
+        raise InputError(
+            f"The cache {path.parent} can't be written: {error.strerror}; set NUCALIB_CACHE to "
+            "another folder."
+        ) from error
+    return load(path)
+
+
 def _cache_path(kind: str, files: list[TableFile]) -> Path:
-    return cache_folder() / f"{kind}-v{ARCHIVE_VERSION}-{content_digest(files)}.npz"
+    return (
+        cache_folder()
+        / f"{kind}-v{ARCHIVE_VERSION}.{_CONVERSION_VERSION}-{content_digest(files)}.npz"
+    )
 
 
 def _convert(release: Path) -> Detector:
@@ -77,6 +108,10 @@ def _convert(release: Path) -> Detector:
         name: (read_area(files["effectiveArea"][name]), read_smearing(files["smearing"][name]))
         for name in dict.fromkeys(response_of.values())
     }
+    for name, (area, smearing) in tables.items():
+        lowest, highest = common_span(area, smearing)
+        if highest <= lowest:
+            raise InputError(f"{release}: {name}'s area and smearing share no true energy.")
     edges = true_energy_edges(tables.values())
     responses = {name: build_response(*pair, edges) for name, pair in tables.items()}
     seasons = [

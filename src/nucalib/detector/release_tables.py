@@ -5,14 +5,23 @@ import numpy as np
 from nucalib.arrays import FloatArray, IntArray
 from nucalib.detector.area import AreaTable
 from nucalib.detector.events import Events
+from nucalib.detector.numeric_text import Layout
 from nucalib.detector.release_files import TableFile, read_chunks, read_table
 from nucalib.detector.seasons import Uptime
 from nucalib.detector.smearing import Smearing, smearing_from_boxes
 from nucalib.errors import InputError
 
+_TRUTH = ["log10(E_nu/GeV)_min", "log10(E_nu/GeV)_max", "Dec_nu_min", "Dec_nu_max"]
+_BOX = [f"{name}_{end}" for name in ("log10(E/GeV)", "PSF", "AngErr") for end in ("min", "max")]
+_UPTIME = Layout(["MJD_start", "MJD_stop"], {2: 0})
+_AREA = Layout([*_TRUTH, "A_Eff"], {5: 0})
+_SMEARING = Layout([*_TRUTH, *_BOX, "Fractional_Counts"], {11: 0})
+# The 14-year release has run, event and subevent in front.
+_EVENTS = Layout(["MJD", "log10(E/GeV)", "AngErr", "RA", "Dec"], {7: 0, 10: 3})
+
 
 def read_uptime(file: TableFile) -> Uptime:
-    table = read_table(file, (2,))
+    table = read_table(file, _UPTIME)
     start, stop = table.columns
     table.require(stop >= start, "the interval ends before it starts")
     if not (stop > start).any():
@@ -21,18 +30,20 @@ def read_uptime(file: TableFile) -> Uptime:
 
 
 def read_season_events(file: TableFile) -> Events:
-    """One season's events, numbered as season 0. The 14-year release has three more columns."""
-    table = read_table(file, (7, 10))
-    mjd, log_energy, ang_err, ra, dec = table.columns[-7:-2]
-    table.require(abs(log_energy - 5) <= 7, "the second column must be log10(E/GeV)")
+    """One season's events, numbered as season 0."""
+    table = read_table(file, _EVENTS)
+    mjd, log_energy, ang_err, ra, dec = table.columns
+    table.require(abs(log_energy - 5) <= 7, "the energy must be given as log10(E/GeV)")
     table.require(ang_err > 0, "AngErr must be above 0")
     table.require((ra >= 0) & (ra <= 360), "a right ascension lies between 0 and 360")
     table.require(abs(dec) <= 90, "a declination lies between -90 and 90")
+    if ra.size and ra.max() <= 2 * np.pi and abs(dec).max() <= np.pi / 2 and ang_err.min() < 0.05:
+        raise InputError(f"{file} has its angles in radians; give them in degrees.")
     return Events(np.zeros(mjd.size, np.intp), mjd, log_energy, *np.radians([ang_err, ra, dec]))
 
 
 def read_area(file: TableFile) -> AreaTable:
-    table = read_table(file, (5,))
+    table = read_table(file, _AREA)
     table.require(table.columns[4] >= 0, "an effective area can't be negative")
     if not table.columns[4].any():
         raise InputError(f"{file} holds no effective area.")
@@ -46,8 +57,8 @@ def read_area(file: TableFile) -> AreaTable:
 
 def read_smearing(file: TableFile) -> Smearing:
     """Read in chunks and keep only filled boxes: the 14-year table has 800 MB of text."""
-    runs, run_lengths, boxes, weights = [], [], [], []
-    for chunk in read_chunks(file, (11,)):
+    runs, run_rows, run_lengths, boxes, weights = [], [], [], [], []
+    for chunk in read_chunks(file, _SMEARING):
         truth, edges, weight = chunk.columns[:4], chunk.columns[4:10], chunk.columns[10]
         filled = weight > 0
         chunk.require(weight >= 0, "a fraction can't be negative")
@@ -56,6 +67,7 @@ def read_smearing(file: TableFile) -> Smearing:
         )
         starts = np.flatnonzero(np.append(True, np.diff(truth).any(axis=0)))
         runs.append(truth[:, starts])
+        run_rows.append(np.diff(starts, append=filled.size))
         run_lengths.append(np.add.reduceat(filled, starts, dtype=np.intp))
         edges[2:] = np.radians(edges[2:])
         boxes.append(edges[:, filled].T.astype(np.float32))
@@ -68,12 +80,22 @@ def read_smearing(file: TableFile) -> Smearing:
     totals = np.bincount(cell, weight, minlength=shape[0] * shape[1]).reshape(shape)
     if not totals.any(axis=1).all():
         raise InputError(f"{file} has a declination band with no events at any energy.")
-    if np.unique(run_cell).size < totals.size or 0 < totals.flat[run_cell[-1]] < 0.9:
+    rows = np.bincount(run_cell, np.hstack(run_rows), minlength=totals.size)
+    if not rows.all() or _ends_early(rows, totals.ravel(), run_cell[-1]):
         raise InputError(f"{file} lacks part of its last blocks; is it cut short?")
     corners = np.vstack(boxes)
+    del boxes, weights  # a second copy of the largest arrays
     return smearing_from_boxes(
         energy_edges, dec_edges, cell, corners[:, ::2], corners[:, 1::2], weight
     )
+
+
+def _ends_early(rows: FloatArray, totals: FloatArray, last: int) -> bool:
+    """Whether the last block lacks rows. A release gives all blocks as many; a copy may not."""
+    others = np.delete(rows, last)
+    if others.size > 1 and (others == others[0]).all():
+        return bool(rows[last] < others[0] and totals[last] < 0.999)
+    return bool(0 < totals[last] < 0.9)
 
 
 def _true_grid(file: TableFile, truth: FloatArray) -> tuple[FloatArray, FloatArray, IntArray]:
@@ -85,6 +107,8 @@ def _true_grid(file: TableFile, truth: FloatArray) -> tuple[FloatArray, FloatArr
         bins.append(index)
         if not np.allclose(edges[-1][index + 1], upper, rtol=0, atol=0.011):
             raise InputError(f"{file}: the bins of true energy and declination must form a grid.")
+    if edges[0][-1] > 15:
+        raise InputError(f"{file}: true energies must be given as log10(E/GeV).")
     if not np.allclose(edges[1][[0, -1]], [-90, 90]):
         raise InputError(f"{file}: declinations must run from -90 to 90 degrees; is it cut short?")
     return edges[0], np.radians(edges[1]), bins[1] * (edges[0].size - 1) + bins[0]

@@ -47,7 +47,7 @@ class Response:
 
 def true_energy_edges(tables: Iterable[tuple[AreaTable, Smearing]]) -> FloatArray:
     """Cells that span every energy at which some configuration has both of its tables."""
-    spans = np.array([_common_span(area, smearing) for area, smearing in tables]) * CELLS_PER_DECADE
+    spans = np.array([common_span(area, smearing) for area, smearing in tables]) * CELLS_PER_DECADE
     first, last = np.floor(spans.min() + 1e-6), np.ceil(spans.max() - 1e-6)
     return np.asarray(np.arange(first, last + 1) / CELLS_PER_DECADE)
 
@@ -56,7 +56,7 @@ def build_response(
     area_table: AreaTable, smearing: Smearing, log_energy_edges: FloatArray
 ) -> Response:
     log_energy = midpoints(log_energy_edges)
-    lowest, highest = _common_span(area_table, smearing)
+    lowest, highest = common_span(area_table, smearing)
     area = area_table.interpolated(log_energy)
     area.values[:, (log_energy < lowest) | (log_energy > highest)] = 0
     return Response(
@@ -69,6 +69,7 @@ def build_response(
     )
 
 
-def _common_span(area: AreaTable, smearing: Smearing) -> tuple[float, float]:
+def common_span(area: AreaTable, smearing: Smearing) -> tuple[float, float]:
+    """The range of log E that both tables cover."""
     first, second = area.log_energy_edges, smearing.log_energy_edges
     return max(first[0], second[0]), min(first[-1], second[-1])

@@ -13,7 +13,7 @@ from nucalib.detector.seasons import Detector, Season, Uptime
 from nucalib.errors import InputError
 from nucalib.files import written_whole
 
-# Part of every cache key. Raise it when the archive's layout or the conversion changes.
+# Part of every cache key. Raise it when the archive's layout changes.
 ARCHIVE_VERSION = 1
 
 
