@@ -9,6 +9,8 @@ from nucalib.detector.smearing import ENERGY, Smearing
 RECO_STEP = 0.02
 RECO_EDGES = np.linspace(0, 10, 501)
 FLANK_INDEX = 15
+_FLANK_SLOPE = FLANK_INDEX * np.log(10)
+_CORRECTIONS = 3
 
 
 def reco_bin(log_energy_reco: Floats) -> IntArray:
@@ -35,16 +37,42 @@ def smooth_energy_density(smearing: Smearing, log_energy_true: FloatArray) -> Fl
 
 def _log_density(smearing: Smearing, band: int, energy_bin: int) -> FloatArray:
     """One block's histogram on the fine grid, with gaps bridged and power-law flanks."""
-    edges, mass = _histogram(smearing, smearing.rows(band, energy_bin))
-    filled = mass > 1e-12
-    centres, log_density = midpoints(edges)[filled], np.log((mass / np.diff(edges))[filled])
-    grid = midpoints(RECO_EDGES)
+    edges, mass = _bridged(*_histogram(smearing, smearing.rows(band, energy_bin)))
+    grid, centres = midpoints(RECO_EDGES), midpoints(edges)
     inside = np.clip(grid, centres[0], centres[-1])
-    core = PchipInterpolator(centres, log_density)(inside) if centres.size > 1 else log_density
-    # The flanks start at the outer edges, so that the end bins keep their probability.
+    core = _through_bins(edges, mass)(inside) if mass.size > 1 else 0.0
     beyond = np.maximum(abs(grid - inside) - (edges[1] - edges[0]) / 2, 0)
-    smooth = core - FLANK_INDEX * np.log(10) * beyond
+    smooth = core - _FLANK_SLOPE * beyond
     return np.asarray(smooth - np.log(np.exp(smooth).sum() * RECO_STEP))
+
+
+def _through_bins(edges: FloatArray, mass: FloatArray) -> PchipInterpolator:
+    """A log density that keeps each bin's probability. One through their heights is too wide."""
+    centres, target = midpoints(edges), np.log(mass / np.diff(edges))
+    steps = np.linspace(edges[:-1], edges[1:], 9, axis=1)
+    points = np.clip(midpoints(steps), centres[0], centres[-1])
+    heights = target
+    for _ in range(_CORRECTIONS):
+        reached = np.exp(PchipInterpolator(centres, heights)(points)).mean(axis=1)
+        # Each flank's probability comes out of the end bin's.
+        reached[[0, -1]] += np.exp(heights[[0, -1]]) / (_FLANK_SLOPE * (edges[1] - edges[0]))
+        # Limited, since no height makes up for a far heavier neighbour.
+        heights = heights + np.clip(target - np.log(reached), -0.3, 0.3)
+    return PchipInterpolator(centres, heights)
+
+
+def _bridged(edges: FloatArray, mass: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """The histogram between its outermost filled bins, with no bin empty.
+
+    Each gap takes its probability from the two bins beside it, mostly from the lighter. Filling
+    it to their height would multiply a sparse tail, where one stray event can span many bins.
+    """
+    filled = np.flatnonzero(mass > 1e-12)
+    lower, upper, mass = edges[filled], edges[filled + 1], mass[filled]
+    meeting = upper[:-1] + (lower[1:] - upper[:-1]) * mass[1:] / (mass[1:] + mass[:-1])
+    kept = edges[filled[0] : filled[-1] + 2]
+    below = np.interp(kept, [lower[0], *meeting, upper[-1]], np.append(0, mass.cumsum()))
+    return kept, np.diff(below)
 
 
 def _histogram(smearing: Smearing, rows: slice) -> tuple[FloatArray, FloatArray]:
