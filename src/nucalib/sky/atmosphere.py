@@ -56,6 +56,8 @@ def read_atmosphere(path: Path) -> Atmosphere:
     )
     if not (np.isfinite(flux).all() and flux.min() >= 0 and flux.max() > 0 and energy[0] > 0):
         raise InputError(f"{path}: flux must be finite and not negative, at positive energies.")
+    if not ((np.diff(cos_zenith) > 0).all() and (np.diff(energy) > 0).all()):
+        raise InputError(f"{path}: cos_zenith and energy must each list distinct numbers.")
     if not (-1 <= cos_zenith[0] <= -0.9 and 0.9 <= cos_zenith[-1] <= 1):
         raise InputError(
             f"{path}: cos_zenith runs from {cos_zenith[0]:g} to {cos_zenith[-1]:g}; it must cover "

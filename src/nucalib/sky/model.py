@@ -52,7 +52,14 @@ class SkyModel:
     @cached_property
     def tabulated_atmospheric_flux(self) -> float:
         """The Φ_a at which the atmospheric flux is just the table's."""
-        return self.atmosphere.total_flux(self.diffuse_spectrum)
+        energy, bounds = self.atmosphere.energy, self.diffuse_spectrum
+        # The flux falls so steeply that only the low end matters; tables list bins' centres.
+        if not energy[0] / 1.3 <= bounds.energy_min < energy[-1]:
+            raise InputError(
+                f"The atmospheric table runs from {energy[0]:.3g} to {energy[-1]:.3g} GeV; it must "
+                f"cover sky.background_spectrum.energy_min, which is {bounds.energy_min:g} GeV."
+            )
+        return self.atmosphere.total_flux(bounds)
 
     def spectrum_at_earth(self, source: Source) -> PowerLaw:
         if self.source_frame == "earth":
