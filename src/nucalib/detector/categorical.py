@@ -29,5 +29,7 @@ class Categorical:
     def draw(self, rng: np.random.Generator, distribution: IntArray) -> IntArray:
         """An outcome from each of the named distributions, counted from its own first."""
         position = distribution + rng.random(distribution.size)
-        found = np.searchsorted(self.cumulative, position, side="right")
+        # Searching in order stays in the processor's cache, which more than pays for the sort.
+        order, found = np.argsort(position), np.empty(position.size, np.intp)
+        found[order] = np.searchsorted(self.cumulative, position[order], side="right")
         return np.minimum(found, self.starts[distribution + 1] - 1) - self.starts[distribution]

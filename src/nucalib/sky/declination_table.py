@@ -25,7 +25,9 @@ class DeclinationTable:
     def at_cells(self, sin_dec: FloatArray, cell: IntArray) -> FloatArray:
         """One cell's value at each declination."""
         node, fraction = self._locate(sin_dec)
-        return self.values[node, cell] * (1 - fraction) + self.values[node + 1, cell] * fraction
+        n_cells = self.values.shape[1]
+        flat = node * n_cells + cell
+        return self.values.take(flat) * (1 - fraction) + self.values.take(flat + n_cells) * fraction
 
     def _locate(self, sin_dec: Floats) -> tuple[IntArray, FloatArray]:
         node = bin_index(self.sin_dec, sin_dec)

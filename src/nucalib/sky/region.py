@@ -53,15 +53,19 @@ class Region:
 
     def scatter(self, rng: np.random.Generator, density: float) -> tuple[FloatArray, FloatArray]:
         """Directions from a Poisson process with `density` points per steradian in the region."""
-        count = rng.poisson(density * self.summed_solid_angle)
+        ra, dec, own = self.propose(rng, rng.poisson(density * self.summed_solid_angle))
+        return ra[own], dec[own]
+
+    def propose(
+        self, rng: np.random.Generator, count: int
+    ) -> tuple[FloatArray, FloatArray, BoolArray]:
+        """Directions spread over every circle, and a mask that leaves them even over the region."""
         circle = rng.integers(self.ra.size, size=count) if self.ra.size > 1 else np.zeros(1, int)
         offset = 2 * np.arcsin(np.sqrt(rng.random(count)) * np.sin(self.radius / 2))
         angle = rng.uniform(0, 2 * np.pi, count)
         ra, dec = displaced(self.ra[circle], self.dec[circle], offset, angle)
-        if self.ra.size == 1:
-            return ra, dec
-        own = self.nearest(ra, dec)[0] == circle
-        return ra[own], dec[own]
+        own = self.nearest(ra, dec)[0] == circle if self.ra.size > 1 else np.ones(count, bool)
+        return ra, dec, own
 
     def ring_coverage(self, ra: float, dec: float, offsets: FloatArray) -> FloatArray:
         """Fraction inside the region of each ring at `offsets` (in (0, π)) about a direction."""

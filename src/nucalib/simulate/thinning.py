@@ -1,0 +1,164 @@
+"""Background events of one response, by thinning a Poisson process that is denser everywhere."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from nucalib.arrays import BoolArray, FloatArray, IntArray, midpoints
+from nucalib.detector import Response, Selection
+from nucalib.detector.events import Columns
+from nucalib.errors import InputError
+from nucalib.simulate.reconstruction import SimulatorKind, reconstruct
+from nucalib.sky.angles import displaced
+from nucalib.sky.declination_table import DeclinationTable
+
+# Sources are components 0, 1, ...; so these also index arrays that end with the two backgrounds.
+DIFFUSE, ATMOSPHERIC = -2, -1
+MOST_DRAWS = 30_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Detections(Columns):
+    """Events that have no season or time yet. `cell` is that of the true energy."""
+
+    log_energy_reco: FloatArray
+    ang_err: FloatArray
+    ra: FloatArray
+    dec: FloatArray
+    component: IntArray
+    cell: IntArray
+
+
+def require_drawable(expected: float) -> None:
+    if not expected <= MOST_DRAWS:
+        raise InputError(
+            f"This simulation needs {expected:.3g} draws, and the limit is {MOST_DRAWS:,}; lower "
+            "the flux or the livetime."
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Fluence:
+    """Neutrinos /cm²/sr in a livetime: `diffuse[cell]`, and a factor on the atmospheric table."""
+
+    diffuse: FloatArray
+    atmospheric: float
+
+
+@dataclass(frozen=True, eq=False)
+class BackgroundThinning:
+    """Each of the three ways to propose events is exact; `draw` takes the one that needs fewest."""
+
+    response: Response
+    selection: Selection
+    kind: SimulatorKind
+    atmosphere: DeclinationTable
+
+    def draw(self, rng: np.random.Generator, fluence: Fluence) -> Detections:
+        most_area, most_atmospheric = self._ceilings
+        ceiling = fluence.diffuse * most_area + fluence.atmospheric * most_atmospheric
+        if self.kind == "matched":
+            in_region, peak = self._arriving_in_region, ceiling.max(axis=0)
+        else:
+            first_strips = np.flatnonzero(np.diff(self._strip_bands, prepend=-1))
+            in_region, peak = self._landing_in_region, np.maximum.reduceat(ceiling, first_strips)
+        region_draws = self.selection.region.summed_solid_angle * peak.sum()
+        strip_draws = 2 * np.pi * np.diff(self._strip_edges) @ ceiling.sum(axis=1)
+        require_drawable(min(float(region_draws), float(strip_draws)))
+        if region_draws < strip_draws:
+            return in_region(rng, fluence, peak)
+        return self._arriving_in_strips(rng, fluence, ceiling)
+
+    def _arriving_in_strips(
+        self, rng: np.random.Generator, fluence: Fluence, ceiling: FloatArray
+    ) -> Detections:
+        """For a large region: neutrinos at all right ascensions, of which some land in it."""
+        edges = self._strip_edges
+        strip, cell = _poisson_indices(rng, 2 * np.pi * np.diff(edges)[:, None] * ceiling)
+        sin_dec = edges[strip] + np.diff(edges)[strip] * rng.random(cell.size)
+        kept, component = self._thin(rng, fluence, sin_dec, cell, ceiling[strip, cell])
+        band, cell, dec = self._strip_bands[strip[kept]], cell[kept], np.arcsin(sin_dec[kept])
+        ra, angle = rng.uniform(0, 2 * np.pi, (2, cell.size))
+        log_energy, offset, ang_err = reconstruct(rng, self.kind, self.response, band, cell)
+        if self.kind == "detector":
+            ra, dec = displaced(ra, dec, offset, angle)
+        selected = self.selection.region.contains(ra, dec) & self._energetic(log_energy)
+        return Detections(log_energy, ang_err, ra, dec, component[kept], cell)[selected]
+
+    def _arriving_in_region(
+        self, rng: np.random.Generator, fluence: Fluence, peak: FloatArray
+    ) -> Detections:
+        """`matched` events are reconstructed where they arrive."""
+        (cell,) = _poisson_indices(rng, self.selection.region.summed_solid_angle * peak)
+        ra, dec, own = self.selection.region.propose(rng, cell.size)
+        kept, component = self._thin(rng, fluence, np.sin(dec), cell, peak[cell])
+        rows = np.flatnonzero(kept & own)
+        ra, dec, component, cell = ra[rows], dec[rows], component[rows], cell[rows]
+        band = self.response.smearing.band(dec)
+        log_energy, _, ang_err = reconstruct(rng, self.kind, self.response, band, cell)
+        events = Detections(log_energy, ang_err, ra, dec, component, cell)
+        return events[np.flatnonzero(self._energetic(log_energy))]
+
+    def _landing_in_region(
+        self, rng: np.random.Generator, fluence: Fluence, peak: FloatArray
+    ) -> Detections:
+        """Step back from each reconstructed direction by its offset, to any part of the sky."""
+        region, edges = self.selection.region, self.response.smearing.dec_edges
+        band, cell = _poisson_indices(rng, region.summed_solid_angle * peak)
+        drawn = reconstruct(rng, self.kind, self.response, band, cell)
+        south, north = region.dec_range
+        gap = np.maximum(edges[:-1] - north, south - edges[1:])
+        able = np.flatnonzero((drawn[1] >= gap[band]) & self._energetic(drawn[0]))
+        band, cell, (log_energy, offset, ang_err) = band[able], cell[able], drawn[:, able]
+        ra, dec, own = region.propose(rng, cell.size)
+        northward = np.sin(offset) * np.cos(rng.uniform(0, np.pi, cell.size))
+        sin_dec = np.cos(offset) * np.sin(dec) + northward * np.cos(dec)
+        kept, component = self._thin(rng, fluence, sin_dec, cell, peak[band, cell])
+        in_band = (sin_dec >= np.sin(edges)[band]) & (sin_dec <= np.sin(edges)[band + 1])
+        events = Detections(log_energy, ang_err, ra, dec, component, cell)
+        return events[np.flatnonzero(kept & own & in_band)]
+
+    def _thin(
+        self,
+        rng: np.random.Generator,
+        fluence: Fluence,
+        sin_dec: FloatArray,
+        cell: IntArray,
+        ceiling: FloatArray,
+    ) -> tuple[BoolArray, IntArray]:
+        """Which proposals, made at `ceiling` per steradian, are events; and their components."""
+        area = self.response.area.at_cells(sin_dec, cell)
+        diffuse = area * fluence.diffuse[cell]
+        atmospheric = area * fluence.atmospheric * self.atmosphere.at_cells(sin_dec, cell)
+        height = rng.random(cell.size) * ceiling
+        return height < diffuse + atmospheric, np.where(height < diffuse, DIFFUSE, ATMOSPHERIC)
+
+    def _energetic(self, log_energy_reco: FloatArray) -> BoolArray:
+        return log_energy_reco >= self.selection.log_energy_min
+
+    @cached_property
+    def _strip_edges(self) -> FloatArray:
+        """Strips of sin δ, over all sky that events can come from, in which no table bends."""
+        reach = np.sin(self.selection.region.dec_range) if self.kind == "matched" else (-1, 1)
+        bands = np.sin(self.response.smearing.dec_edges)
+        nodes = np.concatenate([reach, bands, self.response.area.sin_dec, self.atmosphere.sin_dec])
+        return np.unique(np.clip(nodes, *reach))
+
+    @cached_property
+    def _strip_bands(self) -> IntArray:
+        return self.response.smearing.band(np.arcsin(midpoints(self._strip_edges)))
+
+    @cached_property
+    def _ceilings(self) -> tuple[FloatArray, FloatArray]:
+        """Upper bounds on area and on area × atmospheric intensity, each as [strip, cell]."""
+        # Both factors are linear across a strip, so each is greatest at one of its edges.
+        ends = (table.at(self._strip_edges) for table in (self.response.area, self.atmosphere))
+        area, intensity = (np.maximum(values[1:], values[:-1]) for values in ends)
+        return area, area * intensity
+
+
+def _poisson_indices(rng: np.random.Generator, expected: FloatArray) -> tuple[IntArray, ...]:
+    """The indices of each entry, repeated a Poisson number of times."""
+    counts = rng.poisson(expected).ravel()
+    return tuple(np.repeat(axis, counts) for axis in np.indices(expected.shape))
