@@ -26,15 +26,15 @@ type Model = dict[str, Any]
 
 # Knots crowd where the tables bend: at the horizon, behind the Earth's core and at threshold.
 AREA_KNOTS = (
-    [-1, -0.7, -0.4, -0.28, -0.2, -0.14, -0.08, 0, 0.1, 0.3, 0.6, 0.8, 0.88, 0.94, 1],
+    [-1, -0.7, -0.4, -0.26, -0.18, -0.14, -0.1, -0.06, 0, 0.1, 0.3, 0.6, 0.78, 0.85, 0.91, 1],
     [2, 2.5, 3, 3.6, 4.3, 5, 5.7, 6.5, 7.5, 9],
 )
 FLUX_KNOTS = (
     [-1, -0.5, -0.2, -0.08, 0, 0.08, 0.2, 0.5, 1],
     [1.05, 2, 3, 4, 4.7, 5.3, 5.9, 6.5, 7, 7.5, 8, 8.6, 9.25],
 )
-ENERGY_KNOTS = [2.25, 3.25, 4.25, 5.5, 7, 8.75]
-NORMAL_KNOTS = [-3.5, -2, -1, 0, 1, 2, 3.5]
+ENERGY_KNOTS = [2.25, 3, 3.75, 4.5, 5.25, 6.25, 7.25, 8.75]
+NORMAL_KNOTS = [-3.5, -2.5, -1.5, -0.5, 0.5, 1.5, 2.5, 3.5]
 RECO_KNOTS = [2, 3, 4, 5, 7]
 
 
@@ -112,8 +112,12 @@ def _most_likely(
     coefficients: FloatArray,
 ) -> FloatArray:
     """A shape parameter and a spline's coefficients, from these starting values."""
+
+    def cost(values: FloatArray) -> float:
+        return float(-weight @ np.log(probability(values) + 1e-12))
+
     fit = minimize(
-        lambda values: -weight @ np.log(probability(values) + 1e-12),
+        cost,
         np.append(shape, coefficients),
         bounds=[(least_shape, None)] + [(None, None)] * coefficients.size,
     )

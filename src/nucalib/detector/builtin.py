@@ -77,7 +77,8 @@ def _smearing(model: dict[str, Any]) -> Smearing:
 def _band(band: dict[str, Any], log_energy: FloatArray) -> tuple[FloatArray, FloatArray]:
     """Edges of log Ê for each true energy, and probabilities as [energy, Ê, offset, AngErr]."""
     # The quantiles of log Ê are a function of the standard normal's.
-    normal = np.linspace(*np.take(band["reco_quantile"].knots[1], [0, -1]), 200)
+    knots = band["reco_quantile"].knots[1]
+    normal = np.linspace(knots[0], knots[-1], 200)
     quantiles = np.sort(band["reco_quantile"].on_grid(log_energy, normal), axis=1)
     edges = np.linspace(quantiles[:, 0], quantiles[:, -1], _RECO_BINS + 1, axis=1)
     below = ndtr([np.interp(e, q, normal) for e, q in zip(edges, quantiles, strict=True)])
