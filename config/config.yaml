@@ -61,6 +61,20 @@ priors:
     width: 0.08
     min: 0 / (cm2 s)
     max: 3.0e-4 / (cm2 s)
+  # Partial pooling only: the population's standard deviations of ln L and of the index. Its means
+  # have the priors `luminosity` and `index`.
+  luminosity_spread:
+    distribution: lognormal
+    centre: 1.5
+    width: 0.5
+    min: 0.2
+    max: 8
+  index_spread:
+    distribution: lognormal
+    centre: 0.25
+    width: 0.5
+    min: 0.04
+    max: 1.5
 
 calibration:
   positions:

@@ -8,12 +8,12 @@ from nucalib.config import resolve_config
 from nucalib.errors import InputError
 
 
-def checked(function, *arguments):
+def checked(function, *arguments, key=None):
     """Call a function, and end on bad input with its one line alone."""
     try:
         return function(*arguments)
     except InputError as error:
-        print(error, file=sys.stderr, flush=True)
+        print(f"Config key {key}: {error}" if key else error, file=sys.stderr, flush=True)
         os._exit(1)  # Snakemake would add a traceback to any exception, SystemExit too
 
 

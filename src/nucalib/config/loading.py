@@ -55,7 +55,9 @@ def _merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, An
 
 
 def _one_line(problem: ErrorDetails, settings: Any, problems: list[ErrorDetails]) -> str:
-    *parents, last = problem["loc"] or ("config",)
+    if not problem["loc"]:  # a rule across sections, whose message starts with its key
+        return f"Config key {problem['msg'].removeprefix('Value error, ')}."
+    *parents, last = problem["loc"]
     key = "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in (*parents, last))[1:]
     if problem["type"] == "extra_forbidden":
         for parent in parents:

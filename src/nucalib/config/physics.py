@@ -69,7 +69,7 @@ class PriorConfig(Section):
 
     distribution: str
     centre: float
-    width: Annotated[Positive, between(1e-3, 100, closed=True)]
+    width: Annotated[Positive, between(0.01, 20, closed=True)]
     min: float
     max: float
 
@@ -111,9 +111,18 @@ class FluxPrior(PriorConfig):
     max: Flux
 
 
+class SpreadPrior(PriorConfig):
+    distribution: Literal["lognormal", "loguniform"]
+    centre: Positive
+    min: Annotated[Number, between(0.01, closed=True)]
+    max: Positive
+
+
 class PriorsConfig(Section):
     luminosity: LuminosityPrior
     index: IndexPrior
     diffuse_flux: FluxPrior
     diffuse_index: IndexPrior
     atmospheric_flux: FluxPrior
+    luminosity_spread: SpreadPrior
+    index_spread: SpreadPrior

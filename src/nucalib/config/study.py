@@ -2,9 +2,9 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from nucalib.config.calibration import CalibrationConfig
 from nucalib.config.fields import DISTINCT, Integer, Section, Years, between
@@ -62,6 +62,12 @@ class Config(Section):
     llh: LlhConfig
     tracks: TracksConfig
     batch_size: Annotated[Integer, between(0)]
+
+    @model_validator(mode="after")
+    def _seasons_exist(self) -> Self:
+        if self.detector == BUILTIN and self.seasons not in (None, ("IC86_II",)):
+            raise ValueError("seasons: the built-in detector has only IC86_II; name a release")
+        return self
 
     def resolved(self, *keys: str) -> dict[str, Any]:
         """Plain data that `resolve_config` reads back: every setting, or only these keys."""

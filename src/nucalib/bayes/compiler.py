@@ -1,0 +1,62 @@
+"""Compiles the Stan programs, once for each version of their text."""
+
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from nucalib.errors import InputError
+from nucalib.files import PROJECT, cache_folder, written_whole
+
+STAN_FOLDER = PROJECT / "stan"
+
+# conda's compilers need the variables that activation sets, and nucalib runs without activation.
+# No flag names a CPU, so that the program runs on every node of a cluster. conda ships
+# main.o, whose dates would make the first compilation spend a minute and a half on it again.
+_MAKE = """
+export PATH="$1/bin:$PATH" CONDA_PREFIX="$1"
+for script in "$1"/etc/conda/activate.d/*.sh; do [ -f "$script" ] && . "$script"; done
+[ -f "$2/src/cmdstan/main.o" ] && built=--old-file=src/cmdstan/main.o
+exec make -C "$2" $built STAN_NO_RANGE_CHECKS=true STANCFLAGS="--O1 --include-paths=$3" "$3/$4"
+"""
+
+
+def cmdstan_folder() -> Path:
+    """The environment's own CmdStan, or else the one that `CMDSTAN` names."""
+    for folder in (Path(sys.prefix, "bin", "cmdstan"), Path(os.environ.get("CMDSTAN", os.devnull))):
+        if (folder / "makefile").exists():
+            return folder
+    raise InputError("CmdStan is missing; install it with: conda install -c conda-forge cmdstan")
+
+
+def compiled_program(name: str = "point_sources") -> Path:
+    """The executable of stan/<name>.stan, from the cache if it is there."""
+    sources = [STAN_FOLDER / f"{name}.stan", *sorted(STAN_FOLDER.glob("*/*.stan"))]
+    cmdstan = cmdstan_folder()
+    # The executable links to its environment's libraries, so each environment has its own.
+    recipe = [_MAKE.encode(), bytes(cmdstan), (cmdstan / "makefile").read_bytes()]
+    digest = hashlib.sha256(b"\0".join([*recipe, *map(Path.read_bytes, sources)])).hexdigest()
+    executable = cache_folder() / f"{name}-{digest[:32]}"
+    if not executable.exists():
+        _compile(name, cmdstan, executable)
+    return executable
+
+
+def _compile(name: str, cmdstan: Path, executable: Path) -> None:
+    with tempfile.TemporaryDirectory(prefix="nucalib-") as scratch:
+        shutil.copytree(STAN_FOLDER, scratch, dirs_exist_ok=True)
+        command = ["bash", "-c", _MAKE, "make", sys.prefix, str(cmdstan), scratch, name]
+        made = subprocess.run(command, capture_output=True, text=True, check=False)
+        if made.returncode != 0:
+            log = executable.with_suffix(".log")
+            with written_whole(log) as partial:
+                partial.write_text(made.stdout + made.stderr, encoding="utf-8")
+            raise InputError(
+                f"{name}.stan did not compile (see {log}); it needs make and a C++ compiler, "
+                "which come with: conda install -c conda-forge cmdstan"
+            )
+        with written_whole(executable) as partial:
+            shutil.copy(Path(scratch, name), partial)

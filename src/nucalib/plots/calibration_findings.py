@@ -1,0 +1,95 @@
+"""What the calibration study found, in plain sentences."""
+
+import pandas as pd
+from scipy.stats import binomtest
+
+from nucalib.calibration import Rate, binomial_rate
+from nucalib.plots.calibration_figures import by_position
+from nucalib.plots.wording import counted, listed, percent, probability
+
+PARAMETER_NAMES = {"n": "n̄", "log10_luminosity": "L", "gamma": "γ"}
+QUOTED_LEVEL = 0.9
+
+
+def fixed_alpha_findings(fixed_alpha: pd.DataFrame) -> list[str]:
+    background = fixed_alpha[fixed_alpha["n_injected"] == 0]
+    rates = [
+        f"{counted(binomial_rate(rows['n_detected'].iloc[0], rows['n_trials'].iloc[0]))} at {place}"
+        for place, rows in by_position(background)
+    ]
+    alpha = background["alpha"].iloc[0]
+    return [f"Background alone gives Pr(n̄ ≥ 1) > {alpha:g} in {listed(rates)}."]
+
+
+def threshold_findings(thresholds: pd.DataFrame, power: pd.DataFrame) -> list[str]:
+    """For each position, the strictest target that was resolved, and the power at it."""
+    findings, thresholds = [], thresholds[thresholds["method"] == "bayes"]
+    curves = dict(by_position(power[power["method"] == "bayes"]))
+    for place, rows in by_position(thresholds.dropna(subset="threshold")):
+        row = rows.sort_values("target_rate").iloc[0]
+        rate = Rate(row["n_false"], row["n_trials"], row["rate_lo"], row["rate_hi"])
+        finding = (
+            f"At {place}, a false-detection rate of {percent(row['target_rate'])} needs "
+            f"α = {probability(row['threshold'])}. Of other background skies, {counted(rate)} "
+            "passed it."
+        )
+        if place in curves:
+            curve = curves[place][curves[place]["target_rate"] == row["target_rate"]]
+            finding += f" {_power_sentence(curve.sort_values('n_injected'))}"
+        findings.append(finding)
+    unresolved = thresholds[thresholds["threshold"].isna()].drop_duplicates("target_rate")
+    return findings + [
+        f"A rate of {percent(row['target_rate'])} is out of reach: these replicates resolve rates "
+        f"down to {percent(row['lowest_resolved_rate'])}, and it needs at least "
+        f"{row['replicates_needed']:,} background replicates."
+        for _, row in unresolved.iterrows()
+    ]
+
+
+def coverage_findings(coverage: pd.DataFrame) -> list[str]:
+    findings = []
+    prior, fixed = (coverage[coverage["truth"] == truth] for truth in ("prior", "fixed"))
+    if len(prior):
+        pooled = prior.groupby(["parameter", "level"], sort=False)[["n_covered", "n_trials"]].sum()
+        pooled = pooled.reset_index()
+        quoted = [
+            f"{PARAMETER_NAMES[row['parameter']]} in "
+            f"{counted(binomial_rate(row['n_covered'], row['n_trials']))}"
+            for _, row in pooled[pooled["level"] == QUOTED_LEVEL].iterrows()
+        ]
+        p_value = len(pooled) * min(
+            binomtest(row["n_covered"], row["n_trials"], row["level"]).pvalue
+            for _, row in pooled.iterrows()
+        )
+        verdict = "agrees with" if p_value > 0.01 else "does NOT agree with"
+        findings.append(
+            f"With truths drawn from the prior, {QUOTED_LEVEL:.0%} intervals hold the true "
+            f"{listed(quoted)}. Over all levels, coverage {verdict} the nominal "
+            f"(p = {min(p_value, 1):.2g}, corrected for {len(pooled)} comparisons)."
+        )
+    if len(fixed):
+        worst = fixed[fixed["level"] == QUOTED_LEVEL].sort_values("coverage").iloc[:1]
+        ((place, _),), row = by_position(worst), worst.iloc[0]
+        findings.append(
+            f"At a fixed truth, credible intervals need not cover at their level. The lowest "
+            f"coverage of a {QUOTED_LEVEL:.0%} interval is "
+            f"{counted(binomial_rate(row['n_covered'], row['n_trials']))}, for "
+            f"{PARAMETER_NAMES[row['parameter']]} with {row['n_injected']:g} events at {place}."
+        )
+    return findings
+
+
+def convergence_findings(fits: pd.DataFrame) -> list[str]:
+    flagged, retried = (~fits["bayes_converged"]).sum(), (fits["bayes_attempts"] > 1).sum()
+    return [
+        f"Of {len(fits):,} Stan fits, {retried:,} needed another try and {flagged:,} still missed "
+        "the bar (ESS > 1000, R̂ < 1.01, no divergence, and agreement with the exact likelihood). "
+        "None was dropped."
+    ]
+
+
+def _power_sentence(curve: pd.DataFrame) -> str:
+    enough = curve[curve["power"] >= 0.5]
+    row = enough.iloc[0] if len(enough) else curve.iloc[-1]
+    rate = binomial_rate(row["n_detected"], row["n_trials"])
+    return f"A source of {row['n_injected']:g} events passed it in {counted(rate)}."

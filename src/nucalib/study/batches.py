@@ -1,0 +1,55 @@
+"""Runs a batch of replicates through each method, and gathers batches into one table."""
+
+import logging
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from nucalib.provenance import read_rows
+from nucalib.study.bayes_method import reported_quantities
+from nucalib.study.methods import Method
+from nucalib.study.skies import Skies
+
+_log = logging.getLogger(__name__)
+
+
+def replicate_row(skies: Skies, methods: Mapping[str, Method], number: int) -> dict[str, Any]:
+    """Simulate one sky and fit it by every method."""
+    scenario, replicate = skies.scenario, skies.replicate(number)
+    truth = reported_quantities(skies.model, replicate.theta[None])
+    row = {
+        "scenario": scenario.name,
+        "replicate": number,
+        "kind": scenario.kind,
+        "simulator": skies.config.simulator,
+        "dec_deg": scenario.dec_deg,
+        "redshift": scenario.redshift,
+        "n_injected": np.nan if scenario.n_injected is None else scenario.n_injected,
+        "n_events": len(replicate.events),
+        "n_signal": int((replicate.events.component >= 0).sum()),
+        **{f"true_{name}": values[0] for name, values in truth.items()},
+    }
+    for name, method in methods.items():
+        row |= {f"{name}_{column}": value for column, value in method(replicate).items()}
+    return row
+
+
+def run_batch(skies: Skies, methods: Mapping[str, Method], numbers: range) -> pd.DataFrame:
+    rows, start = [], cpu_seconds()
+    for number in numbers:
+        rows.append(replicate_row(skies, methods, number))
+        _log.info("replicate %d done after %.1f CPU seconds", number, cpu_seconds() - start)
+    return pd.DataFrame(rows)
+
+
+def gather_batches(paths: Iterable[Path]) -> pd.DataFrame:
+    return pd.concat(map(read_rows, paths), ignore_index=True)
+
+
+def cpu_seconds() -> float:
+    """CPU time of this process and of those, such as CmdStan's, that it has waited for."""
+    return sum(os.times()[:4])

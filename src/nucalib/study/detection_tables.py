@@ -1,0 +1,134 @@
+"""Thresholds, false-detection rates and power of each method, from the table of replicates."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, logit
+
+from nucalib.arrays import BoolArray, FloatArray
+from nucalib.calibration import (
+    TooFewTrials,
+    binomial_rate,
+    calibrated_rate,
+    detection_threshold,
+    trials_needed,
+)
+
+THRESHOLD_COLUMNS = [
+    *("scenario", "method", "dec_deg", "redshift", "simulator", "target_rate", "threshold"),
+    *("statistic_threshold", "n_calibration", "n_trials", "n_false", "rate", "rate_lo", "rate_hi"),
+    *("binomial_lo", "binomial_hi", "n_flagged", "rate_if_flagged_no", "rate_if_flagged_yes"),
+    *("lowest_resolved_rate", "replicates_needed"),
+]
+POWER_COLUMNS = [
+    *("scenario", "method", "dec_deg", "redshift", "simulator", "n_injected", "target_rate"),
+    *("n_trials", "n_detected", "power", "power_lo", "power_hi"),
+    *("n_flagged", "power_if_flagged_no", "power_if_flagged_yes"),
+]
+
+
+def rate_columns(
+    name: str, count_name: str, hits: BoolArray, converged: BoolArray
+) -> dict[str, Any]:
+    """A rate with its count and interval, and with the flagged fits counted both ways."""
+    rate = binomial_rate(int(hits.sum()), hits.size)
+    return {
+        "n_trials": rate.trials,
+        count_name: rate.count,
+        name: rate.value,
+        f"{name}_lo": rate.lo,
+        f"{name}_hi": rate.hi,
+        "n_flagged": int((~converged).sum()),
+        f"{name}_if_flagged_no": np.mean(hits & converged),
+        f"{name}_if_flagged_yes": np.mean(hits | ~converged),
+    }
+
+
+def threshold_table(fits: pd.DataFrame, target_rates: Sequence[float]) -> pd.DataFrame:
+    """Even replicates choose each threshold, and odd ones measure its rate.
+
+    `threshold` is α for the Bayesian fit; `statistic_threshold` is its log odds. A target below
+    `lowest_resolved_rate` gets no threshold, only the number of replicates that it needs.
+    """
+    rows = []
+    for labels, skies, statistic, converged in _by_method(fits, "background"):
+        choosing = skies["replicate"].to_numpy() % 2 == 0
+        n_calibration = int(choosing.sum())
+        for target in target_rates:
+            row = labels | {
+                "target_rate": target,
+                "n_calibration": n_calibration,
+                "n_trials": int((~choosing).sum()),
+                "lowest_resolved_rate": 1 / (n_calibration + 1),
+                "replicates_needed": 2 * trials_needed(target),
+            }
+            rows.append(row)
+            try:
+                threshold = detection_threshold(statistic[choosing], target)
+            except TooFewTrials:
+                continue
+            hits = statistic[~choosing] > threshold
+            row |= rate_columns("rate", "n_false", hits, converged[~choosing])
+            with_threshold_error = calibrated_rate(int(hits.sum()), hits.size, n_calibration)
+            row |= {
+                "threshold": expit(threshold) if labels["method"] == "bayes" else threshold,
+                "statistic_threshold": threshold,
+                "binomial_lo": row["rate_lo"],
+                "binomial_hi": row["rate_hi"],
+                "rate_lo": with_threshold_error.lo,
+                "rate_hi": with_threshold_error.hi,
+            }
+    return pd.DataFrame(rows, columns=THRESHOLD_COLUMNS).astype(
+        {"n_false": "Int64", "n_flagged": "Int64"}
+    )
+
+
+def power_table(fits: pd.DataFrame, thresholds: pd.DataFrame) -> pd.DataFrame:
+    """How often an injected source passes each threshold of its position."""
+    rows, resolved = [], thresholds.dropna(subset="statistic_threshold")
+    for labels, skies, statistic, converged in _by_method(fits, "injected"):
+        own = resolved
+        for key in ("method", "dec_deg", "redshift"):
+            own = own[own[key] == labels[key]]
+        for target, threshold in zip(own["target_rate"], own["statistic_threshold"], strict=True):
+            rate = rate_columns("power", "n_detected", statistic > threshold, converged)
+            rows.append(
+                labels | {"n_injected": skies["n_injected"].iloc[0], "target_rate": target} | rate
+            )
+    return pd.DataFrame(rows, columns=POWER_COLUMNS)
+
+
+def fixed_alpha_table(fits: pd.DataFrame, alpha: float) -> pd.DataFrame:
+    """How often Pr(n̄ ≥ 1) > α: the false-detection rate with no source, and the power with one."""
+    rows = [
+        labels
+        | {"n_injected": skies["n_injected"].iloc[0], "alpha": alpha}
+        | rate_columns("rate", "n_detected", statistic > logit(alpha), converged)
+        for kind in ("background", "injected")
+        for labels, skies, statistic, converged in _by_method(fits, kind)
+        if labels["method"] == "bayes"
+    ]
+    return pd.DataFrame(rows)
+
+
+def scenario_labels(skies: pd.DataFrame) -> dict[str, Any]:
+    return {key: skies[key].iloc[0] for key in ("scenario", "dec_deg", "redshift", "simulator")}
+
+
+def _by_method(
+    fits: pd.DataFrame, kind: str
+) -> Iterator[tuple[dict[str, Any], pd.DataFrame, FloatArray, BoolArray]]:
+    """Labels, replicates, statistic and convergence for each scenario of a kind and each method."""
+    methods = [
+        name.removesuffix("_statistic") for name in fits.columns if name.endswith("_statistic")
+    ]
+    for _, skies in fits[fits["kind"] == kind].groupby("scenario", sort=False):
+        for method in methods:
+            yield (
+                scenario_labels(skies) | {"method": method},
+                skies,
+                skies[f"{method}_statistic"].to_numpy(float),
+                skies[f"{method}_converged"].to_numpy(bool),
+            )

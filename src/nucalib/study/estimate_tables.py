@@ -1,0 +1,59 @@
+"""Coverage and bias of the Bayesian estimates, from the table of replicates."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from nucalib.calibration import mean_with_error
+from nucalib.study.detection_tables import rate_columns, scenario_labels
+
+PARAMETERS = ("n", "log10_luminosity", "gamma")
+LEVELS = (0.5, 0.68, 0.9, 0.95)
+_LABELS = ["scenario", "truth", "dec_deg", "redshift", "simulator", "n_injected", "parameter"]
+
+
+def coverage_table(fits: pd.DataFrame, parameters: Sequence[str] = PARAMETERS) -> pd.DataFrame:
+    """How often central credible intervals hold the truth.
+
+    They must do so at their level when the truth is drawn from the prior. At a fixed truth they
+    need not.
+    """
+    rows = [
+        labels
+        | {"level": level}
+        | rate_columns(
+            "coverage",
+            "n_covered",
+            abs(skies[f"bayes_{parameter}_below"].to_numpy() - 0.5) <= level / 2,
+            skies["bayes_converged"].to_numpy(bool),
+        )
+        for labels, skies, parameter in _by_parameter(fits, parameters)
+        for level in LEVELS
+    ]
+    rate = ["n_trials", "n_covered", "coverage", "coverage_lo", "coverage_hi", "n_flagged"]
+    both_ways = ["coverage_if_flagged_no", "coverage_if_flagged_yes"]
+    return pd.DataFrame(rows, columns=[*_LABELS, "level", *rate, *both_ways])
+
+
+def bias_table(fits: pd.DataFrame, parameters: Sequence[str] = PARAMETERS) -> pd.DataFrame:
+    """The mean of (posterior mean − truth), its standard error, and the root-mean-square error."""
+    rows = []
+    for labels, skies, parameter in _by_parameter(fits, parameters):
+        error = (skies[f"bayes_{parameter}_mean"] - skies[f"true_{parameter}"]).to_numpy()
+        rows.append([*(labels[key] for key in _LABELS), error.size, *mean_with_error(error)])
+        rows[-1].append(np.sqrt(np.mean(error**2)))
+    return pd.DataFrame(rows, columns=[*_LABELS, "n_trials", "bias", "bias_error", "rms_error"])
+
+
+def _by_parameter(
+    fits: pd.DataFrame, parameters: Sequence[str]
+) -> Iterator[tuple[dict[str, Any], pd.DataFrame, str]]:
+    for _, skies in fits[fits["kind"] != "background"].groupby("scenario", sort=False):
+        labels = scenario_labels(skies) | {
+            "truth": "prior" if skies["kind"].iloc[0] == "prior" else "fixed",
+            "n_injected": skies["n_injected"].iloc[0],
+        }
+        for parameter in parameters:
+            yield labels | {"parameter": parameter}, skies, parameter

@@ -1,0 +1,20 @@
+"""The methods that fit every replicate. A new one is a file of its own and a line here.
+
+A method is made once for a scenario, and then turns each replicate into columns of its row, which
+get the method's name as a prefix. They include `statistic`, which is greater for a clearer source,
+and `converged`.
+"""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from nucalib.study.bayes_method import bayes_method
+from nucalib.study.skies import Replicate, Skies
+
+type Method = Callable[[Replicate], dict[str, float]]
+
+
+def study_methods(skies: Skies, executable: Path) -> dict[str, Method]:
+    return {
+        "bayes": bayes_method(skies, executable),
+    }

@@ -1,0 +1,22 @@
+from pathlib import Path
+
+from nucalib.provenance import write_csv, write_provenance, write_rows
+from nucalib.study.batches import gather_batches
+from nucalib.study.detection_tables import fixed_alpha_table, power_table, threshold_table
+from nucalib.study.estimate_tables import bias_table, coverage_table
+from nucalib.study.jobs import job
+
+with job(snakemake) as config:
+    fits = gather_batches(map(Path, snakemake.input))
+    write_rows(fits, Path(snakemake.output.fits), config.resolved())
+    thresholds = threshold_table(fits, config.calibration.target_rates)
+    tables = {
+        "thresholds": thresholds,
+        "fixed_alpha": fixed_alpha_table(fits, config.calibration.alpha),
+        "power": power_table(fits, thresholds),
+        "coverage": coverage_table(fits),
+        "bias": bias_table(fits),
+    }
+    for path in map(Path, snakemake.output.tables):
+        write_csv(tables[path.stem], path)
+    write_provenance(path.parent, config.resolved())
