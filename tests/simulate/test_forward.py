@@ -25,7 +25,7 @@ from nucalib.sky.builtin_atmosphere import builtin_atmosphere
 BAND = PowerLaw(1e2, 1e8)
 SKY = SkyModel(builtin_atmosphere(), BAND, BAND, "source", Cosmology())
 EDGES = np.linspace(2, 5, 31)
-BACKGROUNDS = Backgrounds(diffuse_flux=3e-5, diffuse_index=2.2, atmospheric_flux=1e-4)
+BACKGROUNDS = Backgrounds(diffuse_flux=9e-5, diffuse_index=2.2, atmospheric_flux=3e-4)
 SOURCE = Source("blazar", 0.1, 0.15)
 FLUX = 1e-4 * BAND.cell_fractions(EDGES, 2.0)
 CUT = 2.75
@@ -34,6 +34,7 @@ REGIONS = {
     "small, across a band's edge": Region.circle(0.1, 0.15, 0.3),
     "overlapping": Region(np.array([0.0, 0.2, 0.1]), np.array([0.3, 0.3, 0.5]), 0.25),
     "pole": Region.circle(0.0, 1.45, 0.4),
+    "well south of a band": Region.circle(0.0, -0.8, 0.35),
     "large": Region.circle(0.1, 0.5, 2.2),
 }
 each_region = pytest.mark.parametrize("region", REGIONS.values(), ids=REGIONS)

@@ -27,7 +27,8 @@ class DeclinationTable:
         node, fraction = self._locate(sin_dec)
         n_cells = self.values.shape[1]
         flat = node * n_cells + cell
-        return self.values.take(flat) * (1 - fraction) + self.values.take(flat + n_cells) * fraction
+        south, north = self.values.take(flat), self.values.take(flat + n_cells)
+        return np.asarray(south * (1 - fraction) + north * fraction)
 
     def _locate(self, sin_dec: Floats) -> tuple[IntArray, FloatArray]:
         node = bin_index(self.sin_dec, sin_dec)
