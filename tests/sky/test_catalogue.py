@@ -66,6 +66,7 @@ def test_tables_with_units_are_converted(tmp_path, suffix):
         ("name,ra,dec_deg\n\nA,1,2\nB,1,95.2\n", "line 4: dec_deg is 95.2; a declination lies"),
         ("name,ra,dec\nA,NaN,2\n", "line 2: ra is NaN"),
         ("name,ra,dec\nA,25:00:00,2\n", "line 2: ra is 25:00:00"),
+        ("ra_deg,dec_deg\n12:14:24,2\n", "line 2: ra_deg is 12:14:24; this looks like hours"),
         ("name,ra,dec\nA,1,2\nA,3,4\n", "line 3: A is listed twice"),
         ("name,ra,dec\nA,1,5,2,5\n", "line 2: found 5 values under 3 headings"),
         ("name,ra,dec,z\nA,1,2,0.1\nB,1,2", "line 3: found 3 values"),

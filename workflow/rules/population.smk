@@ -1,32 +1,20 @@
 import json
 
 from nucalib import __version__
-from nucalib.config.population import DRAWN, KEYWORDS
+from nucalib.config.population import DRAWN, NONE, PAPER
 
 POPULATION_BATCHES = [
     RESULTS / f"inputs/populations/{numbers.start}-{numbers.stop}.npz"
     for numbers in SETTINGS.population.batches
 ]
-
-
-def drawing_settings(wildcards):
-    unused = {"sources", "draws", "draws_per_job"}
-    return json.dumps(
-        {
-            "format_version": 1,
-            "nucalib_version": __version__,
-            "seed": SETTINGS.seed,
-            "populations": [int(wildcards.first), int(wildcards.stop)],
-            "cosmology": SETTINGS.sky.cosmology.model_dump(),
-            **SETTINGS.population.model_dump(exclude=unused),
-        }
-    )
-
-
-def source_files(wildcards):
-    if SETTINGS.population.sources == DRAWN:
-        return POPULATION_BATCHES
-    return [] if SETTINGS.population.sources in KEYWORDS else SETTINGS.population.sources
+DRAWING = {
+    "format_version": 1,
+    "nucalib_version": __version__,
+    "seed": SETTINGS.seed,
+    "cosmology": SETTINGS.sky.cosmology.model_dump(),
+    **SETTINGS.population.model_dump(exclude={"sources", "draws", "draws_per_job"}),
+}
+SOURCE_FILES = {DRAWN: POPULATION_BATCHES, PAPER: [], NONE: []}
 
 
 rule draw_populations:
@@ -40,7 +28,7 @@ rule draw_populations:
     conda:
         "../envs/popsynth.yaml"
     params:
-        settings=drawing_settings,
+        settings=lambda w: json.dumps(DRAWING | {"populations": [int(w.first), int(w.stop)]}),
     shell:
         "python -I {input.script:q} {params.settings:q} {output:q} >{log:q} 2>&1"
         " || (tail -n 1 {log:q} >&2; false)"
@@ -49,7 +37,7 @@ rule draw_populations:
 rule population:
     """List the sources of the study's skies: drawn, the paper's or the user's."""
     input:
-        source_files,
+        SOURCE_FILES.get(SETTINGS.population.sources, SETTINGS.population.sources),
     output:
         RESULTS / "inputs/sources.csv",
     log:

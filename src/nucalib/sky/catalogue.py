@@ -121,6 +121,8 @@ def _number(cell: str, column: Column, decimal_comma: bool) -> float:
         cell = cell.replace(",", ".")
     is_angle = column.field in ("ra", "dec")
     if not re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", cell):
+        if column.field == "ra" and column.unit == "deg" and re.match(r"\d\d?[: ]+\d", cell):
+            raise ValueError("this looks like hours; write 12h14m24s, or name the column ra")
         if is_angle:
             return _sexagesimal(
                 cell, column.unit or ("hourangle" if column.field == "ra" else "deg")
