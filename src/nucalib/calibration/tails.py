@@ -1,0 +1,144 @@
+"""P-values and thresholds from background trials, with a checked fit beyond their reach."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+from scipy.special import chdtrc, chdtri, gammaln
+from scipy.stats import binom, kstest
+
+from nucalib.arrays import FloatArray, Floats
+
+# A count of trials stands for a p-value only if it is at least this.
+RESOLVING_COUNT = 10
+# One rare event that can land on the source makes a shoulder, so only the far end is fitted.
+_FITTED_COUNTS, _LARGEST_FRACTION = (200, 100, 50), 0.1
+_CHECK_LEVEL = 0.01
+
+
+@dataclass(frozen=True)
+class Tail:
+    """Above `start` lie `fraction` of the trials, `count` in number, shaped as a χ² of `dof`.
+
+    Wilks's theorem gives a likelihood ratio this tail's decay. A parameter that exists only under
+    the alternative changes its power law, which the fitted `dof` follows.
+    """
+
+    start: float
+    fraction: float
+    count: int
+    dof: float
+    dof_error: float
+
+    def survival(self, statistic: Floats) -> FloatArray:
+        return np.asarray(
+            self.fraction * chdtrc(self.dof, statistic) / chdtrc(self.dof, self.start)
+        )
+
+    def threshold(self, rate: float) -> tuple[float, float]:
+        """The statistic that is exceeded at `rate`, and its statistical error."""
+
+        def solve(dof: float, fraction: float) -> float:
+            return float(chdtri(dof, rate / fraction * chdtrc(dof, self.start)))
+
+        value = solve(self.dof, self.fraction)
+        from_shape = solve(self.dof + self.dof_error, self.fraction) - value
+        from_height = solve(self.dof, self.fraction * (1 + self.count**-0.5)) - value
+        return value, math.hypot(from_shape, from_height)
+
+
+class NullDistribution:
+    """Background trials of a statistic that is twice a log likelihood ratio."""
+
+    def __init__(self, trials: FloatArray) -> None:
+        self.trials = np.sort(trials)
+
+    @cached_property
+    def tail(self) -> Tail | None:
+        """The widest tail that passes its checks; None if none does, or the trials are too few."""
+        for count in _FITTED_COUNTS:
+            if count > _LARGEST_FRACTION * self.trials.size:
+                continue
+            start = self.trials[-count - 1]
+            top = self.trials[self.trials > start]
+            if top.size < _FITTED_COUNTS[-1] or start <= 0:
+                continue
+            tail = Tail(float(start), top.size / self.trials.size, top.size, *_fit_dof(top, start))
+            if _describes(tail, top):
+                return tail
+        return None
+
+    def count_reaching(self, statistic: Floats) -> FloatArray:
+        return np.asarray(self.trials.size - np.searchsorted(self.trials, statistic), float)
+
+    def p_value(self, statistic: Floats) -> FloatArray:
+        """(1 + k) / (1 + n) if k of n trials reach the statistic; the tail's if k is too small."""
+        count = self.count_reaching(statistic)
+        counted = (1 + count) / (1 + self.trials.size)
+        if (count >= RESOLVING_COUNT).all() or self.tail is None:
+            return counted
+        # The cap keeps p from rising where the fit takes over.
+        ceiling = (1 + RESOLVING_COUNT) / (1 + self.trials.size)
+        fitted = np.clip(self.tail.survival(statistic), np.finfo(float).tiny, ceiling)
+        return np.where(count >= RESOLVING_COUNT, counted, fitted)
+
+    def p_value_basis(self, statistic: float) -> str:
+        """`trials`, `tail fit`, or `upper bound` if no trial reaches it and there is no tail."""
+        count = self.count_reaching(statistic)
+        if count < RESOLVING_COUNT and self.tail is not None:
+            return "tail fit"
+        return "trials" if count else "upper bound"
+
+    def threshold(self, rate: float) -> tuple[float, float]:
+        """The statistic that is exceeded at `rate`, and its error; NaN if it is out of reach."""
+        sparse = rate * self.trials.size < 10 * RESOLVING_COUNT
+        if sparse and self.tail is not None and rate < self.tail.fraction:
+            return self.tail.threshold(rate)
+        if rate * self.trials.size < RESOLVING_COUNT:
+            return math.nan, math.nan
+        spread = math.sqrt(rate * (1 - rate) / self.trials.size)
+        levels = np.clip(1 - rate + np.array([-spread, 0, spread]), 0, 1)
+        low, value, high = np.quantile(self.trials, levels)
+        return float(value), float(high - low) / 2
+
+
+def post_trial_p_value(observed: FloatArray, trials: FloatArray) -> FloatArray:
+    """How often the best of all tests on a background sky is as significant as each observed one.
+
+    `trials[test, sky]` must hold the same skies for every test, so that their correlations count.
+    The observed sky is ranked as one more of them, which makes the best test's result exact.
+    """
+    skies = np.column_stack([observed, trials])
+    local = np.array([NullDistribution(row).p_value(row) for row in skies])
+    return rank_among_best(local[:, 0], local[:, 1:].min(axis=0))
+
+
+def rank_among_best(p_values: FloatArray, least_p: FloatArray) -> FloatArray:
+    """Post-trial p-values, given the least pre-trial p-value of each background sky."""
+    as_low = np.searchsorted(np.sort(least_p), p_values, side="right")
+    return np.asarray((1 + as_low) / (1 + least_p.size))
+
+
+def _fit_dof(top: FloatArray, start: float) -> tuple[float, float]:
+    mean_log = np.log(top / 2).mean()
+
+    def cost(dof: float) -> float:
+        beyond = max(chdtrc(dof, start), 1e-300)
+        return float(top.size * (gammaln(dof / 2) + np.log(beyond) - dof / 2 * mean_log))
+
+    dof, step = float(minimize_scalar(cost, bounds=(0.02, 50)).x), 0.01
+    curvature = (cost(dof - step) - 2 * cost(dof) + cost(dof + step)) / step**2
+    return dof, 1 / math.sqrt(max(curvature, 1e-4))
+
+
+def _describes(tail: Tail, top: FloatArray) -> bool:
+    """Kolmogorov's test, which sees the bulk, and the counts at the far end, which it doesn't."""
+    if chdtrc(tail.dof, tail.start) == 0:
+        return False
+    beyond = tail.survival(top[::-1]) / tail.fraction
+    ranks = np.array([1, 3, 10, 30])
+    as_many = binom.sf(ranks - 1, top.size, beyond[ranks - 1])
+    far_end = 2 * ranks.size * np.minimum(as_many, 1 - as_many).min()
+    return bool(min(kstest(beyond, "uniform").pvalue, far_end) > _CHECK_LEVEL)

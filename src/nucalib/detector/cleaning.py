@@ -1,0 +1,92 @@
+"""Real event lists, rid of the entries that no method should count."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from nucalib.arrays import BoolArray
+from nucalib.detector.events import Events
+from nucalib.detector.release import read_events
+from nucalib.detector.seasons import SECONDS_PER_DAY, Detector
+from nucalib.errors import InputError
+from nucalib.sky.angles import separation
+
+# Two unrelated events are this close about once in ten IceCube seasons.
+SPLIT_SECONDS = 0.01
+SPLIT_ANGLE = np.radians(5)
+
+
+@dataclass(frozen=True)
+class EventCounts:
+    """How many events were listed, and how many were left out for each cause."""
+
+    listed: int
+    outside_uptime: int
+    duplicated: int
+    split: int
+
+    @property
+    def used(self) -> int:
+        return self.listed - self.outside_uptime - self.duplicated - self.split
+
+    def __str__(self) -> str:
+        return (
+            f"{self.used:,} of {self.listed:,} events used; left out: {self.outside_uptime:,} "
+            f"outside uptime, {self.duplicated:,} duplicated, {self.split:,} halves of split muons"
+        )
+
+
+def read_clean_events(
+    release: Path, seasons: Sequence[str] | None = None
+) -> tuple[Detector, Events, EventCounts]:
+    """What every analysis of a release starts from."""
+    detector, listed = read_events(release, seasons)
+    return detector, *clean_events(detector, listed)
+
+
+def clean_events(detector: Detector, events: Events) -> tuple[Events, EventCounts]:
+    """Events inside their season's uptime, each once, in an order that the listing can't change.
+
+    Of a muon that was reconstructed as two events, the more energetic one stays.
+    """
+    live = np.zeros(len(events), bool)
+    for number, season in enumerate(detector.seasons):
+        own = events.season == number
+        live[own] = season.uptime.contains(events.mjd[own])
+        if not live[own].any():
+            raise InputError(f"No event of {season.name} lies within that season's uptime.")
+    ordered = _in_order(events[live])
+    repeated = _repeats(ordered)
+    distinct = ordered[~repeated]
+    split = _lesser_halves(distinct)
+    counts = EventCounts(len(events), int((~live).sum()), int(repeated.sum()), int(split.sum()))
+    return distinct[~split], counts
+
+
+def _in_order(events: Events) -> Events:
+    """By time. Sorting on the other columns is slow, so only events that tie in time get it."""
+    order = np.argsort(events.mjd, kind="stable")
+    same = np.diff(events.mjd[order]) == 0
+    tied = np.append(same, False) | np.append(False, same)
+    ties = events[order[tied]]
+    keys = (ties.season, ties.ang_err, ties.log_energy_reco, ties.dec, ties.ra, ties.mjd)
+    order[tied] = order[tied][np.lexsort(keys)]
+    return events[order]
+
+
+def _repeats(events: Events) -> BoolArray:
+    columns = (events.mjd, events.ra, events.dec, events.log_energy_reco)
+    return np.append(False, np.all([np.diff(column) == 0 for column in columns], axis=0))
+
+
+def _lesser_halves(events: Events) -> BoolArray:
+    close = np.pad(np.diff(events.mjd) * SECONDS_PER_DAY <= SPLIT_SECONDS, 1)
+    # Three or more events at one time mean that the times are coarse, not that a muon was split.
+    first = np.flatnonzero(close[1:-1] & ~close[:-2] & ~close[2:])
+    one, other = events[first], events[first + 1]
+    aligned = separation(one.ra, one.dec, other.ra, other.dec) <= SPLIT_ANGLE
+    lesser = np.zeros(len(events), bool)
+    lesser[(first + (other.log_energy_reco <= one.log_energy_reco))[aligned]] = True
+    return lesser

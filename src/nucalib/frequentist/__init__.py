@@ -1,0 +1,27 @@
+"""The unbinned likelihood-ratio search for point sources. docs/likelihood_ratio.md explains it."""
+
+from nucalib.frequentist.background import model_background
+from nucalib.frequentist.injection import Injection
+from nucalib.frequentist.likelihood import Fit, LikelihoodRatio, likelihood_ratio
+from nucalib.frequentist.profile import Profile
+from nucalib.frequentist.search import Sample, Search
+from nucalib.frequentist.sensitivity import SignalStrength, SignalTrials
+from nucalib.frequentist.signal import signal_model
+from nucalib.frequentist.spectra import SpectrumFamily, power_law_flux, power_laws
+
+__all__ = [
+    "Fit",
+    "Injection",
+    "LikelihoodRatio",
+    "Profile",
+    "Sample",
+    "Search",
+    "SignalStrength",
+    "SignalTrials",
+    "SpectrumFamily",
+    "likelihood_ratio",
+    "model_background",
+    "power_law_flux",
+    "power_laws",
+    "signal_model",
+]

@@ -1,0 +1,107 @@
+"""The likelihood ratio of one sky, and its maximum.
+
+Λ(ns, γ) = Π_j Π_i [1 + ns f_j(γ) / N_j × (S_i(γ) / B_i − 1)] over seasons j and their N_j events,
+which is equation 2 of Abbasi et al. (2021) without its time term. TS = 2 ln Λ at the maximum.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from nucalib.arrays import FloatArray, IntArray
+from nucalib.detector import Events
+from nucalib.detector.events import Columns
+from nucalib.frequentist import kernels
+from nucalib.frequentist.background import Background
+from nucalib.frequentist.signal import SignalModel
+
+
+@dataclass(frozen=True, eq=False)
+class Pairs(Columns):
+    """Events within reach of a source, once for each such source. `event` tells them apart.
+
+    The signal's density over the background's is `weight` times `row` of the signal's table.
+    """
+
+    event: IntArray
+    season: IntArray
+    row: IntArray
+    weight: FloatArray
+
+
+@dataclass(frozen=True)
+class Fit:
+    """At ns = 0 the data say nothing of γ, and `gamma` is the one closest to an excess."""
+
+    ts: float
+    ns: float
+    gamma: float
+
+
+@dataclass(frozen=True, eq=False)
+class LikelihoodRatio:
+    """`season_sizes` counts all events, near a source or not."""
+
+    signal: SignalModel
+    pairs: Pairs
+    season_sizes: IntArray
+
+    @cached_property
+    def best(self) -> Fit:
+        log_ratio, ns, position = kernels.maximise(self._terms)
+        return Fit(2 * log_ratio, ns, float(self.signal.spectra.value_at(position)))
+
+    def ts(self, ns: float, gamma: float) -> float:
+        """2 ln Λ at one point; −∞ where a season would hold more signal than events."""
+        line = self.along_ns(gamma)
+        return 2 * kernels.log_ratio(line, float(ns)) if ns <= line.most_ns else -np.inf
+
+    def fit_at(self, gamma: float) -> Fit:
+        ns, score = kernels.best_ns(self.along_ns(gamma), 0.0)
+        return Fit(2 * max(score, 0.0), ns, gamma)
+
+    def along_ns(self, gamma: float) -> kernels.Slice:
+        return kernels.slice_at(self._terms, float(self.signal.spectra.position_of(gamma)))
+
+    @cached_property
+    def _terms(self) -> kernels.Terms:
+        pairs, sizes = self.pairs, self.season_sizes
+        event, season = np.arange(len(pairs)), pairs.season
+        if len(self.signal.sources) > 1:
+            _, first, event = np.unique(pairs.event, return_index=True, return_inverse=True)
+            season = season[first]
+        per_event = (sizes > 0) / np.maximum(sizes, 1)
+        return kernels.Terms(
+            event=event,
+            row=pairs.row,
+            amplitude=pairs.weight * per_event[pairs.season],
+            table=self.signal.table,
+            season=season,
+            far=(sizes - np.bincount(season, minlength=sizes.size)).astype(float),
+            deficit=self.signal.season_fractions * per_event,
+        )
+
+
+def event_pairs(signal: SignalModel, background: Background, events: Events) -> Pairs:
+    """Every pair of a source and an event within its reach, numbered by the event's row."""
+    parts = []
+    for source in range(len(signal.sources)):
+        row, spatial = signal.factors(source, events)
+        near = np.flatnonzero(spatial)
+        weight = spatial[near] / background.density(events[near])
+        parts.append(Pairs(near, events.season[near], row[near], weight))
+    return joined(parts)
+
+
+def joined(parts: Sequence[Pairs]) -> Pairs:
+    return parts[0] if len(parts) == 1 else Pairs.concatenate(parts)
+
+
+def likelihood_ratio(
+    signal: SignalModel, background: Background, events: Events
+) -> LikelihoodRatio:
+    """The ratio for all the events that pass the selection of `signal` and `background`."""
+    sizes = np.bincount(events.season, minlength=signal.response_of_season.size)
+    return LikelihoodRatio(signal, event_pairs(signal, background, events), sizes)

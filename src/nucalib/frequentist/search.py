@@ -1,0 +1,127 @@
+"""A search of a fixed list of events for one source or one stack: its fit and its scrambles."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from nucalib.arrays import FloatArray, IntArray
+from nucalib.detector import Detector, Events, Selection
+from nucalib.detector.data_background import estimate_background
+from nucalib.frequentist.background import Background
+from nucalib.frequentist.likelihood import LikelihoodRatio, Pairs, joined
+from nucalib.frequentist.signal import REACH_IN_ANG_ERR, NoExposure, SignalModel, signal_model
+from nucalib.frequentist.spectra import SpectrumFamily, power_laws
+from nucalib.simulate.scramble import scrambled_ra
+from nucalib.sky import Region, Source
+
+WHOLE_SKY = Selection(Region.north_of(-np.pi / 2))
+# How far a source may lie beyond the last event, as one near a pole does by chance.
+_MARGIN = np.radians(3)
+
+
+@dataclass(frozen=True, eq=False)
+class Band:
+    """The events that can reach a declination, and from how far in right ascension."""
+
+    rows: IntArray
+    half_width: NDArray[np.float32]
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Events with their background. Scrambles need a selection that spans all right ascensions."""
+
+    detector: Detector
+    events: Events
+    background: Background
+    selection: Selection = WHOLE_SKY
+
+    @classmethod
+    def from_data(cls, detector: Detector, events: Events) -> Self:
+        """With the background estimated from the events themselves."""
+        return cls(detector, events, estimate_background(detector, events))
+
+    @cached_property
+    def density(self) -> FloatArray:
+        return self.background.density(self.events)
+
+    @cached_property
+    def season_sizes(self) -> IntArray:
+        return np.bincount(self.events.season, minlength=len(self.detector.seasons))
+
+    def band(self, dec: float) -> Band:
+        reach = np.minimum(REACH_IN_ANG_ERR * self.events.ang_err, np.pi)
+        rows = np.flatnonzero(abs(self.events.dec - dec) < reach)
+        own = self.events.dec[rows]
+        spare = np.sin(reach[rows] / 2) ** 2 - np.sin((own - dec) / 2) ** 2
+        haversine = np.clip(spare / (np.cos(own) * np.cos(dec)), 0, 1)
+        # The margin outweighs single precision; the signal model makes the exact cut.
+        return Band(rows, (2 * np.arcsin(np.sqrt(haversine)) + 1e-6).astype(np.float32))
+
+    def search(
+        self,
+        sources: Source | Sequence[Source],
+        weights: FloatArray | None = None,
+        spectra: SpectrumFamily | None = None,
+    ) -> "Search":
+        """A search for one source or a stack; by default for power laws with 1 ≤ γ ≤ 4."""
+        stack = [sources] if isinstance(sources, Source) else sources
+        spectra = spectra or power_laws(self.detector.log_energy_edges)
+        signal = signal_model(self.detector, self.selection, spectra, stack, weights)
+        bands = tuple(self.band(source.dec) for source in stack)
+        south, north = self.events.dec.min(), self.events.dec.max()
+        for source, band in zip(stack, bands, strict=True):
+            if not (band.rows.size and south - _MARGIN < source.dec < north + _MARGIN):
+                raise NoExposure(f"The data hold no events at the declination of {source.name}.")
+        return Search(self, signal, bands)
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    """Everything here depends on the sources' declinations, so another source needs a new one."""
+
+    sample: Sample
+    signal: SignalModel
+    bands: tuple[Band, ...]
+
+    def observed(self) -> LikelihoodRatio:
+        return LikelihoodRatio(self.signal, self.pairs(None), self.sample.season_sizes)
+
+    def scrambled(self, key: np.uint64) -> LikelihoodRatio:
+        """The very ratio that the whole of `simulate.scramble.scrambled(events, key)` gives."""
+        return LikelihoodRatio(self.signal, self.pairs(key), self.sample.season_sizes)
+
+    def background_ts(self, keys: NDArray[np.uint64]) -> FloatArray:
+        return np.array([self.scrambled(key).best.ts for key in keys])
+
+    def pairs(self, key: np.uint64 | None) -> Pairs:
+        """The events near each source in one scramble, or with no key in the real sky."""
+        parts = []
+        for number, band in enumerate(self.bands):
+            ra = self.sample.events.ra[band.rows] if key is None else scrambled_ra(key, band.rows)
+            near = _within(ra, self.signal.sources[number].ra % (2 * np.pi), band.half_width)
+            rows = band.rows[near]
+            events = replace(self.sample.events[rows], ra=ra[near])
+            row, spatial = self.signal.factors(number, events)
+            parts.append(Pairs(rows, events.season, row, spatial / self.sample.density[rows]))
+        return joined(parts)
+
+    def at_ra(self, ra: float) -> Self:
+        """The search for a single source, moved along its circle of declination."""
+        (source,) = self.signal.sources
+        return replace(self, signal=replace(self.signal, sources=(replace(source, ra=ra),)))
+
+
+@njit(cache=True)
+def _within(ra: FloatArray, centre: float, half_width: NDArray[np.float32]) -> IntArray:
+    found, count = np.empty(ra.size, np.intp), 0
+    for i in range(ra.size):
+        apart = abs(ra[i] - centre)
+        found[count] = i
+        count += min(apart, 2 * np.pi - apart) <= half_width[i]
+    return found[:count]

@@ -1,0 +1,62 @@
+"""The real SkyLLH, run as a peer on local files. It is optional: import this module late."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from skyllh.analyses.i3.publicdata_ps.time_integrated_ps import create_analysis
+from skyllh.core.config import Config as SkyllhConfig
+from skyllh.core.random import RandomStateService
+from skyllh.core.source_model import PointLikeSource
+from skyllh.datasets.i3.PublicData_10y_ps import create_dataset_collection
+
+from nucalib.errors import InputError
+from nucalib.frequentist.likelihood import Fit
+from nucalib.sky import Source
+
+_POOLED = [f"IC86_{number}" for number in ("II", "III", "IV", "V", "VI", "VII")]
+
+
+@dataclass(frozen=True, eq=False)
+class SkyllhSearch:
+    """SkyLLH's public-data analysis at one declination."""
+
+    analysis: Any
+    source: Source
+    random: Any
+
+    def fit(self, ra: float) -> Fit:
+        """SkyLLH keeps its energy density when a source moves, so only the ra may change."""
+        self.analysis.change_source(_point_source(replace(self.source, ra=ra)))
+        ts, parameters, _ = self.analysis.unblind(self.random)
+        return Fit(float(ts), float(parameters["ns"]), float(parameters["gamma"]))
+
+    def trial(self, mean_signal: float = 0.0) -> Fit:
+        (row,) = self.analysis.do_trial(self.random, mean_n_sig=mean_signal)
+        return Fit(float(row["ts"]), float(row["ns"]), float(row["gamma"]))
+
+
+def skyllh_search(
+    folder: Path, seasons: Sequence[str], source: Source, seed: int = 0, *, injects: bool = False
+) -> SkyllhSearch:
+    """Stock settings with downloads off. `folder` holds events/, irfs/ and uptime/."""
+    settings = SkyllhConfig()
+    settings["repository"]["download_from_origin"] = False
+    folder = folder.resolve()
+    known = create_dataset_collection(settings, str(folder.parent), folder.name)
+    if unknown := set(seasons) - set(known.dataset_names):
+        raise InputError(f"SkyLLH knows no season {min(unknown)} of the 10-year release.")
+    if set(_POOLED) <= set(seasons):
+        seasons = [*(name for name in seasons if name not in _POOLED), "IC86_II-VII"]
+    analysis = create_analysis(
+        cfg=settings,
+        datasets=[known[name] for name in seasons],
+        source=_point_source(source),
+        construct_sig_generator=injects,
+    )
+    return SkyllhSearch(analysis, source, RandomStateService(seed))
+
+
+def _point_source(source: Source) -> Any:
+    return PointLikeSource(ra=source.ra, dec=source.dec)

@@ -1,0 +1,59 @@
+import numpy as np
+import pytest
+from scipy.stats import chi2, kstest, norm
+
+from nucalib.calibration.tails import NullDistribution, post_trial_p_value
+
+
+def test_counted_p_values_by_hand():
+    null = NullDistribution(np.array([0, 0, 0, 0, 1, 2, 2, 3, 5.0]))
+    assert null.p_value(np.array([0, 2, 2.5, 9])).tolist() == [1, 0.5, 0.3, 0.1]
+    assert [null.p_value_basis(ts) for ts in (2, 9)] == ["trials", "upper bound"]
+    assert np.isnan(null.threshold(0.01)).all()
+
+
+def test_the_tail_reaches_five_sigma_with_an_honest_error():
+    rng, rate, pulls = np.random.default_rng(0), norm.sf(5), []
+    for _ in range(100):
+        null = NullDistribution(rng.chisquare(1.5, 10_000) * (rng.random(10_000) < 0.6))
+        threshold, error = null.threshold(rate)
+        pulls.append((threshold - chi2.isf(rate / 0.6, 1.5)) / error)
+        assert null.tail is None or null.p_value(threshold) == pytest.approx(rate)
+    assert np.isnan(pulls).sum() <= 2
+    assert abs(np.nanmean(pulls)) < 0.4
+    assert 0.7 < np.nanstd(pulls) < 1.3
+
+
+def test_p_values_never_rise_and_never_reach_zero():
+    null = NullDistribution(np.random.default_rng(1).chisquare(1, 2000))
+    p = null.p_value(np.append(np.linspace(0, 40, 4000), 1e5))
+    assert (np.diff(p) <= 0).all()
+    assert p[-1] > 0
+    assert null.p_value_basis(40) == "tail fit"
+
+
+@pytest.mark.parametrize("shape", ["heavy", "bounded", "outliers"])
+def test_a_tail_of_another_shape_is_not_extrapolated(shape):
+    rng = np.random.default_rng(2)
+    trials = {
+        "heavy": rng.lognormal(0, 1.5, 10_000),
+        "bounded": rng.uniform(0, 6, 10_000),
+        "outliers": np.append(rng.chisquare(1, 10_000), [45, 50, 55]),
+    }[shape]
+    null = NullDistribution(trials)
+    assert null.tail is None
+    assert null.p_value(1e4) == 1 / (trials.size + 1)
+
+
+def test_post_trial_p_values_count_independent_tests_only():
+    rng = np.random.default_rng(3)
+    independent, observed = rng.chisquare(1, (10, 20_000)), np.full(10, chi2.isf(0.01, 1))
+    assert post_trial_p_value(observed, independent).mean() == pytest.approx(1 - 0.99**10, rel=0.1)
+    copies = np.tile(independent[0], (10, 1))
+    assert post_trial_p_value(observed, copies)[0] == pytest.approx(0.01, rel=0.25)
+
+
+def test_the_best_post_trial_p_value_is_uniform():
+    skies = np.random.default_rng(4).chisquare([[1], [2], [5]], (300, 3, 301))
+    best = [post_trial_p_value(sky[:, 0], sky[:, 1:]).min() for sky in skies]
+    assert kstest(best, "uniform").pvalue > 0.01
