@@ -1,2 +1,79 @@
-def llh() -> None:
-    pass
+from typing import Annotated
+
+from typer import Option
+
+from nucalib.cli import options
+
+_FIT, _LIMITS, _SCAN = "Fit", "Sensitivity and limits", "Scan"
+_PRINTED = ["name", "ra_deg", "dec_deg", "ts", "ns", "gamma", "flux_1tev"]
+_MOST_PRINTED = 20
+
+
+def llh(
+    data: options.Data,
+    out: options.Out,
+    seasons: options.Seasons = None,
+    ra: options.Ra = None,
+    dec: options.Dec = None,
+    catalogue: options.Catalogue = None,
+    trials: options.Trials = 1000,
+    seed: options.Seed = 0,
+    cores: options.Cores = 1,
+    gamma: Annotated[float | None, Option(help="Fix the index.", rich_help_panel=_FIT)] = None,
+    gamma_min: Annotated[float, Option(help="Hardest index.", rich_help_panel=_FIT)] = 1.0,
+    gamma_max: Annotated[float, Option(help="Softest index.", rich_help_panel=_FIT)] = 4.0,
+    stack: Annotated[
+        bool,
+        Option("--stack", help="Fit the catalogue as one, by its weights.", rich_help_panel=_FIT),
+    ] = False,
+    limits: Annotated[
+        bool,
+        Option(
+            "--limits",
+            help="Add the sensitivity, the discovery potentials and the 90% upper limit.",
+            rich_help_panel=_LIMITS,
+        ),
+    ] = False,
+    differential: Annotated[
+        bool,
+        Option(
+            "--differential",
+            help="Add the sensitivity and the limit in each decade of energy.",
+            rich_help_panel=_LIMITS,
+        ),
+    ] = False,
+    inject_gamma: Annotated[
+        float, Option(help="Index of the injected signal.", rich_help_panel=_LIMITS)
+    ] = 2.0,
+    precision: Annotated[
+        float, Option(help="Relative error to aim at.", rich_help_panel=_LIMITS)
+    ] = 0.03,
+    scan: Annotated[
+        int | None, Option(help="Fit every HEALPix pixel.", metavar="NSIDE", rich_help_panel=_SCAN)
+    ] = None,
+    radius: Annotated[
+        float | None, Option(help="Only so many degrees about --ra --dec.", rich_help_panel=_SCAN)
+    ] = None,
+    min_dec: Annotated[
+        float | None, Option(help="Only north of this, in degrees.", rich_help_panel=_SCAN)
+    ] = None,
+    scan_trials: Annotated[
+        int, Option(help="Scrambled scans for a post-trial p-value.", rich_help_panel=_SCAN)
+    ] = 0,
+) -> None:
+    """Search a release for steady point sources with the unbinned likelihood ratio."""
+    settings = dict(locals())
+    from nucalib.plots.llh_folder import run_llh
+    from nucalib.study.llh_query import LlhQuery
+
+    del settings["out"]
+    settings["seasons"] = options.season_names(seasons)
+    result = run_llh(LlhQuery(**settings), out)
+    print(result.events_note)
+    best = result.summary.sort_values("p_value" if trials else "ts", ascending=bool(trials))
+    tables = [best[:_MOST_PRINTED].filter([*_PRINTED, "p_value", "p_value_basis", "p_post_trial"])]
+    if limits:
+        tables.append(tables[0][:3][["name"]].merge(result.tables["limits"]))
+    for table in tables:
+        print(f"\n{table.to_string(index=False, na_rep='-', float_format='{:.4g}'.format)}")
+    print(f"\nFluxes are in /GeV/cm2/s at 1 TeV. All results are in {out}.")

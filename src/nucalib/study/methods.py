@@ -9,6 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from nucalib.study.bayes_method import bayes_method
+from nucalib.study.llh_method import llh_method
 from nucalib.study.skies import Replicate, Skies
 
 type Method = Callable[[Replicate], dict[str, float]]
@@ -17,4 +18,5 @@ type Method = Callable[[Replicate], dict[str, float]]
 def study_methods(skies: Skies, executable: Path) -> dict[str, Method]:
     return {
         "bayes": bayes_method(skies, executable),
+        "llh": llh_method(skies),
     }

@@ -1,0 +1,167 @@
+"""The report's chapter on the likelihood ratio, and on how the two methods compare."""
+
+from pathlib import Path
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from nucalib.calibration import binomial_rate
+from nucalib.config import Config
+from nucalib.plots import llh_comparison as figures
+from nucalib.plots.calibration_figures import position_label
+from nucalib.plots.llh_paper import regions_figure, sensitivity_figure
+from nucalib.plots.report import Chapter, Picture, Table, Text
+from nucalib.plots.style import save_figure
+from nucalib.plots.wording import counted
+
+_INTRODUCTION = (
+    "Every replicate is also fitted by the unbinned likelihood ratio, on the very same events. It "
+    "fits the number of signal events and an index between 1 and 4, and is given the true shape of "
+    "the background. The Bayesian fit infers the background, and has a prior on the source: it "
+    "gains where that prior is right, and can lose where it is not."
+)
+
+
+def llh_chapter(
+    config: Config, fits: pd.DataFrame, tables: dict[str, pd.DataFrame], folder: Path
+) -> Chapter:
+    """Save the figures in `folder`. One whose inputs were not made is left out."""
+    body: list[Text | Picture | Table] = [Text(text=_INTRODUCTION)]
+
+    def show(name: str, figure: Figure, caption: str) -> None:
+        save_figure(figure, folder / name, config)
+        body.append(Picture(path=folder / f"{name}.png", caption=caption))
+
+    power, bias, coverage = (
+        tables[n] for n in ("power_difference", "method_bias", "method_coverage")
+    )
+    if len(power):
+        show(
+            "power_difference",
+            figures.power_difference_figure(power),
+            "The difference in power at equal false-detection rate. The 95% intervals resample "
+            "whole replicates, so they are paired, and hold the errors of both thresholds.",
+        )
+        body.append(_power_table(power))
+    if len(bias):
+        show(
+            "roc",
+            figures.roc_figure(fits),
+            "Power against false-detection rate, with 95% bands on the power at each threshold.",
+        )
+        show(
+            "method_bias",
+            figures.method_bias_figure(bias),
+            "The mean of the posterior mean or of the best fit, less the truth. Fits with no "
+            "signal events have no index, and are left out of its bias.",
+        )
+        show(
+            "method_coverage",
+            figures.method_coverage_figure(coverage),
+            "Coverage at a fixed truth of central credible intervals, and of profile intervals by "
+            "Wilks's theorem. Neither is bound to cover a weak source.",
+        )
+    findings = [*_power_findings(power), *_bias_findings(bias), *_coverage_findings(coverage)]
+    if "sensitivity" in tables:
+        show(
+            "paper_figure_2",
+            sensitivity_figure(tables["sensitivity"], tables["source_strengths"]),
+            "Figure 2 of Capel et al. (2024): the sources beside the likelihood ratio's "
+            f"sensitivity and discovery potentials for an index of {config.llh.sensitivity.index:g}"
+            ", all from this study's own trials. Bands are standard errors. The sources have "
+            "other indices, so their events compare better than their fluxes.",
+        )
+        findings += _sensitivity_findings(tables["sensitivity"])
+    if "paper_llh_fits" in tables:
+        show(
+            "paper_figure_10",
+            regions_figure(*(tables[n] for n in ("paper_llh_fits", "paper_llh_contours", "draws"))),
+            "Figure 10 of Capel et al. (2024): 68, 90 and 99% confidence regions by Wilks's "
+            "theorem (lines), and credible regions of highest density for independent sources "
+            "(shades).",
+        )
+    return Chapter(title="Comparison with the likelihood ratio", findings=findings, body=body)
+
+
+def _positions(rows: pd.DataFrame) -> list[str]:
+    return list(map(position_label, rows["dec_deg"], rows["redshift"]))
+
+
+def _power_table(power: pd.DataFrame) -> Table:
+    rows = power[power["target_rate"] == power["target_rate"].min()]
+    ends = zip(rows["difference_lo"], rows["difference_hi"], strict=True)
+    shown = {
+        "position": _positions(rows),
+        "injected events": rows["n_injected"],
+        "replicates": rows["n_trials"],
+        "Bayesian power": rows["power_bayes"],
+        "likelihood-ratio power": rows["power_llh"],
+        "only Bayesian": rows["only_bayes"],
+        "only likelihood ratio": rows["only_llh"],
+        "95% interval of the difference": [f"{lo:+.2f} to {hi:+.2f}" for lo, hi in ends],
+    }
+    caption = (
+        f"Power at a false-detection rate of {rows['target_rate'].min():g}. Here all background "
+        "replicates set the thresholds, so these powers differ a little from those in power.csv."
+    )
+    return Table.of(pd.DataFrame(shown), caption)
+
+
+def _power_findings(power: pd.DataFrame) -> list[str]:
+    if power.empty:
+        return []
+    rows = power[power["target_rate"] == power["target_rate"].min()]
+    widest = rows.iloc[[int(rows["difference"].abs().argmax())]]
+    row = widest.iloc[0]
+    return [
+        f"At a false-detection rate of {row['target_rate']:g}, the Bayesian fit has clearly more "
+        f"power than the likelihood ratio in {(rows['difference_lo'] > 0).sum()} of {len(rows)} "
+        f"scenarios, and clearly less in {(rows['difference_hi'] < 0).sum()}. The widest gap is "
+        f"{row['difference']:+.2f} (95% interval {row['difference_lo']:+.2f} to "
+        f"{row['difference_hi']:+.2f}), for {row['n_injected']:g} events at "
+        f"{_positions(widest)[0]}."
+    ]
+
+
+def _bias_findings(bias: pd.DataFrame) -> list[str]:
+    rows = bias[bias["parameter"] == "n"]
+    if rows.empty:
+        return []
+    nearest = rows.iloc[int((rows["n_injected"] - 10).abs().argmin())]
+    own = rows[rows["scenario"] == nearest["scenario"]]
+    found = {
+        method: f"{nearest['n_injected'] + value:.1f} ± {error:.1f}"
+        for method, value, error in zip(own["method"], own["bias"], own["bias_error"], strict=True)
+    }
+    return [
+        f"Of {nearest['n_injected']:g} injected events at {_positions(own)[0]}, the likelihood "
+        f"ratio recovers {found['llh']} on average, and the Bayesian fit {found['bayes']}."
+    ]
+
+
+def _coverage_findings(coverage: pd.DataFrame) -> list[str]:
+    rows = coverage.query("truth == 'fixed' and parameter == 'n' and level == 0.9")
+    if rows.empty:
+        return []
+    found = {
+        method: counted(binomial_rate(own["n_covered"].sum(), own["n_trials"].sum()))
+        for method, own in rows.groupby("method")
+    }
+    return [
+        f"Over all fixed sources, Wilks's 90% intervals hold the true number of events in "
+        f"{found['llh']} skies, and credible ones in {found['bayes']}."
+    ]
+
+
+def _sensitivity_findings(curves: pd.DataFrame) -> list[str]:
+    dec = curves["dec_deg"].iloc[int((curves["dec_deg"] - 5).abs().argmin())]
+    own = curves[curves["dec_deg"] == dec].set_index("quantity")
+    errors = own["events"] * own["relative_error"]
+    found = {
+        name: f"{events:.1f} ± {error:.1f} events" if events > 0 else "beyond these trials' reach"
+        for name, events, error in zip(own.index, own["events"], errors, strict=True)
+    }
+    return [
+        f"At δ = {dec:g}° the likelihood ratio's sensitivity is {found['sensitivity']}, and its 5σ "
+        f"discovery potential {found['discovery_5sigma']}."
+    ]

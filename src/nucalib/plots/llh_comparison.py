@@ -1,0 +1,120 @@
+"""Figures that set the two methods side by side."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+import seaborn as sns
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from nucalib.calibration import binomial_rate
+from nucalib.calibration.comparison import roc_curve
+from nucalib.plots.calibration_figures import PARAMETER_LABELS, by_position, position_panels
+from nucalib.plots.llh_search import legend_above
+from nucalib.plots.style import COLOURS, GREY, METHOD_COLOURS, METHOD_NAMES, PAGE_WIDTH, new_figure
+from nucalib.study.llh_comparison import with_background
+
+_MARKERS = "os^Dv<>"
+_LINES = ("-", "--", ":")
+
+
+def power_difference_figure(differences: pd.DataFrame) -> Figure:
+    """Bayesian less likelihood-ratio power against injected events, at each target rate."""
+    figure, panels = position_panels(differences)
+    for axes, rows in panels:
+        axes.axhline(0, color=GREY, ls="--", lw=1)
+        for number, (rate, curve, x) in enumerate(_side_by_side(rows, "target_rate")):
+            y = curve["difference"]
+            axes.errorbar(
+                x,
+                y,
+                [y - curve["difference_lo"], curve["difference_hi"] - y],
+                fmt=_MARKERS[number % len(_MARKERS)],
+                ms=4,
+                color=COLOURS[2 + number % 5],
+                label=f"false-detection rate {rate:g}",
+            )
+    figure.supxlabel("injected events", size="medium")
+    figure.supylabel("power: Bayesian − likelihood ratio", size="medium")
+    legend_above(figure)
+    return figure
+
+
+def roc_figure(fits: pd.DataFrame) -> Figure:
+    """Power against false-detection rate, for up to three of the weaker injected sources."""
+    strengths = np.unique(fits.loc[fits["kind"] == "injected", "n_injected"])[: len(_LINES)]
+    figure, panels = position_panels(fits[fits["kind"] != "prior"])
+    for axes, skies in panels:
+        for injected, background in with_background(skies):
+            if (strength := injected["n_injected"].iloc[0]) not in strengths:
+                continue
+            for method, colour in METHOD_COLOURS.items():
+                column = f"{method}_statistic"
+                x, power = roc_curve(background[column].to_numpy(), injected[column].to_numpy())
+                counts, index = np.unique(np.rint(power * len(injected)), return_inverse=True)
+                rates = [binomial_rate(int(count), len(injected)) for count in counts]
+                lo, hi = np.array([(rate.lo, rate.hi) for rate in rates])[index].T
+                style = _LINES[np.searchsorted(strengths, strength)]
+                axes.fill_between(x, lo, hi, step="post", color=colour, alpha=0.1, lw=0)
+                axes.step(x, power, where="post", color=colour, ls=style)
+            axes.set(xscale="log", xlim=(1 / len(background), 1), ylim=(0, 1.03))
+    figure.supxlabel("false-detection rate", size="medium")
+    figure.supylabel("power", size="medium")
+    handles = [Line2D([], [], color=c, label=METHOD_NAMES[m]) for m, c in METHOD_COLOURS.items()]
+    for strength, style in zip(strengths, _LINES, strict=False):
+        handles.append(Line2D([], [], color="k", ls=style, label=f"{strength:g} events"))
+    legend_above(figure, handles)
+    return figure
+
+
+def method_bias_figure(bias: pd.DataFrame) -> Figure:
+    """Each method's bias against injected events, with 95% intervals."""
+    error = 1.96 * bias["bias_error"]
+    return _method_panels(bias.assign(y=bias["bias"], below=error, above=error), "bias in", 0)
+
+
+def method_coverage_figure(coverage: pd.DataFrame, level: float = 0.9) -> Figure:
+    """Coverage of both kinds of interval at a fixed truth."""
+    rows = coverage[(coverage["truth"] == "fixed") & (coverage["level"] == level)]
+    y = rows["coverage"]
+    points = rows.assign(y=y, below=y - rows["coverage_lo"], above=rows["coverage_hi"] - y)
+    return _method_panels(points, f"{level:.0%} coverage of", level)
+
+
+def _method_panels(points: pd.DataFrame, quantity: str, reference: float) -> Figure:
+    """A row of panels for each position, and a column for each parameter."""
+    positions = list(by_position(points))
+    figure = new_figure(PAGE_WIDTH * 0.85, 0.8 + 1.9 * len(positions))
+    grid = figure.subplots(len(positions), 2, sharex=True, sharey="col", squeeze=False)
+    for row, (label, own) in zip(grid, positions, strict=True):
+        for axes, parameter in zip(row, ("n", "gamma"), strict=True):
+            _method_points(axes, own[own["parameter"] == parameter], reference)
+            axes.set(title=label, ylabel=f"{quantity} {PARAMETER_LABELS[parameter]}")
+    figure.supxlabel("injected events", size="medium")
+    sns.despine(figure)
+    legend_above(figure)
+    return figure
+
+
+def _method_points(axes: Axes, points: pd.DataFrame, reference: float) -> None:
+    axes.axhline(reference, color=GREY, ls="--", lw=1)
+    for number, (method, rows, x) in enumerate(_side_by_side(points, "method")):
+        axes.errorbar(
+            x,
+            rows["y"],
+            [rows["below"], rows["above"]],
+            fmt=_MARKERS[number],
+            ms=4,
+            color=METHOD_COLOURS[str(method)],
+            label=METHOD_NAMES[str(method)],
+        )
+
+
+def _side_by_side(rows: pd.DataFrame, key: str) -> Iterator[tuple[object, pd.DataFrame, pd.Series]]:
+    """Each group, and its injected events shifted so that error bars don't hide each other."""
+    groups = rows.groupby(key, sort=False)
+    step = 0.022 * ((rows["n_injected"].max() - rows["n_injected"].min()) or 1)
+    for number, (value, group) in enumerate(groups):
+        yield value, group, group["n_injected"] + step * (number - (len(groups) - 1) / 2)

@@ -1,0 +1,92 @@
+"""The folder that `nucalib llh` writes: tables, trials, a HEALPix file and figures."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+
+import pandas as pd
+import xarray as xr
+from astropy.table import Table
+from matplotlib.figure import Figure
+
+from nucalib.files import written_whole
+from nucalib.outputs import check_output_folder, prepare_output_folder, seal_output_folder
+from nucalib.plots import llh_search as plots
+from nucalib.plots.style import save_stamped
+from nucalib.provenance import netcdf_stamp, stamp, write_csv, write_provenance
+from nucalib.study.llh_query import LlhQuery, LlhResult
+from nucalib.study.llh_scan import scan_sky
+from nucalib.study.llh_sources import search_sources
+
+
+def run_llh(query: LlhQuery, folder: Path) -> LlhResult:
+    """All of `nucalib llh`."""
+    check_output_folder(folder, _file_names(query))
+    result = search_sources(query) if query.scan is None else scan_sky(query)
+    prepare_output_folder(folder, _file_names(query))
+    write_provenance(folder, result.settings)
+    for name, table in result.tables.items():
+        write_csv(table, folder / f"{name}.csv")
+    if query.scan is not None:
+        _write_healpix(result, query.scan, folder / "scan.fits")
+    if result.trials.size:
+        trials = xr.Dataset(
+            {"ts": (("name", "trial"), result.trials)},
+            {"name": result.summary["name"].to_numpy()},
+            netcdf_stamp(result.settings),
+        )
+        with written_whole(folder / "trials.nc") as partial:
+            trials.to_netcdf(partial)
+    footer = f"Data: {query.data.resolve().name}; {', '.join(result.settings['seasons'])}."
+    for name, draw in _figures(query, result).items():
+        save_stamped(draw(), folder / name, result.settings, footer)
+    seal_output_folder(folder)
+    return result
+
+
+def _file_names(query: LlhQuery) -> list[str]:
+    def with_figure(name: str, suffix: str) -> list[str]:
+        return [f"{name}.{kind}" for kind in (suffix, "png", "pdf")]
+
+    if query.scan is not None:
+        return ["summary.csv", "scan.fits", *with_figure("scan", "csv")]
+    return [
+        "summary.csv",
+        *with_figure("contours", "csv"),
+        *(with_figure("trials", "nc") if query.trials else []),
+        *(["limits.csv"] if query.limits else []),
+        *(with_figure("differential", "csv") if query.differential else []),
+    ]
+
+
+def _figures(query: LlhQuery, result: LlhResult) -> dict[str, Callable[[], Figure]]:
+    tables, summary = result.tables, result.summary
+    if (nside := query.scan) is not None:
+        return {
+            "scan": lambda: plots.scan_figure(tables["scan"], summary, nside, query.scan_region())
+        }
+    figures: dict[str, Callable[[], Figure]] = {}
+    if "contours" in tables and tables["contours"]["gamma"].nunique() > 1:
+        figures["contours"] = lambda: plots.contours_figure(summary, tables["contours"])
+    if query.trials:
+        figures["trials"] = lambda: plots.trials_figure(summary, result.trials)
+    if query.differential:
+        figures["differential"] = lambda: plots.differential_figure(summary, tables["differential"])
+    return figures
+
+
+def _write_healpix(result: LlhResult, nside: int, path: Path) -> None:
+    """A partial-sky HEALPix file, whose first column numbers the pixels."""
+    columns: pd.DataFrame = result.tables["scan"].select_dtypes("number")
+    table = Table.from_pandas(columns.drop(columns=["ra_deg", "dec_deg"]).rename(columns=str.upper))
+    table.meta.update(
+        PIXTYPE="HEALPIX",
+        ORDERING="RING",
+        COORDSYS="C",
+        NSIDE=nside,
+        INDXSCHM="EXPLICIT",
+        OBJECT="PARTIAL",
+        NUCALIB=json.dumps(stamp(result.settings)),
+    )
+    with written_whole(path) as partial:
+        table.write(partial, format="fits")

@@ -1,0 +1,147 @@
+"""Figures of a likelihood-ratio search, from the tables that `nucalib llh` writes."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import seaborn as sns
+from astropy import units
+from astropy_healpix import HEALPix
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+from matplotlib.patheffects import withStroke
+
+from nucalib.arrays import FloatArray, midpoints
+from nucalib.calibration import binomial_rate
+from nucalib.calibration.tails import NullDistribution
+from nucalib.frequentist.spectra import PIVOT_ENERGY
+from nucalib.plots.style import COLOURS, COLUMN_WIDTH, GREY, METHOD_COLOURS, PAGE_WIDTH, new_figure
+from nucalib.sky import Region
+
+COLOUR = METHOD_COLOURS["llh"]
+MOST_PANELS = 6
+_SHADE = 0.25
+
+
+def panels(names: list[str], extra_height: float = 0.0) -> tuple[Figure, list[Axes]]:
+    """A titled panel for each name, in rows of up to three."""
+    columns = min(len(names), 3)
+    rows = -(-len(names) // columns)
+    height = 3.2 if len(names) == 1 else 2.6 * rows
+    figure = new_figure(min(COLUMN_WIDTH * columns, PAGE_WIDTH), height + extra_height)
+    axes = [figure.add_subplot(rows, columns, number + 1) for number in range(len(names))]
+    for panel, name in zip(axes, names, strict=True):
+        panel.set_title(name[:40], parse_math=False)
+    sns.despine(figure)
+    return figure, axes
+
+
+def legend_above(figure: Figure, handles: Sequence[Artist] = ()) -> None:
+    """One legend for all panels: of `handles`, or else of everything that has a label."""
+    labelled = [handle for axes in figure.axes for handle in axes.get_legend_handles_labels()[0]]
+    distinct = {handle.get_label(): handle for handle in handles or labelled}
+    columns = 5 if figure.get_figwidth() > 5 else 3
+    figure.legend(handles=list(distinct.values()), loc="outside upper center", ncols=columns)
+
+
+def contours_figure(summary: pd.DataFrame, contours: pd.DataFrame) -> Figure:
+    """The confidence regions of the sources with the highest TS."""
+    best = summary.nlargest(MOST_PANELS, "ts")
+    figure, axes = panels(list(best["name"]))
+    for panel, row in zip(axes, best.to_dict("records"), strict=True):
+        for _, region in contours[contours["name"] == row["name"]].groupby("level"):
+            ends = region["gamma"], region["ns_lo"], region["ns_hi"]
+            panel.fill_between(*ends, color=COLOUR, alpha=_SHADE, linewidth=0)
+        panel.plot(row["gamma"], row["ns"], "k+", ms=8, clip_on=False)
+        panel.set(xlabel=r"spectral index $\gamma$", ylabel=r"signal events $n_s$", ylim=(0, None))
+        panel.margins(x=0)
+    levels = sorted(contours["level"].unique(), reverse=True)
+    shades = [
+        Patch(color=COLOUR, alpha=1 - (1 - _SHADE) ** depth, linewidth=0, label=f"{level:.0%}")
+        for depth, level in enumerate(levels, start=1)
+    ]
+    legend_above(figure, shades[::-1])
+    return figure
+
+
+def trials_figure(summary: pd.DataFrame, trials: FloatArray) -> Figure:
+    """How often scrambles reach each TS, with the fitted tail, for the most significant sources."""
+    best = summary.reset_index(drop=True).nsmallest(MOST_PANELS, "p_value")
+    figure, axes = panels(list(best["name"]))
+    for panel, number, observed in zip(axes, best.index, best["ts"], strict=True):
+        null = NullDistribution(trials[number])
+        ts = np.linspace(1e-6, max(null.trials[-1], 1e-3), 200)
+        rates = [binomial_rate(int(count), null.trials.size) for count in null.count_reaching(ts)]
+        lo, value, hi = np.array([(rate.lo, rate.value, rate.hi) for rate in rates]).T
+        panel.fill_between(ts, lo, hi, color=COLOUR, alpha=_SHADE, linewidth=0)
+        panel.plot(ts, value, color=COLOUR, label="scrambles")
+        if null.tail is not None:
+            far = np.linspace(null.tail.start, 1.1 * max(ts[-1], min(observed, 60)), 100)
+            panel.plot(far, null.tail.survival(far), "k--", linewidth=1, label="tail fit")
+        panel.axvline(observed, color=GREY, label="observed")
+        panel.set(xlabel="TS", ylabel="fraction reaching TS", yscale="log", xlim=(0, None))
+    legend_above(figure)
+    return figure
+
+
+def differential_figure(summary: pd.DataFrame, differential: pd.DataFrame) -> Figure:
+    """Sensitivity and upper limit for a flux within one decade, as E² × flux at its middle."""
+    names = list(summary.nlargest(MOST_PANELS, "ts")["name"])
+    figure, axes = panels(names)
+    styles = {"upper_limit": ("90% upper limit", "k"), "sensitivity": ("sensitivity", COLOUR)}
+    for panel, name in zip(axes, names, strict=True):
+        own = differential[differential["name"] == name]
+        for quantity, (label, colour) in styles.items():
+            rows = own[own["quantity"] == quantity]
+            low, high = rows["energy_min"], rows["energy_max"]
+            energy = np.sqrt(low * high)
+            flux = energy**2 * rows["flux_1tev"] * (energy / PIVOT_ENERGY) ** -rows["gamma"]
+            errors = flux * rows["relative_error"].clip(upper=0.9), [energy - low, high - energy]
+            panel.errorbar(energy, flux, *errors, fmt="none", color=colour, label=label)
+        panel.set(xlabel="neutrino energy $E$ (GeV)", xscale="log", yscale="log")
+        panel.set_ylabel(r"$E^2\,$d$\Phi$/d$E$ (GeV cm$^{-2}$ s$^{-1}$)")
+    legend_above(figure)
+    return figure
+
+
+def scan_figure(scan: pd.DataFrame, summary: pd.DataFrame, nside: int, region: Region) -> Figure:
+    """The scan's p-values, or its TS, with the hottest spot ringed."""
+    values, label = scan["ts"], "TS"
+    if "p_value" in scan:
+        values, label = abs(scan["p_value"].map(np.log10)), r"$-\log_{10}$ pre-trial $p$"
+    spot = np.radians(summary.loc[0, ["ra_deg", "dec_deg"]].to_numpy(float))
+    south, north = region.dec_range
+    if wide := north >= np.pi / 2 or south <= -np.pi / 2:
+        figure = new_figure(height=4.8)
+        axes = figure.add_subplot(projection="hammer")
+        x, y = np.linspace(-np.pi, np.pi, 1201), np.linspace(south, north, 501)
+        ra, dec = np.meshgrid(np.pi - midpoints(x), midpoints(y))
+        ring = np.pi - spot[0], spot[1]
+        ticks = np.arange(60, 360, 60)
+        axes.set_xticks(np.radians(180 - ticks), [f"{tick}°" for tick in ticks])
+        for text in axes.get_xticklabels():
+            text.set_path_effects([withStroke(linewidth=2, foreground="white")])
+    else:
+        figure = new_figure(COLUMN_WIDTH * 1.2, 4)
+        axes = figure.add_subplot(aspect=1 / np.cos(region.dec[0]))
+        reach = np.arcsin(np.sin(region.radius) / np.cos(region.dec[0]))
+        x = np.degrees(region.ra[0] + np.linspace(-reach, reach, 501))
+        y = np.degrees(np.linspace(south, north, 501))
+        ra, dec = np.radians(np.meshgrid(midpoints(x), midpoints(y)))
+        ring = (np.degrees(spot[0]) - x[0]) % 360 + x[0], np.degrees(spot[1])
+        axes.xaxis.set_major_formatter(lambda value, _: f"{value % 360:g}°")
+        axes.yaxis.set_major_formatter(lambda value, _: f"{value:g}°".replace("-", "−"))
+        axes.invert_xaxis()
+    pixel = HEALPix(nside, "ring").lonlat_to_healpix(ra * units.rad, dec * units.rad)
+    image = values.set_axis(scan["pixel"]).reindex(pixel.ravel()).to_numpy().reshape(pixel.shape)
+    mesh = axes.pcolormesh(x, y, image, cmap="Oranges", vmin=0, rasterized=True)
+    axes.plot(*ring, "o", ms=13, mfc="none", mec=COLOURS[0], mew=1.2)
+    axes.set_axisbelow(False)
+    axes.grid(color=GREY, linewidth=0.3)
+    axes.set(xlabel="right ascension", ylabel="declination")
+    figure.colorbar(
+        mesh, label=label, location="bottom" if wide else "right", shrink=0.7, aspect=30
+    )
+    return figure

@@ -1,0 +1,91 @@
+"""The two methods on the same replicates: power, bias and coverage."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtri
+
+from nucalib.calibration import binomial_rate, mean_with_error, trials_needed
+from nucalib.calibration.comparison import power_difference
+from nucalib.simulate import stream
+from nucalib.study.detection_tables import scenario_labels
+from nucalib.study.estimate_tables import LEVELS
+
+STATISTICS = ["bayes_statistic", "llh_statistic"]
+_ESTIMATES = {"bayes": "bayes_{}_mean", "llh": "llh_{}"}
+_PARAMETERS = ("n", "gamma")
+_LABELS = ["scenario", "dec_deg", "redshift", "simulator", "n_injected"]
+_POWER_NAMES = {
+    "first": "power_bayes",
+    "second": "power_llh",
+    "only_first": "only_bayes",
+    "only_second": "only_llh",
+    "difference": "difference",
+    "lo": "difference_lo",
+    "hi": "difference_hi",
+}
+
+
+def with_background(fits: pd.DataFrame) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
+    """The replicates of each injected scenario, and the background replicates of its position."""
+    for _, position in fits.groupby(["dec_deg", "redshift"], sort=False):
+        background = position[position["kind"] == "background"]
+        for _, injected in position[position["kind"] == "injected"].groupby("n_injected"):
+            yield injected, background
+
+
+def power_difference_table(
+    fits: pd.DataFrame, target_rates: Sequence[float], seed: int
+) -> pd.DataFrame:
+    """Bayesian minus likelihood-ratio power, each at the threshold of all background replicates."""
+    rows = []
+    for injected, background in with_background(fits):
+        labels = scenario_labels(injected) | {"n_injected": injected["n_injected"].iloc[0]}
+        statistics = background[STATISTICS].to_numpy(float), injected[STATISTICS].to_numpy(float)
+        for rate in target_rates:
+            if len(background) >= trials_needed(rate):
+                rng = stream(seed, "power difference", labels["scenario"], repr(rate))
+                found = asdict(power_difference(rng, *statistics, rate))
+                sizes = {"n_background": len(background), "n_trials": len(injected)}
+                rows.append(labels | {"target_rate": rate} | sizes | found)
+    columns = [*_LABELS, "target_rate", "n_background", "n_trials", *_POWER_NAMES]
+    return pd.DataFrame(rows, columns=columns).rename(columns=_POWER_NAMES)
+
+
+def method_bias_table(fits: pd.DataFrame) -> pd.DataFrame:
+    """Posterior mean or best fit, less a fixed truth. A fit with ns = 0 has no γ to count."""
+    rows = []
+    for _, skies in fits[fits["kind"] == "injected"].groupby("scenario", sort=False):
+        labels = [skies[key].iloc[0] for key in _LABELS]
+        for method, column in _ESTIMATES.items():
+            for parameter in _PARAMETERS:
+                error = (skies[column.format(parameter)] - skies[f"true_{parameter}"]).to_numpy()
+                if (method, parameter) == ("llh", "gamma"):
+                    error = error[skies["llh_n"] > 0]
+                if error.size:
+                    spread = *mean_with_error(error), np.sqrt(np.mean(error**2))
+                    rows.append([*labels, method, parameter, error.size, *spread])
+    names = ["method", "parameter", "n_trials", "bias", "bias_error", "rms_error"]
+    return pd.DataFrame(rows, columns=[*_LABELS, *names])
+
+
+def method_coverage_table(fits: pd.DataFrame) -> pd.DataFrame:
+    """How often central credible intervals and Wilks's profile intervals hold the truth."""
+    rows = []
+    for _, skies in fits[fits["kind"] != "background"].groupby("scenario", sort=False):
+        labels = [skies[key].iloc[0] for key in _LABELS]
+        labels.append("prior" if skies["kind"].iloc[0] == "prior" else "fixed")
+        for parameter in _PARAMETERS:
+            for level in LEVELS:
+                covered = {
+                    "bayes": abs(skies[f"bayes_{parameter}_below"] - 0.5) <= level / 2,
+                    "llh": skies[f"llh_{parameter}_drop"] <= chdtri(1, 1 - level),
+                }
+                for method, hits in covered.items():
+                    rate = binomial_rate(int(hits.sum()), len(hits))
+                    found = rate.trials, rate.count, rate.value, rate.lo, rate.hi
+                    rows.append([*labels, method, parameter, level, *found])
+    names = ["truth", "method", "parameter", "level", "n_trials", "n_covered", "coverage"]
+    return pd.DataFrame(rows, columns=[*_LABELS, *names, "coverage_lo", "coverage_hi"])

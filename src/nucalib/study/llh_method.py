@@ -1,0 +1,59 @@
+"""The likelihood-ratio fit of a replicate, as columns of its row."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from nucalib.detector import Events, Selection
+from nucalib.frequentist import (
+    Profile,
+    likelihood_ratio,
+    model_background,
+    power_laws,
+    signal_model,
+)
+from nucalib.sky import Source
+from nucalib.study.bayes_method import reported_quantities
+from nucalib.study.observatory import Observatory
+from nucalib.study.skies import Replicate, Skies
+
+
+def model_fitter(
+    observatory: Observatory, selection: Selection, source: Source
+) -> Callable[[Events], Profile]:
+    """Fits the selected events of simulated skies, with the true shape of their background."""
+    detector, sky = observatory.detector, observatory.sky
+    spectra = power_laws(detector.log_energy_edges, bounds=sky.spectrum_at_earth(source))
+    signal = signal_model(detector, selection, spectra, [source])
+    background = model_background(detector, selection, sky, observatory.backgrounds)
+    return lambda events: Profile(likelihood_ratio(signal, background, events))
+
+
+def llh_method(skies: Skies) -> Callable[[Replicate], dict[str, float]]:
+    """`n` is ns, and `*_lo` and `*_hi` bound 90% profile intervals.
+
+    `*_drop` is how far TS falls at the truth, which gives the coverage at any level.
+    """
+    (source,) = skies.model.sources
+    fitter = model_fitter(skies.observatory, skies.model.selection, source)
+
+    def method(replicate: Replicate) -> dict[str, float]:
+        profile = fitter(replicate.events)
+        fit, intervals = profile.ratio.best, profile.intervals(0.9)
+        truth = reported_quantities(skies.model, replicate.theta[None])
+        n, gamma = float(truth["n"][0]), float(truth["gamma"][0])
+        return {
+            "statistic": fit.ts,
+            "converged": bool(np.isfinite(fit.ts)),
+            "n": fit.ns,
+            "n_lo": intervals.ns_lo,
+            "n_hi": intervals.ns_hi,
+            "n_drop": np.nan if np.isnan(n) else profile.drop_at_ns(n),
+            "gamma": fit.gamma,
+            "gamma_lo": intervals.gamma_lo,
+            "gamma_hi": intervals.gamma_hi,
+            "gamma_drop": np.nan if np.isnan(gamma) else profile.drop_at_gamma(gamma),
+            "flux_1tev": float(profile.ratio.signal.flux(fit.ns, fit.gamma)),
+        }
+
+    return method

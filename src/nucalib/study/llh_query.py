@@ -1,0 +1,119 @@
+"""The settings of `nucalib llh`, and what it finds."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from nucalib.arrays import FloatArray
+from nucalib.detector import Detector
+from nucalib.detector.cleaning import read_clean_events
+from nucalib.errors import InputError
+from nucalib.frequentist import Sample, SpectrumFamily, power_laws
+from nucalib.frequentist.spectra import INDEX_RANGE
+from nucalib.sky import Region
+from nucalib.study.query import MAX_TRIALS, Query
+
+MAX_FITS = 200_000_000
+FEWEST_TRIALS_FOR_LIMITS = 500
+
+
+@dataclass(frozen=True, kw_only=True)
+class LlhQuery(Query):
+    """Each field is the option of that name; docs/likelihood_ratio.md describes them."""
+
+    gamma: float | None = None
+    gamma_min: float = INDEX_RANGE[0]
+    gamma_max: float = INDEX_RANGE[1]
+    stack: bool = False
+    limits: bool = False
+    differential: bool = False
+    inject_gamma: float = 2.0
+    precision: float = 0.03
+    scan: int | None = None
+    radius: float | None = None
+    min_dec: float | None = None
+    scan_trials: int = 0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name in ("gamma", "gamma_min", "inject_gamma"):
+            self.require_between(name, 0, 6)
+        self.require_between("gamma_max", self.gamma_min, 6)
+        self.require_between("precision", 0.005, 0.5)
+        self.require_between("radius", 0.001, 180)
+        self.require_between("min_dec", -90, 90)
+        self.require_between("scan_trials", 0, MAX_TRIALS)
+        for broken, rule in self._rules():
+            if broken:
+                raise InputError(rule)
+
+    def _rules(self) -> list[tuple[object, str]]:
+        scanning, injecting = self.scan is not None, self.limits or self.differential
+        regional = self.radius is not None or self.min_dec is not None
+        return [
+            (self.stack and self.catalogue is None, "--stack needs a --catalogue."),
+            (
+                injecting and self.trials < FEWEST_TRIALS_FOR_LIMITS,
+                f"--limits and --differential need --trials of {FEWEST_TRIALS_FOR_LIMITS} or more.",
+            ),
+            (
+                scanning and (self.catalogue or injecting),
+                "--scan takes no --catalogue, --limits or --differential.",
+            ),
+            (
+                not scanning and (regional or self.scan_trials),
+                "--radius, --min-dec and --scan-trials belong to --scan.",
+            ),
+            (
+                scanning and (self.ra is None) != (self.radius is None),
+                "A scan about a position needs --ra, --dec and --radius.",
+            ),
+            (
+                self.radius is not None and self.min_dec is not None,
+                "Give either --radius or --min-dec, not both.",
+            ),
+            (self.scan_trials and not self.trials, "--scan-trials needs --trials too."),
+        ]
+
+    def spectra(self, detector: Detector) -> SpectrumFamily:
+        free = self.gamma_min, self.gamma_max
+        return power_laws(
+            detector.log_energy_edges, free if self.gamma is None else (self.gamma,) * 2
+        )
+
+    def scan_region(self) -> Region:
+        if self.ra is not None and self.dec is not None and self.radius is not None:
+            return Region.circle(*np.radians([self.ra, self.dec, self.radius]))
+        return Region.north_of(math.radians(-90 if self.min_dec is None else self.min_dec))
+
+
+@dataclass(frozen=True, eq=False)
+class LlhResult:
+    """`tables` by the names of their CSV files; `trials[row of the summary, scramble]` holds TS."""
+
+    settings: dict[str, Any]
+    events_note: str
+    tables: dict[str, pd.DataFrame]
+    trials: FloatArray = field(default_factory=lambda: np.zeros((0, 0)))
+
+    @property
+    def summary(self) -> pd.DataFrame:
+        return self.tables["summary"]
+
+
+def require_affordable(fits: int) -> None:
+    if fits > MAX_FITS:
+        raise InputError(
+            f"This takes {fits:,} fits, and the limit is {MAX_FITS:,}; ask for fewer trials."
+        )
+
+
+def read_sample(query: LlhQuery) -> tuple[Sample, dict[str, Any], str]:
+    """The query's events, its settings with seasons and counts filled in, and a line on both."""
+    detector, events, counts = read_clean_events(query.data, query.seasons)
+    found = {"seasons": detector.season_names, "events": vars(counts) | {"used": counts.used}}
+    note = f"{', '.join(detector.season_names)}: {counts}."
+    return Sample.from_data(detector, events), query.resolved() | found, note

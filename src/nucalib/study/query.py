@@ -1,0 +1,56 @@
+"""What every analysis of a release is asked: which data, which sources, how many scrambles."""
+
+import math
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from nucalib.errors import InputError
+from nucalib.sky import Source
+from nucalib.sky.catalogue import Entry, read_catalogue
+
+MAX_TRIALS, MAX_CORES = 10_000_000, 1024
+
+
+@dataclass(frozen=True, kw_only=True)
+class Query:
+    """The fields are the commands' shared options, so angles are in degrees."""
+
+    data: Path
+    seasons: tuple[str, ...] | None = None
+    ra: float | None = None
+    dec: float | None = None
+    catalogue: Path | None = None
+    trials: int = 0
+    seed: int = 0
+    cores: int = 1
+
+    def __post_init__(self) -> None:
+        if (self.ra is None) != (self.dec is None):
+            raise InputError("Give both --ra and --dec, in degrees.")
+        if self.ra is not None and self.catalogue is not None:
+            raise InputError("Give either --ra and --dec or --catalogue, not both.")
+        self.require_between("ra", 0, 360)
+        self.require_between("dec", -90, 90)
+        self.require_between("trials", 0, MAX_TRIALS)
+        self.require_between("seed", 0, 2**63 - 1)
+        self.require_between("cores", 1, MAX_CORES)
+
+    def require_between(self, field: str, low: float, high: float) -> None:
+        value = getattr(self, field)
+        if value is not None and not low <= value <= high:
+            option = field.replace("_", "-")
+            raise InputError(f"--{option} is {value}; it must lie between {low:,} and {high:,}.")
+
+    def entries(self) -> list[Entry]:
+        if self.catalogue is not None:
+            return read_catalogue(self.catalogue)
+        if self.ra is None or self.dec is None:
+            raise InputError("Give a position with --ra and --dec, or sources with --catalogue.")
+        return [Entry(Source("source", math.radians(self.ra), math.radians(self.dec)))]
+
+    def resolved(self) -> dict[str, Any]:
+        """Plain data for `nucalib.provenance`: every field that a result depends on."""
+        fields = asdict(self)
+        del fields["cores"]
+        return {name: str(v) if isinstance(v, Path) else v for name, v in fields.items()}

@@ -1,0 +1,21 @@
+from pathlib import Path
+
+import pandas as pd
+
+from nucalib.plots.llh_chapter import llh_chapter
+from nucalib.provenance import read_rows, write_csv
+from nucalib.study import llh_comparison
+from nucalib.study.jobs import job
+
+with job(snakemake) as config:
+    fits, rates = read_rows(Path(snakemake.input.fits)), config.calibration.target_rates
+    tables = {
+        "power_difference": llh_comparison.power_difference_table(fits, rates, config.seed),
+        "method_bias": llh_comparison.method_bias_table(fits),
+        "method_coverage": llh_comparison.method_coverage_table(fits),
+    }
+    for path in map(Path, snakemake.output.tables):
+        write_csv(tables[path.stem], path)
+    tables |= {Path(path).stem: pd.read_csv(path) for path in snakemake.input.tables}
+    chapter = llh_chapter(config, fits, tables, Path(snakemake.params.figures))
+    chapter.write(Path(snakemake.output.chapter))

@@ -1,0 +1,13 @@
+from pathlib import Path
+
+from nucalib.plots.llh_peer import skyllh_figure
+from nucalib.plots.style import save_figure
+from nucalib.provenance import write_csv, write_provenance
+from nucalib.study.jobs import job
+from nucalib.study.llh_peer import skyllh_comparison
+
+with job(snakemake) as config:
+    fits, table = skyllh_comparison(config), Path(snakemake.output.table)
+    write_csv(fits, table)
+    write_provenance(table.parent, config.resolved())
+    save_figure(skyllh_figure(fits), Path(snakemake.output.figures[0]), config)
