@@ -1,20 +1,7 @@
-from nucalib.study.scenarios import FIT_KEYS, batch_ranges, fingerprint, scenarios
+from nucalib.study.scenarios import scenarios
 
 CALIBRATION_TABLES = ["thresholds", "fixed_alpha", "power", "coverage", "bias"]
 SCENARIOS = scenarios(SETTINGS)
-
-
-def scenario_folder(scenario):
-    return f"{scenario.name}-{fingerprint(SETTINGS.resolved(*FIT_KEYS), scenario.content)}"
-
-
-def batch_files(planned):
-    return [
-        RESULTS / f"batches/{folder}/{numbers.start}-{numbers.stop}.nc"
-        for scenario, replicates in planned.items()
-        for folder in [scenario_folder(scenario)]
-        for numbers in batch_ranges(replicates, SETTINGS.batch_size)
-    ]
 
 
 SCENARIO_OF = {scenario_folder(scenario): scenario for scenario in SCENARIOS}
@@ -57,7 +44,7 @@ rule gather_fits:
         "../scripts/gather_fits.py"
 
 
-rule calibration:
+rule calibration_chapter:
     """Draw the calibration's figures, and write its chapter of the report."""
     input:
         fits=rules.gather_fits.output.fits,
@@ -66,11 +53,17 @@ rule calibration:
         chapter=RESULTS / "chapters/calibration.json",
         figures=figure_files("false_detections"),
     log:
-        LOGS / "calibration.log",
+        LOGS / "calibration_chapter.log",
     conda:
         ENVIRONMENT
     script:
         "../scripts/calibration_chapter.py"
 
 
-CHAPTERS.insert(0, rules.calibration.output.chapter)
+rule calibration:
+    input:
+        RESULTS / "calibration.html",
+
+
+CHAPTERS.insert(0, rules.calibration_chapter.output.chapter)
+TARGET_CHAPTERS["calibration"] = [rules.calibration_chapter.output.chapter]

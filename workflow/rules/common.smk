@@ -5,7 +5,9 @@ import sys
 from pathlib import Path
 
 from nucalib.config import resolve_config
+from nucalib.config.study import BUILTIN
 from nucalib.errors import InputError
+from nucalib.study.scenarios import FIT_KEYS, batch_ranges, fingerprint
 
 
 def checked(function, *arguments, key=None):
@@ -21,6 +23,43 @@ def figure_files(*names):
     return [RESULTS / f"figures/{name}.{kind}" for name in names for kind in ("png", "pdf")]
 
 
+def release_files():
+    """The files of a release that make its detector; reading their names checks its layout."""
+    if SETTINGS.detector == BUILTIN:
+        return []
+    from nucalib.detector.release_files import find_tables
+
+    release = Path(SETTINGS.detector)
+    tables = find_tables(release)
+    if unknown := set(SETTINGS.seasons or []) - set(tables["uptime"]):
+        raise InputError(f"it has no season {min(unknown)}; choose from {', '.join(tables['uptime'])}.")
+    if not release.is_dir():
+        return [release]
+    return [str(file) for kind in tables if kind != "events" for file in tables[kind].values()]
+
+
+def atmosphere_files():
+    if SETTINGS.atmosphere == BUILTIN:
+        return []
+    from nucalib.sky import read_atmosphere
+
+    read_atmosphere(Path(SETTINGS.atmosphere))
+    return [SETTINGS.atmosphere]
+
+
+def scenario_folder(scenario):
+    return f"{scenario.name}-{fingerprint(SETTINGS.resolved(*FIT_KEYS), scenario.content)}"
+
+
+def batch_files(planned):
+    return [
+        RESULTS / f"batches/{folder}/{numbers.start}-{numbers.stop}.nc"
+        for scenario, replicates in planned.items()
+        for folder in [scenario_folder(scenario)]
+        for numbers in batch_ranges(replicates, SETTINGS.batch_size)
+    ]
+
+
 SETTINGS = checked(resolve_config, config)
 RESULTS = Path("results") / SETTINGS.name
 LOGS = RESULTS / "logs"
@@ -31,3 +70,5 @@ os.environ.update(PATH=os.pathsep.join([f"{sys.prefix}/bin", *os.get_exec_path()
 
 # Each stage of the default target adds its chapter of the report.
 CHAPTERS = []
+# The chapters of each target that has a report of its own, <target>.html.
+TARGET_CHAPTERS = {}

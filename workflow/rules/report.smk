@@ -12,3 +12,15 @@ rule report:
         settings=SETTINGS.resolved(),
     script:
         "../scripts/report.py"
+
+
+use rule report as target_report with:
+    input:
+        lambda wildcards: TARGET_CHAPTERS[wildcards.target],
+    output:
+        RESULTS / "{target,[a-z_]+}.html",
+    log:
+        LOGS / "report_{target}.log",
+
+
+ruleorder: report > target_report

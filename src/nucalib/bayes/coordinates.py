@@ -64,12 +64,12 @@ class QuantileMaps:
         pieces[:, [0, -1], 2:] = 0
         return cls(pieces)
 
-    def __call__(self, z: FloatArray) -> tuple[FloatArray, FloatArray]:
-        """y at each row of z, and the log Jacobian."""
+    def __call__(self, column: int, z: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """One parameter's y at each z, and the log Jacobian."""
         piece = bin_index(np.append(KNOTS, np.inf), z)
         t = z - KNOTS[piece]
-        a, b, c, d = np.moveaxis(self.pieces[np.arange(z.shape[1]), piece], -1, 0)
-        return a + t * (b + t * (c + t * d)), np.log(b + t * (2 * c + 3 * t * d)).sum(axis=1)
+        a, b, c, d = self.pieces[column, piece].T
+        return a + t * (b + t * (c + t * d)), np.log(b + t * (2 * c + 3 * t * d))
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,43 +77,49 @@ class Coordinates:
     """The way from z to theta, and the `covariance` that z is expected to have.
 
     A pool's member follows its population's mean and spread away from their `reference` values,
-    fully if its `centring` is 0 and not at all if it is 1.
+    fully if its `following` is 1 and not at all if it is 0.
     """
 
     model: Model
     maps: QuantileMaps
     covariance: FloatArray
-    centring: FloatArray
+    following: FloatArray
     reference: FloatArray
 
     def theta(self, z: FloatArray) -> tuple[FloatArray, FloatArray]:
         """theta at each row of z, and the log Jacobian up to a constant."""
-        y, log_jacobian = self.maps(z)
-        theta = np.empty_like(y)
+        theta = np.empty_like(z)
 
-        def place(column: int, value: FloatArray) -> FloatArray:
-            log_scale: Floats = 0.0
+        def place(column: int, offset: Floats = 0.0) -> FloatArray:
+            score, log_scale = z[:, column], np.zeros(len(z))
             if pool := self.model.pool_of.get(column):
-                mean, centring = theta[:, pool.mean], self.centring[column]
-                start, log_spread = self.reference[[pool.mean, pool.log_spread]]
-                log_scale = (1 - centring) * (theta[:, pool.log_spread] - log_spread)
-                value = mean + np.exp(log_scale) * (value - start - centring * (mean - start))
-            theta[:, column], log_slope = bounded(value, self.model.priors[column])
-            return log_slope + log_scale
+                both, following = [pool.mean, pool.log_spread], self.following[column]
+                shift, stretch = (theta[:, both] - self.reference[both]).T
+                log_scale = following**2 * stretch
+                score = (
+                    following * shift / np.exp(self.reference[both[1]]) + np.exp(log_scale) * score
+                )
+            y, log_slope = self.maps(column, score)
+            theta[:, column], log_squeeze = bounded(y - offset, self.model.priors[column])
+            return log_scale + log_slope + log_squeeze
 
+        log_jacobian = np.zeros(len(z))
         for pool in self.model.pools:
-            for column in (pool.mean, pool.log_spread):
-                log_jacobian += place(column, y[:, column])
+            log_jacobian += place(pool.mean) + place(pool.log_spread)
         for group in self.model.groups:
             for column in group.shape:
-                log_jacobian += place(column, y[:, column])
-            offset = count_offset(self.model, group, theta[:, group.shape])
-            log_jacobian += place(group.norm, y[:, group.norm] - offset)
+                log_jacobian += place(column)
+            log_jacobian += place(
+                group.norm, count_offset(self.model, group, theta[:, group.shape])
+            )
         return theta, log_jacobian
 
     def fitted_to(self, z: FloatArray) -> Self:
         """Coordinates in which draws like these are closer still to a standard normal."""
-        y = self.maps(z)[0]
+        trust = len(z) / (len(z) + 10 * z.shape[1])
+        if self.model.pools:  # a member's map holds given its population, not over all draws
+            return replace(self, covariance=trust * np.cov(z.T) + (1 - trust) * self.covariance)
+        y = np.column_stack([self.maps(column, scores)[0] for column, scores in enumerate(z.T)])
         # Draws show quantiles only so far out; beyond, each map goes on in a straight line.
         seen = abs(QUANTILE_Z) <= 2.25
         core = np.quantile(y, QUANTILE_LEVELS[seen], axis=0)
@@ -121,7 +127,6 @@ class Coordinates:
         below = core[0] - steps[::-1] * (core[3] - core[0]) / 3
         above = core[-1] + steps * (core[-1] - core[-4]) / 3
         scores = ndtri((y.argsort(axis=0).argsort(axis=0) + 0.5) / len(y))
-        trust = len(y) / (len(y) + 10 * y.shape[1])
         return replace(
             self,
             maps=QuantileMaps.through(np.vstack([below, core, above]).T),

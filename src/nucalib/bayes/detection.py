@@ -15,7 +15,7 @@ from nucalib.bayes.mixture import Component, Mixture
 from nucalib.bayes.model import Model
 from nucalib.bayes.zoom import cell_centres, grid_points, zoom
 
-_DRAWS, _POOLED_DRAWS = 24, 128
+_DRAWS, _POOLED_DRAWS = 24, 300
 _SHAPE_NODES, _COUNT_NODES = 20, 28
 _ZOOM_SHAPE, _ZOOM_COUNT = 12, 24
 
@@ -46,8 +46,8 @@ def log_sum_exp(values: FloatArray) -> FloatArray:
 def detection_log_odds(model: Model, mixture: Mixture, theta: FloatArray) -> FloatArray:
     """Each source's log odds, from posterior draws."""
     thinned = theta[:: max(len(theta) // (_POOLED_DRAWS if model.pools else _DRAWS), 1)]
-    # The odds given a draw are nearly linear in the parameters that all sources share. A fit to the
-    # thinned draws, plus its residuals, therefore lets every draw count.
+    # Without pooling, the odds given a draw are nearly linear in the backgrounds' parameters. A fit
+    # to the thinned draws, plus its residuals, then lets every draw count.
     shared = model.components[len(model.sources)].norm
     everywhere, at_thinned = (
         np.column_stack([np.ones(len(part)), part[:, shared:] - theta[0, shared:]])
@@ -57,7 +57,7 @@ def detection_log_odds(model: Model, mixture: Mixture, theta: FloatArray) -> Flo
     for source in range(len(model.sources)):
         below, above = integrate_sides(model, mixture, source, thinned)
         given = above.log_mass - below.log_mass
-        if np.isfinite(given).all():
+        if not model.pools and np.isfinite(given).all():
             slopes = np.linalg.lstsq(at_thinned, given)[0]
             given = everywhere @ slopes + np.resize(given - at_thinned @ slopes, len(theta))
         log_odds.append(
@@ -104,7 +104,7 @@ class _Integrand:
         log_count, count_weight = _gauss(low, high, count_size)
         with np.errstate(divide="ignore"):
             log_weight = np.log(shape_weight[:, None] * count_weight)
-        values = self._log_density(self.conditional, shape, log_count - offset)
+        values = self._log_density(self.conditional, shape, log_count - offset, self.theta)
         return Side(shape, log_count, values + log_weight)
 
     def _box(self, above: bool) -> FloatArray | None:
@@ -124,7 +124,7 @@ class _Integrand:
         def log_density(axes: list[FloatArray]) -> FloatArray:
             shape = grid_points(axes[:-1])
             log_norm = axes[-1] - self._offset(shape)
-            values = self._log_density(one_draw, shape, log_norm).max(axis=0)
+            values = self._log_density(one_draw, shape, log_norm, self.theta[::8]).max(axis=0)
             values[(log_norm < prior.low) | (log_norm > prior.high)] = -np.inf
             return values.reshape([axis.size for axis in axes])
 
@@ -136,9 +136,9 @@ class _Integrand:
         return zoom(log_density, limits, limits, sizes) if box is None else box
 
     def _log_density(
-        self, conditional: Conditional, shape: FloatArray, log_norm: FloatArray
+        self, conditional: Conditional, shape: FloatArray, log_norm: FloatArray, theta: FloatArray
     ) -> FloatArray:
-        theta = self.theta[:, None, None]
+        theta = theta[:, None, None]
         values = self.model.log_prior_of(self.source.norm, log_norm, theta)
         for axis, column in enumerate(self.source.shape):
             values = values + self.model.log_prior_of(column, shape[:, axis, None], theta)
@@ -153,7 +153,7 @@ class _Integrand:
         So does a population's prior, which lies elsewhere in the box for each draw.
         """
         finer = int(np.clip(np.ceil(1.5 / self.model.priors[self.source.norm].spread), 1, 16))
-        finer = max(finer, 3 if self.model.pools else 1)
+        finer = max(finer, 2 if self.model.pools else 1)
         return [shape_size * min(finer, 4)] * len(self.source.shape) + [count_size * finer]
 
 

@@ -8,6 +8,7 @@ from arviz_stats.base.array import array_stats
 from nucalib.arrays import FloatArray
 from nucalib.bayes.coordinates import Coordinates
 from nucalib.bayes.mixture import Mixture
+from nucalib.bayes.model import Model
 from nucalib.bayes.sampler import CHAINS, Chains
 
 # The bar of Capel et al. (2024), but for their R̂ < 1.1.
@@ -60,10 +61,15 @@ def diagnose(
     exact = mixture.log_likelihood(theta[checked]) + model.log_prior(theta[checked])
     error = chains.log_density[checked] - log_jacobian[checked] - exact
     error -= error.mean()
-    counts = [source.log_count(theta) for source in model.components[: len(model.sources)]]
-    by_chain = np.vstack([theta.T, *counts]).reshape(-1, CHAINS, len(theta) // CHAINS)
-    with np.errstate(all="ignore"):  # a stuck chain has no variance, and then fails the bar
-        ess, rhat = array_stats.ess(by_chain).min(), array_stats.rhat(by_chain).max()
+    ess, rhat = worst_mixing(model, theta, CHAINS)
     return theta, Diagnostics(
-        float(ess), float(rhat), chains.divergences, float(error.std()), float(abs(error).max())
+        ess, rhat, chains.divergences, float(error.std()), float(abs(error).max())
     )
+
+
+def worst_mixing(model: Model, theta: FloatArray, n_chains: int) -> tuple[float, float]:
+    """The least ESS and the greatest R̂ over the parameters and the sources' n̄."""
+    counts = [source.log_count(theta) for source in model.components[: len(model.sources)]]
+    by_chain = np.vstack([theta.T, *counts]).reshape(-1, n_chains, len(theta) // n_chains)
+    with np.errstate(all="ignore"):  # a stuck chain has no variance, and then fails the bar
+        return float(array_stats.ess(by_chain).min()), float(array_stats.rhat(by_chain).max())

@@ -27,6 +27,12 @@ LADDER = (
     SamplerSettings(warmup=500, draws=1500, step_size=0.2, adapt_delta=0.95),
     SamplerSettings(warmup=1000, draws=4000, step_size=0.1, adapt_delta=0.995),
 )
+# A population's spread stretches its members' coordinates, so no long step is safe everywhere.
+POOLED_LADDER = (
+    SamplerSettings(warmup=40, draws=500, step_size=0.31),
+    SamplerSettings(warmup=50, draws=700, step_size=0.16),
+    *LADDER[2:],
+)
 _TOLERANCE = 1e-3
 _MOST_REPROBES = 2
 
@@ -64,9 +70,10 @@ def fit(
     kept = Compressed.all_events(mixture)
     if compressed:
         kept = compress(mixture, owner, partial(_probes, coordinates, None, rng), _TOLERANCE)
+    ladder = POOLED_LADDER if model.pools else LADDER
     rung = reprobes = attempts = 0
     while True:
-        settings = LADDER[rung].for_dimension(len(model.priors))
+        settings = ladder[rung].for_dimension(len(model.priors))
         chains = sample(
             executable, stan_data(coordinates, kept), coordinates.covariance, settings, rng
         )
@@ -78,11 +85,11 @@ def fit(
             if reprobes <= _MOST_REPROBES:
                 probes = partial(_probes, coordinates, chains.z, rng)
                 kept = compress(mixture, owner, probes, _TOLERANCE / 4**reprobes)
-        elif diagnostics.mixed or rung == len(LADDER) - 1:
+        elif diagnostics.mixed or rung == len(ladder) - 1:
             break
         else:
             rung += 1
-            if LADDER[rung].adapt_delta is not None:
+            if ladder[rung].adapt_delta is not None:
                 coordinates = coordinates.fitted_to(chains.z)
     log_odds = detection_log_odds(model, mixture, theta)
     return Fit(model, events, mixture, theta, log_odds, diagnostics, attempts, kept.weights.size)

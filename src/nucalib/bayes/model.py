@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal, Self
+from typing import Literal
 
 import numpy as np
 
 from nucalib.arrays import FloatArray
 from nucalib.bayes.mixture import Component, Mixture, Reach
-from nucalib.bayes.priors import Pool, Prior, Priors, pooled_log_density
+from nucalib.bayes.priors import Pool, Prior, Priors, normal_quantile, pooled_log_density
 from nucalib.detector import Detector, Events, Selection
 from nucalib.detector.folding import sky_exposure, sky_rows, source_exposure, source_rows
 from nucalib.errors import InputError
@@ -42,6 +42,7 @@ class Model:
     """
 
     detector: Detector
+    sky: SkyModel
     selection: Selection
     sources: tuple[Source, ...]
     components: tuple[Component, ...]
@@ -54,10 +55,6 @@ class Model:
     def pool_of(self) -> dict[int, Pool]:
         return {member: pool for pool in self.pools for member in pool.members}
 
-    def with_priors(self, priors: Sequence[Prior]) -> Self:
-        """The same components and coordinates, with these priors and no pooling."""
-        return replace(self, priors=tuple(priors), pools=())
-
     def log_prior(self, theta: FloatArray) -> FloatArray:
         """Up to a constant."""
         return np.asarray(sum(self.log_prior_of(c, x, theta) for c, x in enumerate(theta.T)))
@@ -69,12 +66,13 @@ class Model:
         mean, log_spread = theta[..., pool.mean], theta[..., pool.log_spread]
         return pooled_log_density(value, mean, log_spread, self.priors[column])
 
-    def draw_prior(self, rng: np.random.Generator) -> FloatArray:
-        """One row of theta."""
-        theta = np.array([prior.draw(rng) for prior in self.priors])
+    def draw_prior(self, rng: np.random.Generator, count: int) -> FloatArray:
+        """Rows of theta."""
+        levels = rng.random((len(self.priors), count))
+        theta = np.column_stack([p.quantile(u) for p, u in zip(self.priors, levels, strict=True)])
         for column, pool in self.pool_of.items():
-            mean, spread = theta[pool.mean], np.exp(theta[pool.log_spread])
-            theta[column] = replace(self.priors[column], centre=mean, width=spread).draw(rng)
+            mean, spread = theta[:, pool.mean], np.exp(theta[:, pool.log_spread])
+            theta[:, column] = normal_quantile(levels[column], mean, spread, self.priors[column])
         return theta
 
     def backgrounds(self, theta: FloatArray) -> Backgrounds:
@@ -84,11 +82,15 @@ class Model:
             np.exp(theta[diffuse.norm]), theta[diffuse.shape[0]], np.exp(theta[atmospheric.norm])
         )
 
+    def atmospheric_rows(self, events: Events, rows: FloatArray) -> FloatArray:
+        """The atmospheric rate [event, cell] at Φ_a = 1, from the events' `sky_rows`."""
+        return rows * self.atmosphere.at(np.sin(events.dec))
+
     def mixture(self, events: Events) -> Mixture:
         """The likelihood of events, all of which have passed the model's selection."""
         reaches = [Reach(*source_rows(self.detector, events, source)) for source in self.sources]
         everyone, rows = np.arange(len(events)), sky_rows(self.detector, events)
-        atmospheric = np.einsum("ik,ik->i", rows, self.atmosphere.at(np.sin(events.dec)))
+        atmospheric = self.atmospheric_rows(events, rows).sum(axis=1)
         if not atmospheric.all():
             raise InputError("An event lies where the detector's effective area is zero.")
         reaches += [Reach(everyone, rows), Reach(everyone, atmospheric[:, None])]
@@ -156,6 +158,7 @@ def build_model(
             )
     return Model(
         detector,
+        sky,
         selection,
         tuple(sources),
         tuple(components),

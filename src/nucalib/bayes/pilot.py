@@ -6,11 +6,12 @@ Each group in turn is integrated on a grid while the others are held at their me
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
 
 from nucalib.arrays import FloatArray, midpoints
 from nucalib.bayes.conditional import Conditional
 from nucalib.bayes.coordinates import (
+    KNOTS,
     QUANTILE_LEVELS,
     QUANTILE_Z,
     Coordinates,
@@ -21,7 +22,7 @@ from nucalib.bayes.coordinates import (
 )
 from nucalib.bayes.mixture import Mixture
 from nucalib.bayes.model import Group, Model
-from nucalib.bayes.priors import Pool, pooled_log_density
+from nucalib.bayes.priors import Pool, Prior, pooled_log_density
 from nucalib.bayes.zoom import GridFunction, cell_centres, grid_points, zoom
 
 _MOST_ROUNDS = 6
@@ -82,15 +83,24 @@ def _pooled_pilot(model: Model, mixture: Mixture, unpooled: Coordinates) -> Coor
         priors[pool.log_spread] = replace(priors[pool.log_spread], centre=log_spread)
         for member in pool.members:
             priors[member] = replace(priors[member], centre=mean, width=float(np.exp(log_spread)))
-    within = _independent_pilot(model.with_priors(priors), mixture)
+    # Data fix a clear source's count; a faint one's luminosity is what the population fixes.
+    clear = np.quantile(mixture.log_counts(members), 0.02, axis=0) > 0
+    groups = tuple(replace(g, by_count=g.by_count and clear[g.members[0]]) for g in model.groups)
+    model = replace(model, groups=groups)
+    within = _independent_pilot(replace(model, priors=tuple(priors), pools=()), mixture)
     within.maps.pieces[list(found)] = QuantileMaps.through(list(found.values())).pieces
-    kept_variance = _typical_values(within).var(axis=0) / [prior.spread**2 for prior in priors]
+    # Below the reach of the data, a member's map is as steep as its population is wide.
+    low_slope = within.maps.pieces[:, np.searchsorted(KNOTS, -1.5), 1]
     return replace(
         within,
         model=model,
-        centring=np.clip(1 - kept_variance, 0, 1),
+        following=np.minimum(low_slope / [_width_in_y(prior) for prior in priors], 1),
         reference=np.array([prior.centre for prior in priors]),
     )
+
+
+def _width_in_y(prior: Prior) -> float:
+    return float(np.ptp(unbounded(prior.quantile(ndtr(np.array([-1, 1]))), prior)) / 2)
 
 
 def _typical_values(coordinates: Coordinates) -> FloatArray:

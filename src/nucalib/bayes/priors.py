@@ -57,11 +57,15 @@ class Prior:
     def quantile(self, probability: Floats) -> FloatArray:
         if math.isinf(self.width):
             return np.asarray(self.low + probability * (self.high - self.low))
-        first, last = ndtr((np.array([self.low, self.high]) - self.centre) / self.width)
-        return np.asarray(self.centre + self.width * ndtri(first + probability * (last - first)))
+        return normal_quantile(probability, self.centre, self.width, self)
 
-    def draw(self, rng: np.random.Generator) -> float:
-        return float(self.quantile(rng.random()))
+
+def normal_quantile(
+    probability: Floats, centre: Floats, width: Floats, bounds: Prior
+) -> FloatArray:
+    """Quantiles of a normal distribution cut to the bounds of a prior."""
+    first, last = ndtr((bounds.low - centre) / width), ndtr((bounds.high - centre) / width)
+    return np.asarray(centre + width * ndtri(first + probability * (last - first)))
 
 
 @dataclass(frozen=True)

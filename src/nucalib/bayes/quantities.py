@@ -9,13 +9,21 @@ _LN10 = np.log(10)
 
 
 def source_quantities(model: Model, theta: FloatArray) -> dict[str, FloatArray]:
-    """n̄, log10(L / erg s⁻¹) and γ, each as [draw, source]."""
+    """n̄, log10(L / erg s⁻¹), γ and the flux at 1 TeV in /GeV/cm²/s, each as [draw, source]."""
     sources = model.components[: len(model.sources)]
     return {
         "n": np.exp(np.column_stack([source.log_count(theta) for source in sources])),
         "log10_luminosity": theta[:, [source.norm for source in sources]] / _LN10,
         "gamma": theta[:, [source.shape[0] for source in sources]],
+        "flux_1tev": np.column_stack([_flux(model, n, theta, 1e3) for n in range(len(sources))]),
     }
+
+
+def _flux(model: Model, number: int, theta: FloatArray, energy: float) -> FloatArray:
+    source, component = model.sources[number], model.components[number]
+    index = theta[:, component.shape[0]]
+    particles = np.exp(theta[:, component.norm]) * model.sky.flux_per_luminosity(source, index)
+    return np.asarray(particles * model.sky.spectrum_at_earth(source).density(energy, index))
 
 
 def shared_quantities(model: Model, theta: FloatArray) -> dict[str, FloatArray]:

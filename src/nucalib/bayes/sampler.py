@@ -25,6 +25,7 @@ class SamplerSettings:
     draws: int
     step_size: float
     adapt_delta: float | None = None
+    chains: int = CHAINS
 
     def for_dimension(self, parameters: int) -> Self:
         """The leapfrog's error grows with dimension; a step ∝ d^(−1/4) keeps the acceptance."""
@@ -33,9 +34,10 @@ class SamplerSettings:
 
 @dataclass(frozen=True, eq=False)
 class Chains:
-    """`z[draw, parameter]` and Stan's log density, chain after chain."""
+    """`z[draw, parameter]`, any `latent` parameters and Stan's log density, chain after chain."""
 
     z: FloatArray
+    latent: FloatArray
     log_density: FloatArray
     divergences: int
     gradients: int
@@ -58,27 +60,30 @@ def sample(
     covariance: FloatArray,
     settings: SamplerSettings,
     rng: np.random.Generator,
+    dense: bool = True,
 ) -> Chains:
-    """Run all chains in one process, from points spread wider than a normal with `covariance`."""
-    starts = 1.5 * rng.multivariate_normal(
-        np.zeros(len(covariance)), covariance, CHAINS, method="cholesky"
-    )
+    """Run all chains in one process, from points spread wider than a normal with `covariance`.
+
+    With `dense`, that is the metric too; otherwise Stan tunes a diagonal one.
+    """
+    centre = np.zeros(len(covariance))
+    starts = 1.5 * rng.multivariate_normal(centre, covariance, settings.chains, method="cholesky")
     inits: list[Mapping[str, Any]] = [{"z": start} for start in starts]
     with tempfile.TemporaryDirectory(prefix="nucalib-") as scratch:
-        files = [Path(scratch, f"{name}.json") for name in ("data", "metric")]
-        cmdstanpy.write_stan_json(str(files[0]), data)
-        cmdstanpy.write_stan_json(str(files[1]), {"inv_metric": covariance})
+        data_file, metric_file = f"{scratch}/data.json", f"{scratch}/metric.json"
+        cmdstanpy.write_stan_json(data_file, data)
+        cmdstanpy.write_stan_json(metric_file, {"inv_metric": covariance})
         fit = load_program(executable).sample(
-            data=str(files[0]),
-            chains=CHAINS,
+            data=data_file,
+            chains=settings.chains,
             parallel_chains=1,
-            force_one_process_per_chain=False,
+            force_one_process_per_chain=settings.chains == 1,
             seed=int(rng.integers(2**31)),
             inits=inits,
             iter_warmup=settings.warmup,
             iter_sampling=settings.draws,
-            metric="dense_e",
-            inv_metric=str(files[1]),
+            metric="dense_e" if dense else "diag_e",
+            inv_metric=metric_file if dense else None,
             step_size=settings.step_size,
             adapt_engaged=settings.adapt_delta is not None,
             adapt_delta=settings.adapt_delta,
@@ -87,10 +92,12 @@ def sample(
             show_progress=False,
             output_dir=scratch,
         )
-        table = dict(zip(fit.column_names, fit.draws(concat_chains=True).T, strict=True))
+        table, column = fit.draws(concat_chains=True), fit.column_names.index
+    first, stop = column("z[1]"), column("z[1]") + len(covariance)
     return Chains(
-        z=np.column_stack([table[name] for name in table if name.startswith("z[")]),
-        log_density=table["lp__"],
-        divergences=int(table["divergent__"].sum()),
-        gradients=int(table["n_leapfrog__"].sum()),
+        z=table[:, first:stop],
+        latent=table[:, stop:],
+        log_density=table[:, column("lp__")],
+        divergences=int(table[:, column("divergent__")].sum()),
+        gradients=int(table[:, column("n_leapfrog__")].sum()),
     )

@@ -1,6 +1,7 @@
-"""The data block of stan/point_sources.stan."""
+"""The data blocks of the Stan programs."""
 
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 
@@ -12,60 +13,82 @@ from nucalib.bayes.model import Model
 from nucalib.sky.spectra import cell_nodes
 
 _NORM_NODES, _NORM_WEIGHTS = np.polynomial.legendre.leggauss(20)
-_PIVOT = 1e4
+PIVOT = 1e4  # Stan's energies are ln(E / PIVOT)
+
+
+@dataclass(frozen=True, eq=False)
+class ModelData:
+    """stan/parts/model_data.stan, as `block`.
+
+    Stan's components are the model's at `order`. `width[component, cell]` is in GeV.
+    """
+
+    block: dict[str, Any]
+    order: list[int]
+    width: FloatArray
+
+    @classmethod
+    def of(cls, coordinates: Coordinates) -> Self:
+        model = coordinates.model
+        pools = [model.pool_of.get(column) for column in range(len(model.priors))]
+        order = [(member, group) for group in model.groups[:-1] for member in group.members]
+        components, atmosphere = [model.components[n] for n, _ in order], model.components[-1]
+        log_energy, width, norm_log_energy, norm_weight = map(
+            np.array, zip(*(_nodes(model, component) for component in components), strict=True)
+        )
+        cells = width.any(axis=0)
+        block = {
+            "P": len(model.priors),
+            "prior_centre": [prior.centre for prior in model.priors],
+            "prior_precision": [
+                0 if pool else p.width**-2 for p, pool in zip(model.priors, pools, strict=True)
+            ],
+            "prior_low": [prior.low for prior in model.priors],
+            "prior_high": [prior.high for prior in model.priors],
+            "H": 2 * len(model.pools),
+            "mean_of": [pool.mean + 1 if pool else 0 for pool in pools],
+            "C": len(components),
+            "norm_of": [component.norm + 1 for component in components],
+            "index_of": [component.shape[0] + 1 for component in components],
+            "leads": [int(member == group.members[0]) for member, group in order],
+            "by_count": [int(group.by_count) for _, group in order],
+            "K": int(cells.sum()),
+            "log_energy": log_energy[:, cells],
+            "exposure": (np.array([c.exposure for c in components]) * width)[:, cells],
+            "Q": _NORM_NODES.size,
+            "norm_log_energy": norm_log_energy,
+            "norm_weight": norm_weight,
+            "atmospheric_norm": atmosphere.norm + 1,
+            "atmospheric_offset": float(np.log(atmosphere.exposure[0])),
+            "following": coordinates.following,
+            "reference": coordinates.reference,
+            "J": KNOTS.size,
+            "knots": KNOTS,
+            "pieces": coordinates.maps.pieces,
+        }
+        return cls(block, [member for member, _ in order], width)
 
 
 def stan_data(coordinates: Coordinates, compressed: Compressed) -> dict[str, Any]:
-    model, mixture = coordinates.model, compressed.mixture
-    pools = [model.pool_of.get(column) for column in range(len(model.priors))]
-    atmosphere, atmospheric_rows = model.components[-1], mixture.reaches[-1].rows[:, 0]
-    order = [(member, group) for group in model.groups[:-1] for member in group.members]
-    components = [model.components[member] for member, _ in order]
-    reaches = [mixture.reaches[member] for member, _ in order]
-    log_energy, width, norm_log_energy, norm_weight = map(
-        np.array, zip(*(_nodes(model, component) for component in components), strict=True)
-    )
-    cells = width.any(axis=0)
+    """The data of stan/point_sources.stan."""
+    shared, mixture = ModelData.of(coordinates), compressed.mixture
+    atmosphere, reaches = mixture.components[-1], [mixture.reaches[n] for n in shared.order]
     # A factor common to an event's rates changes no inference, and keeps lp__ small and precise.
-    per_event = atmospheric_rows * np.exp(model.priors[atmosphere.norm].centre)
+    typical_flux = np.exp(coordinates.model.priors[atmosphere.norm].centre)
+    per_event = mixture.reaches[-1].rows * typical_flux
     response = [
-        reach.rows * own / per_event[reach.events, None]
-        for reach, own in zip(reaches, width, strict=True)
+        reach.rows * width / per_event[reach.events]
+        for reach, width in zip(reaches, shared.width, strict=True)
     ]
-    return {
+    return shared.block | {
         "N": mixture.n_events,
         "weight": compressed.weights,
-        "P": len(model.priors),
-        "prior_centre": [prior.centre for prior in model.priors],
-        "prior_precision": [
-            0 if pool else p.width**-2 for p, pool in zip(model.priors, pools, strict=True)
-        ],
-        "prior_low": [prior.low for prior in model.priors],
-        "prior_high": [prior.high for prior in model.priors],
-        "H": 2 * len(model.pools),
-        "mean_of": [pool.mean + 1 if pool else 0 for pool in pools],
-        "C": len(components),
-        "norm_of": [component.norm + 1 for component in components],
-        "index_of": [component.shape[0] + 1 for component in components],
-        "leads": [int(member == group.members[0]) for member, group in order],
-        "by_count": [int(group.by_count) for _, group in order],
-        "K": int(cells.sum()),
-        "log_energy": log_energy[:, cells],
-        "exposure": (np.array([component.exposure for component in components]) * width)[:, cells],
+        "atmospheric_density": np.full(
+            mixture.n_events, 1 / (typical_flux * atmosphere.exposure[0])
+        ),
         "reach": [reach.events.size for reach in reaches],
         "event": np.concatenate([reach.events for reach in reaches]) + 1,
-        "response": np.vstack(response)[:, cells],
-        "Q": _NORM_NODES.size,
-        "norm_log_energy": norm_log_energy,
-        "norm_weight": norm_weight,
-        "atmospheric_norm": atmosphere.norm + 1,
-        "atmospheric_offset": float(np.log(atmosphere.exposure[0])),
-        "atmospheric_density": atmospheric_rows / per_event / atmosphere.exposure[0],
-        "centring": coordinates.centring,
-        "reference": coordinates.reference,
-        "J": KNOTS.size,
-        "knots": KNOTS,
-        "pieces": coordinates.maps.pieces,
+        "response": np.vstack(response)[:, shared.width.any(axis=0)],
     }
 
 
@@ -76,7 +99,7 @@ def _nodes(
     assert component.spectrum is not None
     bounds = component.spectrum.energy_min, component.spectrum.energy_max
     energy, width = cell_nodes(model.detector.log_energy_edges, *bounds)
-    log_energy, (low, high) = np.log(energy / _PIVOT), np.log(np.array(bounds) / _PIVOT)
+    log_energy, (low, high) = np.log(energy / PIVOT), np.log(np.array(bounds) / PIVOT)
     nodes = low + (high - low) * (_NORM_NODES + 1) / 2
     weights = _NORM_WEIGHTS * np.exp((1 + component.by_energy) * nodes)
     # Distance and units are one constant factor, which any single index fixes.

@@ -30,6 +30,8 @@ def detection_threshold(background: FloatArray, rate: float) -> float:
     A new trial is equally likely to fall in each of the n + 1 gaps between n trials, so the
     threshold is the k-th greatest of them, with k = floor((n + 1) × rate).
     """
+    if np.isnan(background).any():
+        raise ValueError("A background trial has no statistic.")
     from_top = math.floor((background.size + 1) * rate + _ROUNDING)
     if from_top == 0:
         raise TooFewTrials(have=background.size, need=trials_needed(rate))

@@ -10,6 +10,7 @@ from nucalib.config.calibration import CalibrationConfig
 from nucalib.config.fields import DISTINCT, Integer, Section, Years, between
 from nucalib.config.llh import LlhConfig
 from nucalib.config.mceq import MceqConfig
+from nucalib.config.paper import PaperConfig
 from nucalib.config.physics import PriorsConfig, SelectionConfig, SkyConfig
 from nucalib.config.population import PopulationConfig
 from nucalib.config.tracks import TracksConfig
@@ -59,6 +60,7 @@ class Config(Section):
     population: PopulationConfig
     mceq: MceqConfig
     whole_sky: WholeSkyConfig
+    paper: PaperConfig
     llh: LlhConfig
     tracks: TracksConfig
     batch_size: Annotated[Integer, between(0)]

@@ -103,7 +103,7 @@ def _cache_path(kind: str, files: list[TableFile]) -> Path:
 def _convert(release: Path) -> Detector:
     files = find_tables(release)
     complete = files["effectiveArea"].keys() & files["smearing"].keys()
-    response_of = {name: _response_name(release, name, complete) for name in files["uptime"]}
+    response_of = {name: response_name(release, name, complete) for name in files["uptime"]}
     tables = {
         name: (read_area(files["effectiveArea"][name]), read_smearing(files["smearing"][name]))
         for name in dict.fromkeys(response_of.values())
@@ -121,7 +121,7 @@ def _convert(release: Path) -> Detector:
     return Detector(tuple(sorted(seasons, key=lambda season: season.uptime.start[0])))
 
 
-def _response_name(release: Path, season: str, available: set[str]) -> str:
+def response_name(release: Path, season: str, available: set[str]) -> str:
     """A season's own tables, or else the ones that IC86 seasons share in either release."""
     candidates = [season]
     if season.startswith("IC86_"):

@@ -1,7 +1,9 @@
 """The look that all figures share, and how they are saved."""
 
 import json
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import seaborn as sns
 from matplotlib.figure import Figure
@@ -38,9 +40,13 @@ def inputs_note(config: Config) -> str:
 
 def save_figure(figure: Figure, path: Path, config: Config, note: str | None = None) -> None:
     """Write `path` as both PDF and PNG, with `note` (by default, `inputs_note`) at the foot."""
-    footer = inputs_note(config) if note is None else note
+    save_stamped(figure, path, config.resolved(), inputs_note(config) if note is None else note)
+
+
+def save_stamped(figure: Figure, path: Path, settings: Mapping[str, Any], footer: str) -> None:
+    """`save_figure` for a command, which has its own settings in place of a study's config."""
     figure.text(1, 0, footer, ha="right", va="top", size=6, color=GREY, parse_math=False, wrap=True)
-    provenance = json.dumps(stamp(config.resolved()))
+    provenance = json.dumps(stamp(settings))
     for suffix, metadata in (
         (".pdf", {"Subject": provenance, "CreationDate": None}),
         (".png", {"Description": provenance}),

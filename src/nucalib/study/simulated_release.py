@@ -12,7 +12,7 @@ from nucalib.config import Config
 from nucalib.config.study import BUILTIN
 from nucalib.detector import Detector
 from nucalib.detector.fixed_width import decimal, write_columns
-from nucalib.detector.release import _response_name
+from nucalib.detector.release import response_name
 from nucalib.detector.release_files import TableFile, find_tables
 from nucalib.detector.release_writing import write_area, write_events, write_smearing, write_uptime
 from nucalib.errors import InputError
@@ -100,7 +100,7 @@ def _response_writers(detector: Detector, config: Config) -> Writers:
     complete = files["effectiveArea"].keys() & files["smearing"].keys()
     return {
         f"irfs/{name}_{kind}.csv": partial(_copy, files[kind][name])
-        for name in (_response_name(release, season, complete) for season in detector.season_names)
+        for name in (response_name(release, season, complete) for season in detector.season_names)
         for kind in ("effectiveArea", "smearing")
     }
 

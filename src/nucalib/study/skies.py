@@ -7,6 +7,7 @@ import numpy as np
 
 from nucalib.arrays import FloatArray
 from nucalib.bayes import Model, Priors, build_model
+from nucalib.bayes.predictive import simulate_at
 from nucalib.config import Config
 from nucalib.errors import InputError
 from nucalib.simulate import SimulatedEvents, Simulator, stream
@@ -56,18 +57,7 @@ class Skies:
         self, rng: np.random.Generator, theta: FloatArray, counts: list[int] | None = None
     ) -> SimulatedEvents:
         """A sky at one row of theta, with Poisson signal or just `counts` events of each source."""
-        simulator = self._simulator
-        parts = [simulator.background(rng, self.model.backgrounds(theta))]
-        for number, source in enumerate(self.model.sources):
-            component = self.model.components[number]
-            if np.isnan(theta[component.norm]):
-                continue
-            flux = component.flux(theta[None])[0]
-            if counts is None:
-                parts.append(simulator.poisson_signal(rng, source, flux, number))
-            else:
-                parts.append(simulator.fixed_signal(rng, source, flux, counts[number], number))
-        return SimulatedEvents.concatenate(parts)
+        return simulate_at(self.model, self._simulator, theta, rng, counts)
 
     def _from_prior(self, rng: np.random.Generator) -> tuple[SimulatedEvents, FloatArray]:
         """Draw until the sky has few enough events.
@@ -79,7 +69,7 @@ class Skies:
         most = sum(np.exp(c.log_count(self._background_truth[None])[0]) for c in backgrounds)
         most += self.scenario.max_excess_events
         for _ in range(_MOST_PRIOR_DRAWS):
-            theta = self.model.draw_prior(rng)
+            theta = self.model.draw_prior(rng, 1)[0]
             expected = sum(np.exp(c.log_count(theta[None])[0]) for c in self.model.components)
             # So bright a sky has no chance of passing, and might not fit in memory.
             if expected < 2 * most + 200 and len(events := self.simulate(rng, theta)) <= most:

@@ -1,0 +1,35 @@
+"""`make bench [ARGS="name ..."]`: runs the benchmarks in this folder into results/bench.csv."""
+
+import importlib
+import pkgutil
+import sys
+from pathlib import Path
+
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from nucalib.config import load_config
+from nucalib.provenance import write_csv, write_provenance
+
+FOLDER = Path(__file__).parent
+OUTPUT = FOLDER.parent / "results/bench.csv"
+COLUMNS = ["case", "ours_cpu_s", "baseline", "baseline_cpu_s", "ratio", "target", "met"]
+
+
+def main(chosen: list[str]) -> None:
+    known = [m.name for m in pkgutil.iter_modules([str(FOLDER)]) if not m.name.startswith("_")]
+    if unknown := set(chosen) - set(known):
+        sys.exit(f"There is no benchmark {min(unknown)}; choose from {', '.join(known)}.")
+    rows = []
+    for name in chosen or known:
+        print(f"Running {name}", flush=True)
+        module = importlib.import_module(f"benchmarks.{name}")
+        with threadpool_limits(1):
+            rows += module.run()
+        write_csv(pd.DataFrame(rows, columns=COLUMNS), OUTPUT)
+    write_provenance(OUTPUT.parent, load_config().resolved())
+    print(pd.DataFrame(rows, columns=COLUMNS).to_string(index=False, float_format="{:.3g}".format))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

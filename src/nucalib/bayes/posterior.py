@@ -1,0 +1,90 @@
+"""A fit as the tree of datasets that ArviZ reads, and as a netCDF file."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from nucalib.arrays import FloatArray, midpoints
+from nucalib.bayes.associations import associations
+from nucalib.bayes.fitting import Fit
+from nucalib.bayes.model import Model
+from nucalib.bayes.predictive import PredictiveCheck, predictive_checks
+from nucalib.bayes.quantities import shared_quantities, source_quantities
+from nucalib.bayes.sampler import CHAINS
+from nucalib.bayes.summary import source_summary, total_summary
+from nucalib.files import written_whole
+from nucalib.provenance import netcdf_stamp
+
+_PRIOR_DRAWS = 4000
+
+
+def posterior_tree(fit: Fit, rng: np.random.Generator) -> xr.DataTree:
+    """Everything that figures need of a fit. docs/formats.md lists the groups."""
+    model = fit.model
+    summary = xr.Dataset.from_dataframe(source_summary(fit).set_index("name").rename_axis("source"))
+    summary["ra_deg"] = "source", np.degrees([source.ra for source in model.sources])
+    summary["dec_deg"] = "source", np.degrees([source.dec for source in model.sources])
+    summary = summary.assign({f"total_{name}": value for name, value in total_summary(fit).items()})
+    summary.attrs = asdict(fit.diagnostics) | {
+        "radius_deg": np.degrees(model.selection.region.radius)
+    }
+    events = {
+        field.name: ("event", getattr(fit.events, field.name)) for field in fields(fit.events)
+    }
+    groups = {
+        "posterior": _draws(model, fit.theta, CHAINS),
+        "prior": _draws(model, model.draw_prior(rng, _PRIOR_DRAWS), 1),
+        "observed_data": xr.Dataset(events, attrs={"angle_units": "rad"}),
+        "summary": summary,
+        "associations": _associations(fit),
+    }
+    checks = predictive_checks(fit, rng)
+    return xr.DataTree.from_dict(groups | {f"checks/{k}": _check(v) for k, v in checks.items()})
+
+
+def write_posterior(tree: xr.DataTree, path: Path, config: Mapping[str, Any]) -> None:
+    tree.attrs = netcdf_stamp(config)
+    with written_whole(path) as partial:
+        tree.to_netcdf(partial, engine="netcdf4")
+
+
+def _draws(model: Model, theta: FloatArray, n_chains: int) -> xr.Dataset:
+    quantities = source_quantities(model, theta)
+    quantities["n_total"] = quantities["n"].sum(axis=1)
+    dimensions = ("chain", "draw", "source")
+    variables = {
+        name: (dimensions[: draws.ndim + 1], draws.reshape(n_chains, -1, *draws.shape[1:]))
+        for name, draws in (quantities | shared_quantities(model, theta)).items()
+    }
+    labels = range(n_chains), range(len(theta) // n_chains), [s.name for s in model.sources]
+    return xr.Dataset(variables, dict(zip(dimensions, map(list, labels), strict=True)))
+
+
+def _associations(fit: Fit) -> xr.Dataset:
+    found = associations(fit)
+    return xr.Dataset(
+        {
+            "origin": (("event", "component"), found.origin),
+            "energy": (("event", "log_energy_true"), found.energy.astype(np.float32)),
+        },
+        {
+            "component": [component.name for component in fit.model.components],
+            "log_energy_true": midpoints(fit.model.detector.log_energy_edges),
+        },
+    )
+
+
+def _check(check: PredictiveCheck) -> xr.Dataset:
+    return xr.Dataset(
+        {
+            "edges": ("edge", check.edges),
+            "observed": ("bin", check.observed),
+            "replicated": (("sky", "bin"), check.replicated),
+            "bin_p_value": ("bin", check.bin_p_values),
+            "p_value": check.p_value,
+        }
+    )

@@ -1,0 +1,94 @@
+"""Skies simulated from the model's parameters, and checks of a fit against them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from nucalib.arrays import FloatArray, IntArray
+from nucalib.bayes.fitting import Fit
+from nucalib.bayes.model import Model
+from nucalib.detector import Events
+from nucalib.simulate import SimulatedEvents, Simulator
+
+_ENERGY_STEP, _OFFSET_BINS = 0.25, 12
+
+
+def simulate_at(
+    model: Model,
+    simulator: Simulator,
+    theta: FloatArray,
+    rng: np.random.Generator,
+    counts: Sequence[int] | None = None,
+) -> SimulatedEvents:
+    """A sky at one row of theta, with Poisson signal or just `counts` events of each source.
+
+    A source whose normalisation is NaN is absent.
+    """
+    parts = [simulator.background(rng, model.backgrounds(theta))]
+    for number, (source, component) in enumerate(
+        zip(model.sources, model.components, strict=False)
+    ):
+        if np.isnan(theta[component.norm]):
+            continue
+        flux = component.flux(theta[None])[0]
+        if counts is None:
+            parts.append(simulator.poisson_signal(rng, source, flux, number))
+        else:
+            parts.append(simulator.fixed_signal(rng, source, flux, counts[number], number))
+    return SimulatedEvents.concatenate(parts)
+
+
+@dataclass(frozen=True, eq=False)
+class PredictiveCheck:
+    """A histogram of the data, and the same of skies simulated from the posterior."""
+
+    edges: FloatArray
+    observed: IntArray
+    replicated: IntArray
+
+    @property
+    def bin_p_values(self) -> FloatArray:
+        """How often a simulated sky has more events in each bin, with ties counted half."""
+        more, equal = self.replicated > self.observed, self.replicated == self.observed
+        return np.asarray((more + equal / 2).mean(axis=0))
+
+    @property
+    def p_value(self) -> float:
+        """How often a simulated sky lies as far from the mean of all, by Freeman and Tukey's χ²."""
+        skies = np.vstack([self.observed, self.replicated])
+        distance = ((np.sqrt(skies) - np.sqrt(skies.mean(axis=0))) ** 2).sum(axis=1)
+        return float(np.mean(distance >= distance[0]))
+
+
+def predictive_checks(
+    fit: Fit, rng: np.random.Generator, n_skies: int = 200
+) -> dict[str, PredictiveCheck]:
+    """Checks of log Ê, of the offset in degrees from the nearest source, and of declination."""
+    model, region = fit.model, fit.model.selection.region
+    lowest = model.selection.log_energy_min
+    highest = max(fit.events.log_energy_reco.max(initial=lowest), lowest + 3) + 2 * _ENERGY_STEP
+    south, north = np.degrees(region.dec_range)
+    edges = {
+        "log_energy_reco": np.arange(lowest, highest, _ENERGY_STEP),
+        "offset_deg": np.linspace(0, np.degrees(region.radius), _OFFSET_BINS + 1),
+        "dec_deg": np.linspace(south, north, _OFFSET_BINS + 1),
+    }
+
+    def histograms(events: Events) -> list[IntArray]:
+        offset = region.nearest(events.ra, events.dec)[1]
+        values = events.log_energy_reco, np.degrees(offset), np.degrees(events.dec)
+        return [
+            np.histogram(np.clip(value, bins[0], bins[-1]), bins)[0]
+            for value, bins in zip(values, edges.values(), strict=True)
+        ]
+
+    simulator = Simulator(model.detector, model.selection, "matched", model.sky)
+    skies = [
+        histograms(simulate_at(model, simulator, theta, rng))
+        for theta in rng.choice(fit.theta, n_skies)
+    ]
+    return {
+        name: PredictiveCheck(edges[name], observed, np.array(replicated))
+        for name, observed, *replicated in zip(edges, histograms(fit.events), *skies, strict=True)
+    }

@@ -1,0 +1,5 @@
+from nucalib.config.fields import Section
+
+
+class PaperConfig(Section):
+    pass
