@@ -7,6 +7,7 @@ of events by about a hundred lattice points, with an error below 10⁻⁴ for ea
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -17,19 +18,19 @@ from nucalib.bayes.mixture import Mixture
 from nucalib.bayes.model import Group
 
 _STEP = 0.25
-# An event with log(n r) below this adds under 10⁻⁶ to the log likelihood.
-_NEGLIGIBLE = -14.0
+# Where log(n r) is below this, log(1 + n r) is n r to 3 × 10⁻⁶.
+_LINEAR = -6.0
 _LARGEST_LOG = 300.0
 
 
 @dataclass(frozen=True, eq=False)
 class Conditional:
-    """`log_rest[draw, event]` is the log rate of all other groups at the group's `events`."""
+    """`rest[event, draw]` is the rate of all other groups at the group's `events`."""
 
     mixture: Mixture
     group: Group
     events: IntArray
-    log_rest: FloatArray
+    rest: FloatArray
 
     @classmethod
     def given(cls, mixture: Mixture, group: Group, theta: FloatArray) -> Self:
@@ -38,20 +39,33 @@ class Conditional:
         for member in group.members:
             reached[mixture.reaches[member].events] = True
         events = np.flatnonzero(reached)
-        others = [n for n in range(len(mixture.components)) if n not in group.members]
-        rest = mixture.only(others).subset(events).rates(theta)
-        return cls(mixture, group, events, np.log(np.maximum(rest.T, 1e-300), order="C"))
+        others = mixture.only([n for n in range(len(mixture.components)) if n not in group.members])
+        if 2 * events.size > mixture.n_events:  # cheaper than copying the events' rows
+            rest = others.rates(theta)[events]
+        else:
+            rest = others.subset(events).rates(theta)
+        return cls(mixture, group, events, np.maximum(rest, 1e-150))
 
     def log_likelihood(self, shape: FloatArray, log_norm: FloatArray) -> FloatArray:
         """As [draw, node, column], at `shape[node]` and `log_norm[node, column]`; zero at n = 0."""
         density, count_per_norm = self._density(shape)
         log_count = np.minimum(log_norm + np.log(count_per_norm)[:, None], _LARGEST_LOG)
-        log_density = np.log(np.maximum(density, 1e-300, out=density), out=density)
-        weights, first = _spread(log_density, self.log_rest, _NEGLIGIBLE - log_count.max())
-        ratio = np.exp(np.minimum(first + _STEP * np.arange(weights.shape[2]), _LARGEST_LOG))
-        count = np.exp(log_count)
-        terms = ratio[:, None] * count[:, None, :]
-        return np.asarray((weights @ np.log1p(terms, out=terms)).transpose(1, 0, 2) - count)
+        floor = _LINEAR - log_count.max()
+        # Most events are too far from a source to need more than the linear term.
+        is_near = density.max(axis=0) > np.exp(min(floor, _LARGEST_LOG)) * self._least_rest
+        near = np.flatnonzero(is_near)
+        close, rest = density.take(near, axis=1) + 1e-300, self.rest.take(near, axis=0)
+        weights, linear = _spread(close, np.log(close), 1 / rest, np.log(rest), floor)
+        linear += density @ (~is_near[:, None] / self.rest)
+        lattice = floor + _STEP * np.arange(-1, weights.shape[2] - 1)
+        count = np.exp(log_count)[:, None, :]
+        terms = np.exp(np.minimum(lattice, _LARGEST_LOG))[:, None] * count
+        values = weights @ np.log1p(terms, out=terms) + (linear[:, :, None] - 1) * count
+        return np.asarray(values.transpose(1, 0, 2))
+
+    @cached_property
+    def _least_rest(self) -> FloatArray:
+        return np.asarray(np.ascontiguousarray(self.rest.T).min(axis=0))
 
     def _density(self, shape: FloatArray) -> tuple[FloatArray, FloatArray]:
         """The group's rate per expected event as [node, event], and its count per normalisation."""
@@ -71,31 +85,35 @@ class Conditional:
 
 @njit(cache=True)
 def _spread(
-    log_density: FloatArray, log_rest: FloatArray, floor: float
-) -> tuple[FloatArray, float]:
-    """Lattice weights [node, draw, point] of the log ratios above `floor`, and the first point."""
-    n_nodes, n_events = log_density.shape
-    n_draws = log_rest.shape[0]
-    least_rest = np.full(n_events, np.inf)
-    for draw in range(n_draws):
-        least_rest = np.minimum(least_rest, log_rest[draw])
+    density: FloatArray,
+    log_density: FloatArray,
+    inverse_rest: FloatArray,
+    log_rest: FloatArray,
+    floor: float,
+) -> tuple[FloatArray, FloatArray]:
+    """Lattice weights [node, draw, point] of the ratios above `floor`, and the sum of those below.
+
+    Point 1 lies at `floor`.
+    """
+    n_nodes, (n_events, n_draws) = len(log_density), log_rest.shape
     highest = floor
+    for i in range(n_events):
+        highest = max(highest, log_density[:, i].max() - log_rest[i].min())
+    weights = np.zeros((n_nodes, n_draws, int((highest - floor) / _STEP) + 5))
+    linear = np.zeros((n_nodes, n_draws))
     for node in range(n_nodes):
-        for event in range(n_events):
-            highest = max(highest, log_density[node, event] - least_rest[event])
-    weights = np.zeros((n_nodes, n_draws, int((highest - floor) / _STEP) + 4))
-    for node in range(n_nodes):
-        near = np.flatnonzero(log_density[node] - least_rest > floor)
-        for draw in range(n_draws):
-            lattice = weights[node, draw]
-            for i in near:
-                position = (log_density[node, i] - log_rest[draw, i] - floor) / _STEP
-                if position > 0:
-                    point = int(position)
-                    t = position - point
-                    outer, inner = t * (t - 1) / 6, (t + 1) * (t - 2) / 2
-                    lattice[point] -= outer * (t - 2)
-                    lattice[point + 1] += inner * (t - 1)
-                    lattice[point + 2] -= inner * t
-                    lattice[point + 3] += outer * (t + 1)
-    return weights, floor - _STEP
+        for i in range(n_events):
+            height = log_density[node, i] - floor
+            for draw in range(n_draws):
+                position = (height - log_rest[i, draw]) / _STEP
+                if position <= 0:
+                    linear[node, draw] += density[node, i] * inverse_rest[i, draw]
+                    continue
+                point = int(position)
+                t = position - point
+                outer, inner = t * (t - 1) / 6, (t + 1) * (t - 2) / 2
+                weights[node, draw, point] -= outer * (t - 2)
+                weights[node, draw, point + 1] += inner * (t - 1)
+                weights[node, draw, point + 2] -= inner * t
+                weights[node, draw, point + 3] += outer * (t + 1)
+    return weights, linear

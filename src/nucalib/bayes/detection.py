@@ -22,14 +22,26 @@ _ZOOM_SHAPE, _ZOOM_COUNT = 12, 24
 
 @dataclass(frozen=True, eq=False)
 class Side:
-    """The nodes on one side of n̄ = 1, and the posterior's log weight at each, for each draw.
+    """Gauss-Legendre nodes on one side of n̄ = 1, with the posterior's log weight at each.
 
-    `shape[node]` and `log_count[node, column]` go with `log_weight[draw, node, column]`.
+    `shape[node]` and `log_count[node, column]` go with `log_weight[draw, node, column]`. Each node
+    stands for a cell as wide as its Gauss weight, between the edges.
     """
 
     shape: FloatArray
     log_count: FloatArray
     log_weight: FloatArray
+    shape_edges: tuple[FloatArray, ...] = ()
+    count_edges: FloatArray | None = None
+
+    def cells(self) -> FloatArray:
+        """The corners [(low, high), node × column, (shape..., log n̄)] of the nodes' cells."""
+        corners = np.empty((2, *self.log_count.shape, self.shape.shape[1] + 1))
+        if self.count_edges is not None:
+            for corner, part in zip(corners, (slice(-1), slice(1, None)), strict=True):
+                corner[..., :-1] = grid_points([edges[part] for edges in self.shape_edges])[:, None]
+                corner[..., -1] = self.count_edges[:, part]
+        return corners.reshape(2, -1, corners.shape[-1])
 
     @property
     def log_mass(self) -> FloatArray:
@@ -105,7 +117,8 @@ class _Integrand:
         with np.errstate(divide="ignore"):
             log_weight = np.log(shape_weight[:, None] * count_weight)
         values = self._log_density(self.conditional, shape, log_count - offset, self.theta)
-        return Side(shape, log_count, values + log_weight)
+        edges = tuple(_edges(a, w) for (a, _), (_, w) in zip(box[:-1], rules, strict=True))
+        return Side(shape, log_count, values + log_weight, edges, _edges(low, count_weight))
 
     def _box(self, above: bool) -> FloatArray | None:
         """Where the posterior lies on one side; None if the prior's bounds exclude that side."""
@@ -119,7 +132,7 @@ class _Integrand:
             return None
         most = np.log(2 * self.conditional.events.size + 50)
         first = (low, min(high, max(most, low + 1))) if above else (max(low, high - 24), high)
-        one_draw = replace(self.conditional, log_rest=self.conditional.log_rest[:1])
+        one_draw = replace(self.conditional, rest=self.conditional.rest[:, :1])
 
         def log_density(axes: list[FloatArray]) -> FloatArray:
             shape = grid_points(axes[:-1])
@@ -163,3 +176,7 @@ _legendre = cache(np.polynomial.legendre.leggauss)
 def _gauss(low: FloatArray, high: FloatArray, size: int) -> tuple[FloatArray, FloatArray]:
     nodes, weights = _legendre(size)
     return low + (high - low) * (nodes + 1) / 2, (high - low) / 2 * weights
+
+
+def _edges(low: FloatArray, widths: FloatArray) -> FloatArray:
+    return low + np.concatenate([np.zeros_like(widths[..., :1]), widths.cumsum(axis=-1)], axis=-1)

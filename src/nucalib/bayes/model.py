@@ -90,7 +90,7 @@ class Model:
         """The likelihood of events, all of which have passed the model's selection."""
         reaches = [Reach(*source_rows(self.detector, events, source)) for source in self.sources]
         everyone, rows = np.arange(len(events)), sky_rows(self.detector, events)
-        atmospheric = self.atmospheric_rows(events, rows).sum(axis=1)
+        atmospheric = np.vecdot(rows, self.atmosphere.at(np.sin(events.dec)))
         if not atmospheric.all():
             raise InputError("An event lies where the detector's effective area is zero.")
         reaches += [Reach(everyone, rows), Reach(everyone, atmospheric[:, None])]

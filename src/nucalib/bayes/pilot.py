@@ -132,8 +132,8 @@ def _has_moved(before: Conditional, now: Conditional, theta: FloatArray) -> bool
     """Whether the other groups have changed enough to shift this one by a third of its width."""
     group = now.group
     own = now.mixture.only(list(group.members)).subset(now.events).rates(theta)[:, 0]
-    share = own / (own + np.exp(now.log_rest[0]))
-    pull = share - own / (own + np.exp(before.log_rest[0]))
+    share = own / (own + now.rest[:, 0])
+    pull = share - own / (own + before.rest[:, 0])
     return bool(abs(pull.sum()) > 0.3 * np.sqrt(1 + share @ share))
 
 

@@ -8,6 +8,7 @@ A background event is taken to come from where it was reconstructed.
 from dataclasses import dataclass
 
 import numpy as np
+from numba import njit
 
 from nucalib.arrays import BoolArray, FloatArray, IntArray, midpoints
 from nucalib.detector.angular_resolution import rayleigh_density
@@ -92,12 +93,35 @@ def source_rows(detector: Detector, events: Events, source: Source) -> tuple[Int
 
 def sky_rows(detector: Detector, events: Events) -> FloatArray:
     """Every event's row [event, cell] in cm² s, at its own declination."""
+    responses = [season.response for season in detector.seasons]
+    livetime = np.array([season.livetime for season in detector.seasons])[events.season]
+    owner = np.array([responses.index(response) for response in responses])[events.season]
     rows = np.empty((len(events), detector.log_energy_edges.size - 1))
-    for number, season in enumerate(detector.seasons):
-        own, response = np.flatnonzero(events.season == number), season.response
-        band = response.smearing.band(events.dec[own])
-        part = response.area.at(np.sin(events.dec[own]))
-        part *= response.energy_density[band, reco_bin(events.log_energy_reco[own])]
-        part *= season.livetime
-        rows[own] = part
+    for number in np.flatnonzero(np.bincount(owner)):
+        own, response = np.flatnonzero(owner == number), responses[number]
+        area, dec = response.area, events.dec[own]
+        bins = response.smearing.band(dec), reco_bin(events.log_energy_reco[own])
+        nodes = area.locate(np.sin(dec))
+        _fill_rows(rows, own, livetime[own], area.values, *nodes, response.energy_density, *bins)
     return rows
+
+
+@njit(cache=True)
+def _fill_rows(
+    rows: FloatArray,
+    own: IntArray,
+    livetime: FloatArray,
+    area: FloatArray,
+    node: IntArray,
+    fraction: FloatArray,
+    energy_density: FloatArray,
+    band: IntArray,
+    reco: IntArray,
+) -> None:
+    """Livetime × area × energy density, in one pass."""
+    for i in range(own.size):
+        row, density = rows[own[i]], energy_density[band[i], reco[i]]
+        below, above = area[node[i]], area[node[i] + 1]
+        for cell in range(row.size):
+            local_area = below[cell] + (above[cell] - below[cell]) * fraction[i]
+            row[cell] = livetime[i] * local_area * density[cell]

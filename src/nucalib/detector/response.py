@@ -64,7 +64,7 @@ def build_response(
         area_table,
         smearing,
         area,
-        smooth_energy_density(smearing, log_energy),
+        np.ascontiguousarray(smooth_energy_density(smearing, log_energy)),
         ang_err_distribution(smearing, area, log_energy),
     )
 

@@ -1,7 +1,7 @@
 """The physical model: equations 1-4 of Capel et al. (2024) and the atmospheric flux."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Literal
 
 import numpy as np
@@ -70,7 +70,7 @@ class SkyModel:
 
     def flux_per_luminosity(self, source: Source, index: Floats) -> FloatArray:
         """Particles /cm²/s at Earth from 1 erg/s (equations 2 and 3)."""
-        distance = self.cosmology.luminosity_distance(_redshift(source))
+        distance = _distance(self.cosmology, _redshift(source))
         energy_flux = GEV_PER_ERG / (4 * np.pi * distance**2)
         return energy_flux / self.spectrum_at_earth(source).mean_energy(index)
 
@@ -97,3 +97,9 @@ def _redshift(source: Source) -> float:
     if source.redshift is None or source.redshift <= 0:
         raise InputError(f"{source.name} needs a redshift above 0 to have a luminosity.")
     return source.redshift
+
+
+@lru_cache(maxsize=4096)
+def _distance(cosmology: Cosmology, redshift: float) -> float:
+    """A fit asks for the same few distances at every step."""
+    return float(cosmology.luminosity_distance(redshift))

@@ -1,0 +1,143 @@
+"""The fit of one source with no sampling, on the routine that gives Stan's fits their log odds.
+
+The backgrounds' parameters get Gauss-Hermite nodes about their joint mode. Their posterior is so
+nearly normal that, along its principal axes, the integral is the product of one integral an axis.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache, partial
+
+import numpy as np
+from scipy.special import ndtr
+
+from nucalib.arrays import FloatArray
+from nucalib.bayes.detection import Side, integrate_sides
+from nucalib.bayes.mixture import Mixture
+from nucalib.bayes.model import Model
+from nucalib.errors import InputError
+
+_MOST_STEPS, _MOST_ROUNDS = 60, 8
+# A normal's probabilities round to 0 or 1 not far beyond this.
+_FARTHEST = 8.0
+
+
+@dataclass(frozen=True, eq=False)
+class QuadratureFit:
+    """The source's posterior, with the backgrounds integrated out, below and above n̄ = 1."""
+
+    model: Model
+    mixture: Mixture
+    sides: tuple[Side, Side]
+
+    @property
+    def log_odds(self) -> float:
+        return float(self.sides[1].log_mass[0] - self.sides[0].log_mass[0])
+
+    def probabilities(self) -> list[FloatArray]:
+        """Each side's nodes' share of the posterior, as [node, column]."""
+        total = np.logaddexp(*(side.log_mass[0] for side in self.sides))
+        return [np.exp(side.log_weight[0] - total) for side in self.sides]
+
+    def draws(self, rng: np.random.Generator, count: int) -> FloatArray:
+        """Rows of theta in which the source's columns follow its posterior and the rest are NaN.
+
+        They are stratified, and each is spread over the cell that its node stands for.
+        """
+        source, theta = self.model.components[0], np.full((count, len(self.model.priors)), np.nan)
+        probability = np.concatenate([share.ravel() for share in self.probabilities()])
+        chosen = np.searchsorted(probability.cumsum(), (np.arange(count) + rng.random()) / count)
+        low, high = np.concatenate([side.cells() for side in self.sides], axis=1)
+        chosen = np.minimum(chosen, probability.size - 1)
+        points = low[chosen] + (high - low)[chosen] * rng.random((count, low.shape[1]))
+        theta[:, source.shape] = points[:, :-1]
+        theta[:, source.norm] = points[:, -1] - np.log(source.count_per_norm(points[:, :-1]))
+        return theta
+
+
+def fit_by_quadrature(model: Model, mixture: Mixture, refinement: int = 1) -> QuadratureFit:
+    """`refinement` multiplies the number of nodes along every axis."""
+    if len(model.sources) != 1 or model.pools:
+        raise InputError("Quadrature fits one source; fit several with Stan.")
+    columns = list(range(model.components[1].norm, len(model.priors)))
+    backgrounds = mixture.only(list(range(1, len(model.components))))
+    nodes, weights = _hermite(4 * refinement - 1)
+    stencil = np.vstack([np.zeros(len(columns)), np.kron(np.eye(len(columns)), nodes[:, None])])
+
+    def theta_at(scores: FloatArray) -> FloatArray:
+        """In these coordinates every prior is a standard normal, with no bounds."""
+        theta = np.zeros((len(scores), len(model.priors)))
+        for column, score in zip(columns, np.clip(scores, -_FARTHEST, _FARTHEST).T, strict=True):
+            theta[:, column] = model.priors[column].quantile(ndtr(score))
+        return theta
+
+    def log_posterior(scores: FloatArray, signal: FloatArray | float = 0.0) -> FloatArray:
+        theta = theta_at(scores)
+        events = np.log(backgrounds.rates(theta) + signal).sum(axis=0)
+        counts = np.exp(backgrounds.log_counts(theta)).sum(axis=1)
+        return np.asarray(events - counts - 0.5 * (scores**2).sum(axis=1))
+
+    centre, axes = _laplace(log_posterior, np.zeros(len(columns)), 0.3 * np.eye(len(columns)))
+    for _ in range(_MOST_ROUNDS):
+        scores = centre + stencil @ axes.T
+        sides = integrate_sides(model, mixture, 0, theta_at(scores), refinement)
+        without_source = log_posterior(scores) + 0.5 * (stencil**2).sum(axis=1)
+        below, above = (_marginal(side, without_source, weights) for side in sides)
+        result = QuadratureFit(model, mixture, (below, above))
+        # A bright source takes events from the backgrounds, which moves their mode.
+        total = without_source + np.logaddexp(*(side.log_mass for side in sides))
+        pull = total[1:].reshape(len(columns), -1) @ nodes / (nodes @ nodes)
+        if abs(pull).max() < 1:
+            break
+        signal = mixture.only([0]).rates(result.draws(np.random.default_rng(0), 16))
+        mean_signal = signal.mean(axis=1, keepdims=True)
+        centre, axes = _laplace(partial(log_posterior, signal=mean_signal), centre, axes)
+    return result
+
+
+def _marginal(side: Side, without_source: FloatArray, weights: FloatArray) -> Side:
+    """Integrate over the stencil: the centre's value times one factor for each axis."""
+    values = side.log_weight + without_source[:, None, None]
+    with np.errstate(invalid="ignore"):  # a node outside the prior's bounds is −∞ at every draw
+        relative = np.nan_to_num(np.minimum(values[1:] - values[0], 300))
+    along = np.exp(relative).reshape(len(relative) // weights.size, weights.size, *values.shape[1:])
+    factors = 1 - weights.sum() + np.einsum("w,awnc->anc", weights, along)
+    return replace(side, log_weight=values[:1] + np.log(factors).sum(axis=0))
+
+
+def _laplace(
+    log_density: Callable[[FloatArray], FloatArray], centre: FloatArray, axes: FloatArray
+) -> tuple[FloatArray, FloatArray]:
+    """The mode, and principal axes of one standard deviation, by Newton's method on parabolas."""
+    points, solver = _parabola_rule(centre.size)
+    upper = np.triu_indices(centre.size)
+    for _ in range(_MOST_STEPS):
+        terms = solver @ log_density(centre + points @ axes.T)
+        gradient, half = terms[1 : centre.size + 1], np.zeros((centre.size, centre.size))
+        half[upper] = terms[centre.size + 1 :]
+        curvature, directions = np.linalg.eigh(-half - half.T)
+        scaling = directions / np.sqrt(np.maximum(curvature, 0.05))
+        step = scaling.T @ gradient
+        axes = axes @ scaling
+        move = axes @ step
+        centre = centre + move / max(1, float(np.linalg.norm(move)) / 2)
+        if abs(step).max() < 0.5 and abs(np.log(np.maximum(curvature, 0.05))).max() < 1:
+            break
+    return centre, axes
+
+
+@cache
+def _parabola_rule(size: int) -> tuple[FloatArray, FloatArray]:
+    """Points, and the matrix that turns values at them into a quadratic form's coefficients."""
+    unit, (row, column) = np.eye(size), np.triu_indices(size)
+    diagonals = (unit[row] + unit[column])[row < column] / np.sqrt(2)
+    points = np.vstack([np.zeros(size), unit, -unit, diagonals])
+    terms = np.column_stack([np.ones(len(points)), points, points[:, row] * points[:, column]])
+    return points, np.linalg.inv(terms)
+
+
+@cache
+def _hermite(size: int) -> tuple[FloatArray, FloatArray]:
+    """An odd Gauss-Hermite rule for the standard normal, without its node at the centre."""
+    nodes, weights = np.polynomial.hermite_e.hermegauss(size)
+    return np.delete(nodes, size // 2), np.delete(weights / weights.sum(), size // 2)

@@ -1,0 +1,65 @@
+"""Rates of rare outcomes, from trials drawn from another distribution and weighted back."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.special import ndtri
+
+from nucalib.arrays import FloatArray
+from nucalib.calibration.rates import TAIL
+
+# With fewer effective trials above a threshold, the weights' own spread is too uncertain to quote.
+LEAST_EFFECTIVE_TRIALS = 10
+_Z = float(ndtri(1 - TAIL))
+
+
+@dataclass(frozen=True)
+class TailRate:
+    """A rate, its 95% interval, and the effective number of trials behind it."""
+
+    value: float
+    lo: float
+    hi: float
+    effective_trials: float
+
+
+@dataclass(frozen=True, eq=False)
+class WeightedTail:
+    """Trials in falling order of `statistic`, with running sums of their weights and squares.
+
+    A weight is the density of interest over the density that the trial was drawn from.
+    """
+
+    statistic: FloatArray
+    sums: FloatArray
+    squares: FloatArray
+
+    @classmethod
+    def of(cls, statistic: FloatArray, log_weight: FloatArray) -> Self:
+        order = np.argsort(-statistic, kind="stable")
+        weight = np.exp(log_weight[order])
+        return cls(statistic[order], np.cumsum(weight), np.cumsum(weight**2))
+
+    def rate(self, threshold: float) -> TailRate:
+        """How often the statistic exceeds `threshold`; zero within [0, 1] if no trial does."""
+        above = int(np.searchsorted(-self.statistic, -threshold))
+        if above == 0 or self.squares[above - 1] == 0:
+            return TailRate(0.0, 0.0, 1.0, 0.0)
+        value = self.sums[above - 1] / self.statistic.size
+        effective = self.sums[above - 1] ** 2 / self.squares[above - 1]
+        factor = np.exp(_Z * np.sqrt(max(1 / effective - 1 / self.statistic.size, 0)))
+        return TailRate(
+            min(value, 1.0), min(value / factor, 1.0), min(value * factor, 1.0), effective
+        )
+
+    def threshold(self, rate: float) -> float:
+        """The lowest trial that is exceeded at no more than `rate`."""
+        above = np.searchsorted(self.sums, rate * self.statistic.size, side="right")
+        return float(self.statistic[min(above, self.statistic.size - 1)])
+
+    def threshold_interval(self, rate: float) -> tuple[float, float]:
+        """The thresholds whose own intervals would hold `rate`."""
+        found = self.rate(self.threshold(rate))
+        factor = found.value / found.lo if found.lo else np.inf
+        return self.threshold(rate * factor), self.threshold(rate / factor)
