@@ -1,0 +1,103 @@
+"""The joint models of a list of sources, and the truth that simulations give those sources."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from nucalib.bayes import Model, Prior, Priors, build_model
+from nucalib.config import Config
+from nucalib.config.calibration import SOUTHERN_LIMIT_DEG
+from nucalib.config.paper import Case
+from nucalib.detector import Selection
+from nucalib.detector.folding import source_exposure
+from nucalib.errors import InputError
+from nucalib.sky.catalogue import Entry
+from nucalib.study.observatory import Observatory, selection_around
+
+
+def regions(config: Config, entries: Sequence[Entry]) -> Selection:
+    """The union of the sources' regions, with the study's cut on energy."""
+    return selection_around([entry.source for entry in entries], config.selection)
+
+
+def joint_selection(config: Config, entries: Sequence[Entry]) -> Selection:
+    """The same regions, with the joint fits' further cut."""
+    lowest = max(config.selection.min_energy_reco, config.paper.joint.min_energy_reco)
+    return replace(regions(config, entries), log_energy_min=math.log10(lowest))
+
+
+def joint_model(
+    config: Config, observatory: Observatory, entries: Sequence[Entry], case: Case
+) -> Model:
+    priors = Priors.from_config(config.priors)
+    own = [_informed(config, priors, entry) for entry in entries] if case == "informed" else None
+    return build_model(
+        observatory.detector,
+        observatory.sky,
+        joint_selection(config, entries),
+        [entry.source for entry in entries],
+        priors,
+        "independent" if case == "informed" else case,
+        own,
+    )
+
+
+def expected_events(observatory: Observatory, selection: Selection, entry: Entry) -> float:
+    """n̄ of a source with a luminosity and an index."""
+    assert entry.luminosity is not None and entry.index is not None
+    detector, source = observatory.detector, entry.source
+    flux = observatory.sky.source_cell_flux(source, detector.log_energy_edges, entry.index)
+    return entry.luminosity * float(flux @ source_exposure(detector, selection, source))
+
+
+def with_truths(config: Config, observatory: Observatory, entries: Sequence[Entry]) -> list[Entry]:
+    """Sources that can be simulated and fitted.
+
+    One that has only a number of events gets the luminosity at which that number is expected.
+    """
+    complete = []
+    for entry in entries:
+        _check(entry)
+        if entry.luminosity is None:
+            assert entry.events is not None
+            unit = replace(entry, luminosity=1.0)
+            per_luminosity = expected_events(observatory, regions(config, [entry]), unit)
+            if not per_luminosity > 0:
+                raise InputError(f"No event of {entry.source.name} passes the selection.")
+            entry = replace(entry, luminosity=entry.events / per_luminosity)
+        complete.append(entry)
+    return complete
+
+
+def _check(entry: Entry) -> None:
+    source = entry.source
+    if round(math.degrees(source.dec), 9) < SOUTHERN_LIMIT_DEG:
+        raise InputError(
+            f"{source.name} lies south of {SOUTHERN_LIMIT_DEG:g} deg, where the background is of "
+            "muons, which are not simulated; leave it out of population.sources."
+        )
+    needs = {
+        "a redshift": source.redshift is None,
+        "an index": entry.index is None,
+        "a luminosity or a number of events": entry.luminosity is None and entry.events is None,
+    }
+    if missing := [need for need, absent in needs.items() if absent]:
+        raise InputError(
+            f"{source.name} needs {' and '.join(missing)} to be simulated and fitted; "
+            "complete its row of the catalogue."
+        )
+
+
+def _informed(config: Config, priors: Priors, entry: Entry) -> tuple[Prior, Prior]:
+    """Priors about the truth, within the common bounds. A dark source keeps the common centre."""
+
+    def about(prior: Prior, centre: float, width: float) -> Prior:
+        return replace(prior, centre=float(np.clip(centre, prior.low, prior.high)), width=width)
+
+    assert entry.index is not None
+    widths, luminosity = config.paper.joint, priors.luminosity
+    if entry.luminosity:
+        luminosity = about(luminosity, math.log(entry.luminosity), widths.luminosity_width)
+    return luminosity, about(priors.index, entry.index, widths.index_width)

@@ -1,0 +1,24 @@
+from pathlib import Path
+
+from nucalib.bayes.posterior import write_posterior
+from nucalib.detector.storage import load_detector
+from nucalib.provenance import write_csv, write_provenance, write_rows
+from nucalib.study.jobs import job
+from nucalib.study.observatory import configured_observatory
+from nucalib.study.paper_fits import joint_posterior, summary_table
+from nucalib.study.paper_sky import paper_sky, sky_sources, source_table, write_sky
+
+with job(snakemake) as config:
+    output, program = snakemake.output, Path(snakemake.input.program)
+    observatory = configured_observatory(config, load_detector(Path(snakemake.input.detector)))
+    entries = sky_sources(config, observatory, Path(snakemake.input.sources))
+    events = paper_sky(config, observatory, entries)
+    write_sky(events, Path(output.events), config)
+    sources = source_table(config, observatory, entries, events)
+    write_rows(sources, Path(output.sources), config.resolved())
+    trees = {}
+    for case, path in zip(config.paper.cases, output.posteriors, strict=True):
+        trees[case] = joint_posterior(config, observatory, entries, events, case, program)
+        write_posterior(trees[case], Path(path), config.resolved())
+    write_csv(summary_table(trees), Path(output.summary))
+    write_provenance(Path(output.summary).parent, config.resolved())
