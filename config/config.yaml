@@ -8,6 +8,7 @@ seasons: all # or a list, such as [IC86_I, IC86_II]
 livetime: uptime # or a total, such as 10 yr; the built-in detector has ten years of uptime
 atmosphere: builtin # or a netCDF table of flux(cos_zenith, energy)
 simulator: matched # or detector
+likelihood: rayleigh # the paper's, which `matched` follows; or table, which `detector` follows
 
 selection:
   radius: 5 deg
@@ -77,6 +78,7 @@ priors:
     max: 1.5
 
 calibration:
+  engine: stan # or quadrature
   positions:
     - { dec: 5.5 deg, redshift: 0.04 } # the paper's source 1
     - { dec: 5.5 deg, redshift: 0.43 }

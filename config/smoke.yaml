@@ -17,4 +17,17 @@ calibration:
 population:
   draws: 0
 
+ranks:
+  replicates: 16
+
+llh:
+  sensitivity:
+    declinations: [5 deg]
+    background_trials: 500
+    max_injected_trials: 500
+    precision: 0.2
+  skyllh:
+    declinations: [0 deg]
+    positions: 3
+
 batch_size: 20

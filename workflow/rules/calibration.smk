@@ -1,10 +1,16 @@
-from nucalib.study.scenarios import scenarios
+from dataclasses import asdict
+
+from nucalib.study.scenarios import rank_scenarios, scenarios, tail_scenarios, wrong_model_scenarios
 
 CALIBRATION_TABLES = ["thresholds", "fixed_alpha", "power", "coverage", "bias"]
 SCENARIOS = scenarios(SETTINGS)
 
 
-SCENARIO_OF = {scenario_folder(scenario): scenario for scenario in SCENARIOS}
+SCENARIO_OF = {
+    scenario_folder(scenario): scenario
+    for plan in (scenarios, rank_scenarios, wrong_model_scenarios, tail_scenarios)
+    for scenario in plan(SETTINGS)
+}
 
 
 rule fit_batch:
@@ -20,7 +26,7 @@ rule fit_batch:
     conda:
         ENVIRONMENT
     params:
-        scenario=lambda wildcards: SCENARIO_OF[wildcards.scenario].content,
+        scenario=lambda wildcards: asdict(SCENARIO_OF[wildcards.scenario]),
     message:
         "Fitting replicates {wildcards.first} to {wildcards.stop} of {wildcards.scenario}"
     script:

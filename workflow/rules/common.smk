@@ -48,7 +48,7 @@ def atmosphere_files():
 
 
 def scenario_folder(scenario):
-    return f"{scenario.name}-{fingerprint(SETTINGS.resolved(*FIT_KEYS), scenario.content)}"
+    return f"{scenario.name}-{fingerprint(*scenario.settings(SETTINGS))}"
 
 
 def batch_files(planned):
@@ -56,7 +56,7 @@ def batch_files(planned):
         RESULTS / f"batches/{folder}/{numbers.start}-{numbers.stop}.nc"
         for scenario, replicates in planned.items()
         for folder in [scenario_folder(scenario)]
-        for numbers in batch_ranges(replicates, SETTINGS.batch_size)
+        for numbers in batch_ranges(replicates, scenario.batch_size(SETTINGS))
     ]
 
 

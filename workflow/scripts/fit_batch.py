@@ -1,4 +1,3 @@
-import json
 from pathlib import Path
 
 from nucalib.detector.storage import load_detector
@@ -12,7 +11,7 @@ from nucalib.study.skies import scenario_skies
 
 with job(snakemake) as config:
     observatory = configured_observatory(config, load_detector(Path(snakemake.input.detector)))
-    skies = scenario_skies(config, observatory, Scenario(**json.loads(snakemake.params.scenario)))
+    skies = scenario_skies(config, observatory, Scenario(**snakemake.params.scenario))
     numbers = range(int(snakemake.wildcards.first), int(snakemake.wildcards.stop))
     rows = run_batch(skies, study_methods(skies, Path(snakemake.input.program)), numbers)
     write_rows(rows, Path(snakemake.output[0]), config.resolved())

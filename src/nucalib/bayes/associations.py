@@ -1,5 +1,6 @@
 """Each event's origin and true energy, whose distributions given theta are exact."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from nucalib.arrays import FloatArray
 from nucalib.bayes.fitting import Fit
 
-_DRAWS_AT_ONCE = 64
+_DRAWS_AT_ONCE = 128
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,21 +20,35 @@ class Associations:
 
 
 def associations(fit: Fit, most_draws: int = 2000) -> Associations:
-    """Equation 6 of Capel et al. (2024), averaged over the posterior, and likewise the energies."""
-    mixture, theta = fit.mixture, fit.theta[:: -(-len(fit.theta) // most_draws)]
-    # For each component, the mean over draws of its cell flux divided by the event's total rate.
-    shares = [np.zeros(reach.rows.shape) for reach in mixture.reaches]
-    for part in np.array_split(theta, -(-len(theta) // _DRAWS_AT_ONCE)):
-        weight = 1 / (len(theta) * mixture.rates(part))
-        for share, component, reach in zip(
-            shares, mixture.components, mixture.reaches, strict=True
-        ):
-            share += weight[reach.events] @ component.flux(part)
+    return Associations(
+        origin_probabilities(fit, most_draws), _energy_probabilities(fit, most_draws)
+    )
+
+
+def origin_probabilities(fit: Fit, most_draws: int) -> FloatArray:
+    """Equation 6 of Capel et al. (2024), averaged over the posterior, as [event, component]."""
+    mixture = fit.mixture
+    origin = np.zeros((mixture.n_events, len(mixture.components)))
+    for theta, weight in _weighted_draws(fit, most_draws):
+        for number, reach in enumerate(mixture.reaches):
+            rates = mixture.component_rates(number, theta)
+            origin[reach.events, number] += np.vecdot(rates, weight[reach.events])
+    return origin
+
+
+def _energy_probabilities(fit: Fit, most_draws: int) -> FloatArray:
+    mixture = fit.mixture
     rows = [reach.rows for reach in mixture.reaches[:-1]]
     rows.append(fit.model.atmospheric_rows(fit.events, rows[-1]))
-    origin, energy = np.zeros((mixture.n_events, len(rows))), np.zeros(rows[-1].shape)
-    for number, reach in enumerate(mixture.reaches):
-        joint = rows[number] * shares[number]
-        origin[reach.events, number] = joint.sum(axis=1)
-        energy[reach.events] += joint
-    return Associations(origin, energy)
+    energy = np.zeros(rows[-1].shape)
+    for theta, weight in _weighted_draws(fit, most_draws):
+        for own, component, reach in zip(rows, mixture.components, mixture.reaches, strict=True):
+            energy[reach.events] += own * (weight[reach.events] @ component.flux(theta))
+    return energy
+
+
+def _weighted_draws(fit: Fit, most_draws: int) -> Iterator[tuple[FloatArray, FloatArray]]:
+    """Blocks of draws, each with 1 / (number of draws × total rate) as [event, draw]."""
+    theta = fit.theta[:: -(-len(fit.theta) // most_draws)]
+    for block in np.array_split(theta, -(-len(theta) // _DRAWS_AT_ONCE)):
+        yield block, 1 / (len(theta) * fit.mixture.rates(block))

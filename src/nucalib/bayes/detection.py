@@ -179,4 +179,5 @@ def _gauss(low: FloatArray, high: FloatArray, size: int) -> tuple[FloatArray, Fl
 
 
 def _edges(low: FloatArray, widths: FloatArray) -> FloatArray:
-    return low + np.concatenate([np.zeros_like(widths[..., :1]), widths.cumsum(axis=-1)], axis=-1)
+    starts = np.concatenate([np.zeros_like(widths[..., :1]), widths.cumsum(axis=-1)], axis=-1)
+    return np.asarray(low + starts)

@@ -11,7 +11,7 @@ from nucalib.arrays import FloatArray
 from nucalib.bayes.mixture import Component, Mixture, Reach
 from nucalib.bayes.priors import Pool, Prior, Priors, normal_quantile, pooled_log_density
 from nucalib.detector import Detector, Events, Selection
-from nucalib.detector.folding import sky_exposure, sky_rows, source_exposure, source_rows
+from nucalib.detector.likelihoods import Likelihood, LikelihoodName, likelihood_of
 from nucalib.errors import InputError
 from nucalib.sky import Backgrounds, SkyModel, Source
 from nucalib.sky.declination_table import DeclinationTable
@@ -41,7 +41,7 @@ class Model:
     prior for each column of theta; that of a pool's member only guides the sampler.
     """
 
-    detector: Detector
+    likelihood: Likelihood
     sky: SkyModel
     selection: Selection
     sources: tuple[Source, ...]
@@ -50,6 +50,10 @@ class Model:
     groups: tuple[Group, ...]
     pools: tuple[Pool, ...]
     atmosphere: DeclinationTable
+
+    @property
+    def detector(self) -> Detector:
+        return self.likelihood.detector
 
     @cached_property
     def pool_of(self) -> dict[int, Pool]:
@@ -88,8 +92,8 @@ class Model:
 
     def mixture(self, events: Events) -> Mixture:
         """The likelihood of events, all of which have passed the model's selection."""
-        reaches = [Reach(*source_rows(self.detector, events, source)) for source in self.sources]
-        everyone, rows = np.arange(len(events)), sky_rows(self.detector, events)
+        reaches = [Reach(*self.likelihood.source_rows(events, source)) for source in self.sources]
+        everyone, rows = np.arange(len(events)), self.likelihood.sky_rows(events)
         atmospheric = np.vecdot(rows, self.atmosphere.at(np.sin(events.dec)))
         if not atmospheric.all():
             raise InputError("An event lies where the detector's effective area is zero.")
@@ -105,6 +109,7 @@ def build_model(
     priors: Priors,
     pooling: Pooling = "independent",
     source_priors: Sequence[tuple[Prior, Prior]] | None = None,
+    likelihood: LikelihoodName = "rayleigh",
 ) -> Model:
     """The model of one source or many.
 
@@ -114,6 +119,7 @@ def build_model(
     """
     if source_priors is not None and pooling != "independent":
         raise InputError("A prior for each source needs independent sources.")
+    response = likelihood_of(detector, likelihood)
     common = (priors.luminosity, priors.index)
     if pooling == "partial":
         common = (
@@ -124,7 +130,7 @@ def build_model(
     pairs = source_priors or [common] * (1 if pooling == "shared" else len(sources))
     columns = [prior for pair in pairs for prior in pair]
     components = [
-        _source(detector, sky, selection, source, column=0 if pooling == "shared" else 2 * number)
+        _source(response, sky, selection, source, column=0 if pooling == "shared" else 2 * number)
         for number, source in enumerate(sources)
     ]
     atmosphere = sky.atmospheric_cell_intensity(edges)
@@ -134,7 +140,7 @@ def build_model(
             norm=len(columns),
             shape=(len(columns) + 1,),
             cell_flux=lambda shape: sky.diffuse_cell_intensity(edges, shape[:, 0]),
-            exposure=sky_exposure(detector, selection),
+            exposure=response.sky_exposure(selection),
             spectrum=sky.diffuse_spectrum,
         ),
         Component(
@@ -142,7 +148,7 @@ def build_model(
             norm=len(columns) + 2,
             shape=(),
             cell_flux=lambda shape: np.ones((len(shape), 1)),
-            exposure=sky_exposure(detector, selection, atmosphere).sum(keepdims=True),
+            exposure=response.sky_exposure(selection, atmosphere).sum(keepdims=True),
         ),
     ]
     columns += [priors.diffuse_flux, priors.diffuse_index, priors.atmospheric_flux]
@@ -157,7 +163,7 @@ def build_model(
                 "the spectrum's bounds and the cut on energy."
             )
     return Model(
-        detector,
+        response,
         sky,
         selection,
         tuple(sources),
@@ -187,15 +193,15 @@ def _marginal(mean: Prior, log_spread: Prior) -> Prior:
 
 
 def _source(
-    detector: Detector, sky: SkyModel, selection: Selection, source: Source, column: int
+    response: Likelihood, sky: SkyModel, selection: Selection, source: Source, column: int
 ) -> Component:
-    edges = detector.log_energy_edges
+    edges = response.detector.log_energy_edges
     return Component(
         source.name,
         norm=column,
         shape=(column + 1,),
         cell_flux=lambda shape: sky.source_cell_flux(source, edges, shape[:, 0]),
-        exposure=source_exposure(detector, selection, source),
+        exposure=response.source_exposure(selection, source),
         spectrum=sky.spectrum_at_earth(source),
         by_energy=True,
     )

@@ -9,7 +9,9 @@ from nucalib.arrays import FloatArray, IntArray
 from nucalib.bayes.fitting import Fit
 from nucalib.bayes.model import Model
 from nucalib.detector import Events
+from nucalib.detector.likelihoods import TableLikelihood
 from nucalib.simulate import SimulatedEvents, Simulator
+from nucalib.simulate.reconstruction import SimulatorKind
 
 _ENERGY_STEP, _OFFSET_BINS = 0.25, 12
 
@@ -83,7 +85,8 @@ def predictive_checks(
             for value, bins in zip(values, edges.values(), strict=True)
         ]
 
-    simulator = Simulator(model.detector, model.selection, "matched", model.sky)
+    kind: SimulatorKind = "detector" if isinstance(model.likelihood, TableLikelihood) else "matched"
+    simulator = Simulator(model.detector, model.selection, kind, model.sky)
     skies = [
         histograms(simulate_at(model, simulator, theta, rng))
         for theta in rng.choice(fit.theta, n_skies)

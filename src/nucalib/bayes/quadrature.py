@@ -24,11 +24,15 @@ _FARTHEST = 8.0
 
 @dataclass(frozen=True, eq=False)
 class QuadratureFit:
-    """The source's posterior, with the backgrounds integrated out, below and above n̄ = 1."""
+    """The source's posterior, with the backgrounds integrated out, below and above n̄ = 1.
+
+    `settled` says that the backgrounds' nodes lie about the mode of their posterior.
+    """
 
     model: Model
     mixture: Mixture
     sides: tuple[Side, Side]
+    settled: bool = False
 
     @property
     def log_odds(self) -> float:
@@ -88,7 +92,7 @@ def fit_by_quadrature(model: Model, mixture: Mixture, refinement: int = 1) -> Qu
         total = without_source + np.logaddexp(*(side.log_mass for side in sides))
         pull = total[1:].reshape(len(columns), -1) @ nodes / (nodes @ nodes)
         if abs(pull).max() < 1:
-            break
+            return replace(result, settled=True)
         signal = mixture.only([0]).rates(result.draws(np.random.default_rng(0), 16))
         mean_signal = signal.mean(axis=1, keepdims=True)
         centre, axes = _laplace(partial(log_posterior, signal=mean_signal), centre, axes)

@@ -55,7 +55,7 @@ class WeightedTail:
 
     def threshold(self, rate: float) -> float:
         """The lowest trial that is exceeded at no more than `rate`."""
-        above = np.searchsorted(self.sums, rate * self.statistic.size, side="right")
+        above = int(np.searchsorted(self.sums, rate * self.statistic.size, side="right"))
         return float(self.statistic[min(above, self.statistic.size - 1)])
 
     def threshold_interval(self, rate: float) -> tuple[float, float]:

@@ -46,7 +46,7 @@ def ecdf_band(n_trials: int, n_draws: int, confidence: float = 0.95) -> tuple[In
 
 def _bounds(n_trials: int, n_draws: int, tail: float) -> tuple[IntArray, IntArray]:
     """The counts at which both tail probabilities exceed `tail`."""
-    low = binom.ppf(tail, n_trials, rank_levels(n_draws)).astype(np.intp)
+    low = np.asarray(binom.ppf(tail, n_trials, rank_levels(n_draws)), np.intp)
     return low, n_trials - low[::-1]
 
 

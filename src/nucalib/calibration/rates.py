@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from scipy.special import betaincinv
 
+from nucalib.arrays import FloatArray
+
 CONFIDENCE = 0.95
 TAIL = (1 - CONFIDENCE) / 2
 
@@ -24,6 +26,23 @@ class Rate:
 
 def binomial_rate(count: int, trials: int) -> Rate:
     """A rate with Clopper and Pearson's interval, which never covers less than it states."""
+    return Rate(int(count), int(trials), *_clopper_pearson(count, trials))
+
+
+def clustered_rate(counts: FloatArray, trials: FloatArray) -> Rate:
+    """A rate whose trials come in independent clusters, such as the events of one sky.
+
+    The interval is the binomial one for the fewer trials that the clusters' scatter amounts to.
+    """
+    count, total = counts.sum(), trials.sum()
+    inflation = 1.0
+    if 0 < count < total:
+        scatter = ((counts - trials * count / total) ** 2).sum()
+        inflation = max(scatter / (count * (1 - count / total)), 1.0)
+    return Rate(int(count), int(total), *_clopper_pearson(count / inflation, total / inflation))
+
+
+def _clopper_pearson(count: float, trials: float) -> tuple[float, float]:
     lo = betaincinv(count, trials - count + 1, TAIL) if count > 0 else 0.0
     hi = betaincinv(count + 1, trials - count, 1 - TAIL) if count < trials else 1.0
-    return Rate(int(count), int(trials), float(lo), float(hi))
+    return float(lo), float(hi)

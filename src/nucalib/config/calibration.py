@@ -60,6 +60,7 @@ class PriorSkies(Section):
 
 
 class CalibrationConfig(Section):
+    engine: Literal["stan", "quadrature"]
     positions: Annotated[tuple[Position, ...], Field(min_length=1), DISTINCT]
     background: BackgroundSkies
     injected: InjectedSkies

@@ -1,6 +1,7 @@
 """The kinds of value that a config holds. A quantity is text with a unit, kept as a number."""
 
 import math
+from collections.abc import Mapping
 from functools import cache, partial
 from typing import Annotated, Any
 
@@ -96,3 +97,12 @@ Luminosity = Annotated[float, *_ERG_S, between(0, closed=True)]
 Flux = Annotated[float, *_FLUX, between(0, closed=True)]
 Intensity = Annotated[float, *_INTENSITY, between(0)]
 HubbleConstant = Annotated[float, *_HUBBLE, between(0)]
+
+
+def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """Mappings are merged key by key; anything else replaces what was there."""
+    result = dict(base)
+    for key, value in changes.items():
+        nested = isinstance(value, Mapping) and isinstance(result.get(key), Mapping)
+        result[key] = merged(result[key], value) if nested else value
+    return result

@@ -10,6 +10,7 @@ import yaml
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
+from nucalib.config.fields import merged
 from nucalib.config.study import Config
 from nucalib.errors import InputError
 from nucalib.files import PROJECT
@@ -19,12 +20,12 @@ DEFAULTS = [PROJECT / "config/config.yaml", *sorted(PROJECT.glob("config/stages/
 
 def load_config(path: Path | None = None, **changes: Any) -> Config:
     """The defaults, changed by a YAML file and then by keyword arguments."""
-    return resolve_config(_merged(read_yaml(path) if path else {}, changes))
+    return resolve_config(merged(read_yaml(path) if path else {}, changes))
 
 
 def resolve_config(changes: Mapping[str, Any]) -> Config:
     """The defaults with `changes`. Mappings are merged key by key; a list replaces the default."""
-    settings = reduce(_merged, [*map(read_yaml, DEFAULTS), changes], dict[str, Any]())
+    settings = reduce(merged, [*map(read_yaml, DEFAULTS), changes], dict[str, Any]())
     try:
         return Config.model_validate(settings)
     except ValidationError as error:
@@ -44,14 +45,6 @@ def read_yaml(path: Path) -> dict[str, Any]:
     if not isinstance(settings, dict):
         raise InputError(f"{path} must hold settings as 'key: value' lines.")
     return settings
-
-
-def _merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    merged = dict(base)
-    for key, value in changes.items():
-        nested = isinstance(value, Mapping) and isinstance(merged.get(key), Mapping)
-        merged[key] = _merged(merged[key], value) if nested else value
-    return merged
 
 
 def _one_line(problem: ErrorDetails, settings: Any, problems: list[ErrorDetails]) -> str:

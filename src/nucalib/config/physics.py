@@ -1,6 +1,7 @@
 """Settings of the physical model: the selection, the sky and the priors."""
 
-from typing import Annotated, Literal, Self
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import model_validator
 
@@ -16,6 +17,7 @@ from nucalib.config.fields import (
     Section,
     SpectralIndex,
     between,
+    merged,
 )
 
 
@@ -126,3 +128,7 @@ class PriorsConfig(Section):
     atmospheric_flux: FluxPrior
     luminosity_spread: SpreadPrior
     index_spread: SpreadPrior
+
+    def changed(self, changes: Mapping[str, Any]) -> Self:
+        """These priors with some of their keys replaced."""
+        return self.model_validate(merged(self.model_dump(mode="json"), changes))

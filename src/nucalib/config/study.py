@@ -4,9 +4,10 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
 
 from nucalib.config.calibration import CalibrationConfig
+from nucalib.config.checks import RanksConfig, TailConfig, WrongModelsConfig
 from nucalib.config.fields import DISTINCT, Integer, Section, Years, between
 from nucalib.config.llh import LlhConfig
 from nucalib.config.mceq import MceqConfig
@@ -53,10 +54,14 @@ class Config(Section):
     livetime: Annotated[Years | None, BeforeValidator(lambda v: None if v == "uptime" else v)]
     atmosphere: Annotated[str, AfterValidator(_builtin_or_path)]
     simulator: Literal["matched", "detector"]
+    likelihood: Literal["rayleigh", "table"]
     selection: SelectionConfig
     sky: SkyConfig
     priors: PriorsConfig
     calibration: CalibrationConfig
+    ranks: RanksConfig
+    wrong_models: WrongModelsConfig
+    tail: TailConfig
     population: PopulationConfig
     mceq: MceqConfig
     whole_sky: WholeSkyConfig
@@ -69,6 +74,19 @@ class Config(Section):
     def _seasons_exist(self) -> Self:
         if self.detector == BUILTIN and self.seasons not in (None, ("IC86_II",)):
             raise ValueError("seasons: the built-in detector has only IC86_II; name a release")
+        return self
+
+    @model_validator(mode="after")
+    def _variants_priors_hold(self) -> Self:
+        for number, variant in enumerate(self.wrong_models.variants):
+            try:
+                self.priors.changed(variant.priors)
+            except ValidationError as error:
+                problem = error.errors()[0]
+                key = ".".join(map(str, problem["loc"]))
+                raise ValueError(
+                    f"wrong_models.variants[{number}].priors.{key}: {problem['msg']}"
+                ) from None
         return self
 
     def resolved(self, *keys: str) -> dict[str, Any]:

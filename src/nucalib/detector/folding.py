@@ -35,13 +35,17 @@ class Selection:
         return energetic & self.region.contains(events.ra, events.dec)
 
 
-def source_exposure(detector: Detector, selection: Selection, source: Source) -> FloatArray:
-    """cm² s towards a source, counting only events that pass the cut and land in the region."""
-    region = selection.region
+def covered_rings(region: Region, source: Source) -> tuple[FloatArray, FloatArray]:
+    """Edges of rings about a source, and the fraction of each that lies in the region."""
     distance = separation(source.ra, source.dec, region.ra, region.dec).min()
     rim = [abs(region.radius - distance), region.radius + distance]
     edges = np.unique(np.clip([0, *rim, *np.geomspace(1e-4, np.pi, 400)], 0, np.pi))
-    covered = region.ring_coverage(source.ra, source.dec, midpoints(edges))
+    return edges, region.ring_coverage(source.ra, source.dec, midpoints(edges))
+
+
+def source_exposure(detector: Detector, selection: Selection, source: Source) -> FloatArray:
+    """cm² s towards a source, counting only events that pass the cut and land in the region."""
+    edges, covered = covered_rings(selection.region, source)
     exposure = np.zeros(detector.log_energy_edges.size - 1)
     for season in detector.seasons:
         response = season.response

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from nucalib.provenance import read_rows
-from nucalib.study.bayes_method import reported_quantities
 from nucalib.study.methods import Method
 from nucalib.study.skies import Skies
 
@@ -20,19 +19,22 @@ _log = logging.getLogger(__name__)
 def replicate_row(skies: Skies, methods: Mapping[str, Method], number: int) -> dict[str, Any]:
     """Simulate one sky and fit it by every method."""
     scenario, replicate = skies.scenario, skies.replicate(number)
-    truth = reported_quantities(skies.model, replicate.theta[None])
     row = {
         "scenario": scenario.name,
         "replicate": number,
         "kind": scenario.kind,
-        "simulator": skies.config.simulator,
+        "simulator": skies.world.variant.simulator,
         "dec_deg": scenario.dec_deg,
         "redshift": scenario.redshift,
         "n_injected": np.nan if scenario.n_injected is None else scenario.n_injected,
         "n_events": len(replicate.events),
         "n_signal": int((replicate.events.component >= 0).sum()),
-        **{f"true_{name}": values[0] for name, values in truth.items()},
+        **{f"true_{name}": value for name, value in replicate.truth.items()},
     }
+    if scenario.variant is not None:
+        row["variant"] = scenario.variant
+    if scenario.kind == "mixture":
+        row |= skies.source_mixture.log_weights(replicate.mixture)
     for name, method in methods.items():
         row |= {f"{name}_{column}": value for column, value in method(replicate).items()}
     return row
@@ -42,7 +44,10 @@ def run_batch(skies: Skies, methods: Mapping[str, Method], numbers: range) -> pd
     rows, start = [], cpu_seconds()
     for number in numbers:
         rows.append(replicate_row(skies, methods, number))
-        _log.info("replicate %d done after %.1f CPU seconds", number, cpu_seconds() - start)
+        if len(rows) % 50 == 0 or len(rows) == len(numbers):
+            _log.info(
+                "%d of %d replicates in %.1f CPU s", len(rows), len(numbers), cpu_seconds() - start
+            )
     return pd.DataFrame(rows)
 
 

@@ -1,6 +1,6 @@
-"""The Bayesian fit of a replicate, as columns of its row."""
+"""The Stan fit of a replicate, as columns of its row."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from pathlib import Path
 
@@ -9,8 +9,9 @@ from scipy.special import expit
 
 from nucalib.arrays import FloatArray
 from nucalib.bayes import Fit, Model, fit
-from nucalib.bayes.quantities import source_quantities
-from nucalib.study.skies import Replicate, Skies
+from nucalib.study.ranks import rank_columns
+from nucalib.study.reliability import association_columns
+from nucalib.study.skies import Replicate, Skies, reported_quantities
 
 
 def bayes_method(
@@ -19,15 +20,20 @@ def bayes_method(
     def method(replicate: Replicate) -> dict[str, float]:
         rng = skies.rng(replicate.number, "bayes")
         result = fit(skies.model, replicate.events, rng, executable, compressed)
-        return bayes_columns(result, replicate.theta)
+        from_prior = skies.scenario.kind == "prior"
+        return (
+            detection_columns(result)
+            | estimate_columns(skies.model, result.theta, replicate.truth)
+            | association_columns(result, binned=from_prior)
+            | (rank_columns(result, replicate.theta) if from_prior else {})
+        )
 
     return method
 
 
-def bayes_columns(result: Fit, truth: FloatArray) -> dict[str, float]:
-    """`*_below` is the posterior probability below the truth, which gives coverage at any level."""
+def detection_columns(result: Fit) -> dict[str, float]:
     log_odds = float(result.log_odds.max())
-    columns = {
+    return {
         "statistic": log_odds,
         "p_detect": float(expit(log_odds)),
         "converged": result.diagnostics.converged,
@@ -35,15 +41,20 @@ def bayes_columns(result: Fit, truth: FloatArray) -> dict[str, float]:
         "attempts": result.attempts,
         "kept_events": result.kept_events,
     }
-    true = reported_quantities(result.model, truth[None])
-    for name, draws in reported_quantities(result.model, result.theta).items():
-        columns[f"{name}_mean"], columns[f"{name}_sd"] = draws.mean(), draws.std()
-        columns[f"{name}_lo"], columns[f"{name}_hi"] = np.quantile(draws, [0.05, 0.95])
-        columns[f"{name}_below"] = (
-            np.nan if np.isnan(true[name][0]) else np.mean(draws < true[name])
-        )
+
+
+def estimate_columns(
+    model: Model, theta: FloatArray, truth: Mapping[str, float]
+) -> dict[str, float]:
+    columns: dict[str, float] = {}
+    for name, draws in reported_quantities(model, theta).items():
+        columns |= summary_columns(name, draws, truth[name])
     return columns
 
 
-def reported_quantities(model: Model, theta: FloatArray) -> dict[str, FloatArray]:
-    return {name: values[:, 0] for name, values in source_quantities(model, theta).items()}
+def summary_columns(name: str, draws: FloatArray, truth: float) -> dict[str, float]:
+    """`*_below` is the posterior probability below the truth, which gives coverage at any level."""
+    low, high = np.quantile(draws, [0.05, 0.95])
+    below = np.nan if np.isnan(truth) else np.mean(draws < truth)
+    summary = {"mean": draws.mean(), "sd": draws.std(), "lo": low, "hi": high, "below": below}
+    return {f"{name}_{key}": float(value) for key, value in summary.items()}

@@ -13,7 +13,6 @@ from nucalib.frequentist import (
     signal_model,
 )
 from nucalib.sky import Source
-from nucalib.study.bayes_method import reported_quantities
 from nucalib.study.observatory import Observatory
 from nucalib.study.skies import Replicate, Skies
 
@@ -40,8 +39,7 @@ def llh_method(skies: Skies) -> Callable[[Replicate], dict[str, float]]:
     def method(replicate: Replicate) -> dict[str, float]:
         profile = fitter(replicate.events)
         fit, intervals = profile.ratio.best, profile.intervals(0.9)
-        truth = reported_quantities(skies.model, replicate.theta[None])
-        n, gamma = float(truth["n"][0]), float(truth["gamma"][0])
+        n, gamma = replicate.truth["n"], replicate.truth["gamma"]
         return {
             "statistic": fit.ts,
             "converged": bool(np.isfinite(fit.ts)),

@@ -10,13 +10,15 @@ from pathlib import Path
 
 from nucalib.study.bayes_method import bayes_method
 from nucalib.study.llh_method import llh_method
+from nucalib.study.quadrature_method import quadrature_method
 from nucalib.study.skies import Replicate, Skies
 
 type Method = Callable[[Replicate], dict[str, float]]
 
 
 def study_methods(skies: Skies, executable: Path) -> dict[str, Method]:
-    return {
-        "bayes": bayes_method(skies, executable),
-        "llh": llh_method(skies),
-    }
+    engine = quadrature_method if skies.scenario.engine == "quadrature" else bayes_method
+    methods = {"bayes": engine(skies, executable)}
+    if skies.scenario.variant is None:  # variants probe the Bayesian fit alone
+        methods["llh"] = llh_method(skies)
+    return methods

@@ -2,24 +2,30 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
 from nucalib import __version__
 from nucalib.config import Config
+from nucalib.config.checks import REFERENCE, Engine, Variant
 
-type Kind = Literal["background", "injected", "prior"]
+type Kind = Literal["background", "injected", "prior", "mixture"]
 
 # The settings that a replicate's row depends on, besides its scenario.
 FIT_KEYS = (
-    *("seed", "detector", "seasons", "livetime", "atmosphere", "simulator"),
+    *("seed", "detector", "seasons", "livetime", "atmosphere", "simulator", "likelihood"),
     *("selection", "sky", "priors"),
 )
+# Quadrature is so much cheaper than Stan that its batches can be this many times longer.
+_QUADRATURE_BATCH = 20
 
 
 @dataclass(frozen=True)
 class Scenario:
-    """One source, which is absent, fixed at `n_injected` events, or drawn from the prior."""
+    """One source: absent, fixed at `n_injected` events, drawn from the prior, or from a mixture.
+
+    `variant` names a way in which skies and fit disagree; None is the study's own config.
+    """
 
     kind: Kind
     dec_deg: float
@@ -28,21 +34,42 @@ class Scenario:
     index: float | None = None
     counts: Literal["poisson", "fixed"] = "poisson"
     max_excess_events: int | None = None
+    variant: str | None = None
+    engine: Engine = "stan"
 
     @property
     def name(self) -> str:
         truth = f"n{self.n_injected:.12g}" if self.kind == "injected" else self.kind
-        return f"dec{self.dec_deg:.12g}_z{self.redshift:.12g}_{truth}"
+        place = f"dec{self.dec_deg:.12g}_z{self.redshift:.12g}"
+        return "_".join(filter(None, [place, truth, self.variant]))
 
     @property
     def content(self) -> str:
-        """What, with the seed and a replicate's number, sets that replicate's random streams."""
-        stated = {key: value for key, value in asdict(self).items() if value is not None}
-        return json.dumps(stated, sort_keys=True)
+        """What, with the seed and a replicate's number, sets that replicate's random streams.
+
+        Variants and engines share their streams, so that they are compared on like skies.
+        """
+        stated = asdict(self) | {"variant": None, "engine": None}
+        return json.dumps({k: v for k, v in stated.items() if v is not None}, sort_keys=True)
+
+    def settings(self, config: Config) -> list[Any]:
+        """All that this scenario's rows depend on."""
+        variant = scenario_variant(config, self).model_dump(mode="json")
+        mixture = [config.tail.events, config.tail.indices] if self.kind == "mixture" else None
+        return [config.resolved(*FIT_KEYS), asdict(self), variant, mixture]
+
+    def batch_size(self, config: Config) -> int:
+        return config.batch_size * (_QUADRATURE_BATCH if self.engine == "quadrature" else 1)
+
+
+def scenario_variant(config: Config, scenario: Scenario) -> Variant:
+    if scenario.variant is None:
+        return Variant(name="study", simulator=config.simulator, likelihood=config.likelihood)
+    return {v.name: v for v in (REFERENCE, *config.wrong_models.variants)}[scenario.variant]
 
 
 def scenarios(config: Config) -> dict[Scenario, int]:
-    """Each scenario, with its number of replicates."""
+    """Each scenario of the calibration, with its number of replicates."""
     settings = config.calibration
     injected, prior = settings.injected, settings.prior
     planned = {}
@@ -54,7 +81,45 @@ def scenarios(config: Config) -> dict[Scenario, int]:
             planned[scenario] = injected.replicates
         scenario = Scenario("prior", *place, max_excess_events=prior.max_excess_events)
         planned[scenario] = prior.replicates
-    return planned
+    return {replace(s, engine=settings.engine): count for s, count in planned.items()}
+
+
+def rank_scenarios(config: Config) -> dict[Scenario, int]:
+    """Ranks need skies that follow the likelihood; if the study's do, its fits serve both."""
+    position, most = config.calibration.positions[0], config.calibration.prior.max_excess_events
+    own = (config.simulator, config.likelihood) == (REFERENCE.simulator, REFERENCE.likelihood)
+    scenario = Scenario("prior", position.dec, position.redshift, max_excess_events=most)
+    return {replace(scenario, variant=None if own else REFERENCE.name): config.ranks.replicates}
+
+
+def wrong_model_scenarios(config: Config) -> dict[Scenario, int]:
+    settings, calibration = config.wrong_models, config.calibration
+    place = calibration.positions[0].dec, calibration.positions[0].redshift
+    most = calibration.prior.max_excess_events
+    injected = Scenario("injected", *place, settings.events, calibration.injected.index)
+    skies = {
+        Scenario("background", *place, 0.0): settings.background_replicates,
+        injected: settings.injected_replicates,
+        Scenario("prior", *place, max_excess_events=most): settings.prior_replicates,
+    }
+    return {
+        replace(scenario, variant=variant.name, engine=settings.engine): replicates
+        for variant in (REFERENCE, *settings.variants)
+        for scenario, replicates in skies.items()
+    }
+
+
+def tail_scenarios(config: Config) -> dict[Scenario, int]:
+    """Weights need the simulator's exact density, so the tail is always of the reference model."""
+    settings = config.tail
+    planned = {
+        Scenario("mixture", dec, redshift): settings.replicates
+        for dec in settings.declinations
+        for redshift in settings.redshifts
+    }
+    plain = Scenario("background", settings.declinations[0], settings.redshifts[0], 0.0)
+    planned[plain] = settings.plain_replicates
+    return {replace(s, variant=REFERENCE.name, engine="quadrature"): n for s, n in planned.items()}
 
 
 def fingerprint(*settings: Any) -> str:

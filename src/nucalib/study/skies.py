@@ -7,34 +7,57 @@ import numpy as np
 
 from nucalib.arrays import FloatArray
 from nucalib.bayes import Model, Priors, build_model
-from nucalib.bayes.predictive import simulate_at
+from nucalib.bayes.mixture import Mixture
+from nucalib.bayes.quantities import source_quantities
 from nucalib.config import Config
+from nucalib.detector.likelihoods import LikelihoodName
 from nucalib.errors import InputError
-from nucalib.simulate import SimulatedEvents, Simulator, stream
+from nucalib.simulate import SimulatedEvents, stream
 from nucalib.sky import Source
+from nucalib.study.mixture_skies import SourceMixture
 from nucalib.study.observatory import Observatory, selection_around
-from nucalib.study.scenarios import Scenario
+from nucalib.study.scenarios import Scenario, scenario_variant
+from nucalib.study.variants import World, with_sampled_tables
 
 _MOST_PRIOR_DRAWS = 1000
+
+
+def reported_quantities(model: Model, theta: FloatArray) -> dict[str, FloatArray]:
+    """The quantities of a model's one source, at each row of theta."""
+    return {name: values[:, 0] for name, values in source_quantities(model, theta).items()}
 
 
 @dataclass(frozen=True, eq=False)
 class Replicate:
     """One sky. `theta` is its truth in the model's parameters; an absent source's are NaN."""
 
+    skies: "Skies"
     number: int
     events: SimulatedEvents
     theta: FloatArray
 
+    @cached_property
+    def truth(self) -> dict[str, float]:
+        """The true `reported_quantities`: n̄ is what the simulator gives on average."""
+        if np.isnan(self.theta[0]):
+            return self.skies.no_source
+        quantities = reported_quantities(self.skies.world.model, self.theta[None])
+        return {name: float(values[0]) for name, values in quantities.items()}
+
+    @cached_property
+    def mixture(self) -> Mixture:
+        return self.skies.model.mixture(self.events)
+
 
 @dataclass(frozen=True, eq=False)
 class Skies:
-    """Draws a scenario's replicates. `model` holds the sources, the selection and the priors."""
+    """Draws a scenario's replicates from `world`. `model` is what the fit assumes of them."""
 
     config: Config
     observatory: Observatory
     scenario: Scenario
     model: Model
+    world: World
 
     def rng(self, number: int, purpose: str) -> np.random.Generator:
         return stream(self.config.seed, self.scenario.content, number, purpose)
@@ -42,65 +65,82 @@ class Skies:
     def replicate(self, number: int) -> Replicate:
         rng, scenario = self.rng(number, "sky"), self.scenario
         if scenario.kind == "prior":
-            return Replicate(number, *self._from_prior(rng))
-        theta = self._background_truth.copy()
-        if scenario.kind == "background":
-            return Replicate(number, self.simulate(rng, theta), theta)
-        assert scenario.n_injected is not None
-        source = self.model.components[0]
-        theta[[source.norm, *source.shape]] = 0, scenario.index
-        theta[source.norm] = np.log(scenario.n_injected) - source.log_count(theta[None])[0]
-        counts = [round(scenario.n_injected)] if scenario.counts == "fixed" else None
-        return Replicate(number, self.simulate(rng, theta, counts), theta)
-
-    def simulate(
-        self, rng: np.random.Generator, theta: FloatArray, counts: list[int] | None = None
-    ) -> SimulatedEvents:
-        """A sky at one row of theta, with Poisson signal or just `counts` events of each source."""
-        return simulate_at(self.model, self._simulator, theta, rng, counts)
-
-    def _from_prior(self, rng: np.random.Generator) -> tuple[SimulatedEvents, FloatArray]:
-        """Draw until the sky has few enough events.
-
-        A rule on the data alone leaves each kept sky's posterior exact; one on theta would not.
-        """
-        assert self.scenario.max_excess_events is not None
-        backgrounds = self.model.components[len(self.model.sources) :]
-        most = sum(np.exp(c.log_count(self._background_truth[None])[0]) for c in backgrounds)
-        most += self.scenario.max_excess_events
-        for _ in range(_MOST_PRIOR_DRAWS):
-            theta = self.model.draw_prior(rng, 1)[0]
-            expected = sum(np.exp(c.log_count(theta[None])[0]) for c in self.model.components)
-            # So bright a sky has no chance of passing, and might not fit in memory.
-            if expected < 2 * most + 200 and len(events := self.simulate(rng, theta)) <= most:
-                return events, theta
-        raise InputError(
-            f"Nearly every sky of {self.scenario.name} has more events than max_excess_events "
-            "allows; raise it, or lower priors.luminosity."
-        )
+            return Replicate(self, number, *self._from_prior(rng))
+        theta, counts = self._background_truth.copy(), None
+        injected = self.source_mixture.draw(rng) if scenario.kind == "mixture" else None
+        if scenario.n_injected and scenario.index is not None:
+            injected = scenario.n_injected, scenario.index
+        if injected is not None:
+            source = self.world.model.components[0]
+            theta[[source.norm, *source.shape]] = 0, injected[1]
+            theta[source.norm] = np.log(injected[0]) - source.log_count(theta[None])[0]
+            counts = [round(injected[0])] if scenario.counts == "fixed" else None
+        return Replicate(self, number, self.world.simulate(rng, theta, counts), theta)
 
     @cached_property
-    def _simulator(self) -> Simulator:
-        observatory = self.observatory
-        return Simulator(
-            observatory.detector, self.model.selection, self.config.simulator, observatory.sky
-        )
+    def source_mixture(self) -> SourceMixture:
+        return SourceMixture(self.world.model, self._background_truth, self.config.tail)
+
+    @cached_property
+    def no_source(self) -> dict[str, float]:
+        return dict.fromkeys(reported_quantities(self.model, self._background_truth[None]), np.nan)
+
+    def _from_prior(self, rng: np.random.Generator) -> tuple[SimulatedEvents, FloatArray]:
+        assert self.scenario.max_excess_events is not None
+        return prior_sky(self.world, self.observatory, self.scenario.max_excess_events, rng)
 
     @cached_property
     def _background_truth(self) -> FloatArray:
-        theta, truth = np.full(len(self.model.priors), np.nan), self.observatory.backgrounds
-        diffuse, atmospheric = self.model.components[-2:]
-        theta[[diffuse.norm, atmospheric.norm]] = np.log(
-            [truth.diffuse_flux, truth.atmospheric_flux]
-        )
-        theta[diffuse.shape[0]] = truth.diffuse_index
-        return theta
+        return background_truth(self.model, self.observatory)
+
+
+def background_truth(model: Model, observatory: Observatory) -> FloatArray:
+    """theta with the true backgrounds, and NaN in every other column."""
+    theta, truth = np.full(len(model.priors), np.nan), observatory.backgrounds
+    diffuse, atmospheric = model.components[-2:]
+    theta[[diffuse.norm, atmospheric.norm]] = np.log([truth.diffuse_flux, truth.atmospheric_flux])
+    theta[diffuse.shape[0]] = truth.diffuse_index
+    return theta
+
+
+def prior_sky(
+    world: World, observatory: Observatory, max_excess_events: int, rng: np.random.Generator
+) -> tuple[SimulatedEvents, FloatArray]:
+    """A sky and its theta from the prior, drawn until the sky has few enough events.
+
+    A rule on the data alone leaves each kept sky's posterior exact; one on theta would not.
+    """
+
+    def expected(theta: FloatArray) -> float:
+        return float(np.nansum([np.exp(c.log_count(theta[None])) for c in world.model.components]))
+
+    most = expected(background_truth(world.model, observatory)) + max_excess_events
+    for _ in range(_MOST_PRIOR_DRAWS):
+        theta = world.model.draw_prior(rng, 1)[0]
+        # A far brighter sky has no chance of passing, and might not fit in memory.
+        if expected(theta) < 2 * most + 200 and len(events := world.simulate(rng, theta)) <= most:
+            return events, theta
+    raise InputError(
+        "Nearly every sky drawn from the prior has more events than max_excess_events allows; "
+        "raise it, or lower priors.luminosity."
+    )
 
 
 def scenario_skies(config: Config, observatory: Observatory, scenario: Scenario) -> Skies:
     # Nothing depends on right ascension.
     sources = [Source("the source", np.pi, float(np.radians(scenario.dec_deg)), scenario.redshift)]
-    selection = selection_around(sources, config.selection)
+    selection, variant = (
+        selection_around(sources, config.selection),
+        scenario_variant(config, scenario),
+    )
+    detector, sky = observatory.detector, observatory.sky
+    truthful: LikelihoodName = "table" if variant.simulator == "detector" else "rayleigh"
     priors = Priors.from_config(config.priors)
-    model = build_model(observatory.detector, observatory.sky, selection, sources, priors)
-    return Skies(config, observatory, scenario, model)
+    world = World(
+        build_model(detector, sky, selection, sources, priors, likelihood=truthful), variant
+    )
+    if variant.table_sample:
+        detector = with_sampled_tables(detector, variant.table_sample, stream(config.seed, "table"))
+    priors = Priors.from_config(config.priors.changed(variant.priors))
+    model = build_model(detector, sky, selection, sources, priors, likelihood=variant.likelihood)
+    return Skies(config, observatory, scenario, model, world)

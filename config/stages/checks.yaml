@@ -1,0 +1,30 @@
+# The stages that test the calibration; see docs/checks.md.
+
+ranks: # skies drawn from the prior, at the first of calibration.positions
+  replicates: 1000 # 0 leaves the check out
+
+wrong_models: # the target `wrong_models`, at the first of calibration.positions
+  engine: quadrature # or stan
+  background_replicates: 2000
+  injected_replicates: 500
+  prior_replicates: 500
+  events: 10 # of the injected source
+  variants: # each is set beside the correct model
+    - { name: table_skies, simulator: detector }
+    - { name: table_skies_and_fit, simulator: detector, likelihood: table }
+    - { name: sparse_rayleigh, simulator: detector, table_sample: 600000 }
+    - { name: sparse_table, simulator: detector, likelihood: table, table_sample: 600000 }
+    - { name: small_ang_err, ang_err_factor: 0.75 }
+    - { name: high_energy_scale, energy_factor: 1.2 }
+    - { name: hard_atmosphere, atmospheric_tilt: 0.15 }
+    - { name: source_cutoff, source_cutoff: 30 TeV }
+    - { name: flat_index_prior, priors: { index: { distribution: uniform } } }
+
+tail: # the target `tail`
+  declinations: [5.5 deg, 30 deg, 60 deg]
+  redshifts: [0.004, 0.04, 0.43]
+  replicates: 3000 # for each declination and redshift
+  rates: [1.0e-2, 1.35e-3, 1.0e-3, 1.0e-4, 3.17e-5, 1.0e-6, 2.87e-7]
+  events: [1.5, 3, 6, 10, 16, 25] # the sources that skies are drawn with, besides none
+  indices: [1.6, 2.0, 2.4, 2.8]
+  plain_replicates: 0 # background skies that check the rates, at the first declination and redshift

@@ -1,0 +1,99 @@
+"""A wrong model: the world that skies come from, and the one that the fit assumes."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from nucalib.arrays import FloatArray, midpoints
+from nucalib.bayes import Model
+from nucalib.bayes.mixture import Component
+from nucalib.bayes.predictive import simulate_at
+from nucalib.config.checks import Variant
+from nucalib.detector import Detector
+from nucalib.detector.response import build_response
+from nucalib.detector.smearing import Smearing
+from nucalib.simulate import SimulatedEvents, Simulator
+
+_TILT_PIVOT = 1e3
+
+
+@dataclass(frozen=True, eq=False)
+class World:
+    """Simulates the skies of a `model` as a variant distorts them."""
+
+    model: Model
+    variant: Variant
+
+    def simulate(
+        self, rng: np.random.Generator, theta: FloatArray, counts: list[int] | None = None
+    ) -> SimulatedEvents:
+        """A sky at one row of theta, with Poisson signal or just `counts` events of each source."""
+        simulator, theta = self._simulator, theta.copy()
+        # The tilt turns the spectrum about its pivot, which changes its integral.
+        tilted = (
+            simulator.sky.tabulated_atmospheric_flux / self.model.sky.tabulated_atmospheric_flux
+        )
+        theta[self.model.components[-1].norm] += np.log(tilted)
+        events = simulate_at(self._emitting, simulator, theta, rng, counts)
+        return replace(
+            events,
+            log_energy_reco=events.log_energy_reco + np.log10(self.variant.energy_factor),
+            ang_err=events.ang_err * self.variant.ang_err_factor,
+        )
+
+    @cached_property
+    def _simulator(self) -> Simulator:
+        variant, detector, sky = self.variant, self.model.detector, self.model.sky
+        if variant.exposure_factor != 1:
+            detector = detector.with_livetime(detector.livetime * variant.exposure_factor)
+        tilt = (sky.atmosphere.energy / _TILT_PIVOT) ** variant.atmospheric_tilt
+        sky = replace(sky, atmosphere=replace(sky.atmosphere, flux=sky.atmosphere.flux * tilt))
+        cut = self.model.selection.log_energy_min - np.log10(variant.energy_factor)
+        selection = replace(self.model.selection, log_energy_min=cut)
+        return Simulator(detector, selection, variant.simulator, sky)
+
+    @cached_property
+    def _emitting(self) -> Model:
+        """The model whose sources have the cutoff, and still give the same number of events."""
+        if self.variant.source_cutoff is None:
+            return self.model
+        energy = 10 ** midpoints(self.model.detector.log_energy_edges)
+        cutoff = np.exp(-np.minimum(energy / self.variant.source_cutoff, 500))
+
+        def cut_off(source: Component) -> Component:
+            def cell_flux(shape: FloatArray) -> FloatArray:
+                flux = source.cell_flux(shape) * cutoff
+                return flux * (source.count_per_norm(shape) / (flux @ source.exposure))[:, None]
+
+            return replace(source, cell_flux=cell_flux)
+
+        components, n_sources = self.model.components, len(self.model.sources)
+        sources = map(cut_off, components[:n_sources])
+        return replace(self.model, components=(*sources, *components[n_sources:]))
+
+
+def with_sampled_tables(detector: Detector, size: int, rng: np.random.Generator) -> Detector:
+    """The detector as a release would describe it, with `size` events in a smearing table."""
+    sampled = {
+        response: build_response(
+            response.area_table, _sampled(response.smearing, size, rng), response.log_energy_edges
+        )
+        for response in dict.fromkeys(season.response for season in detector.seasons)
+    }
+    seasons = (replace(season, response=sampled[season.response]) for season in detector.seasons)
+    return replace(detector, seasons=tuple(seasons))
+
+
+def _sampled(smearing: Smearing, size: int, rng: np.random.Generator) -> Smearing:
+    blocks = np.split(smearing.probability, smearing.starts[1:-1])
+    each = max(size // len(blocks), 1)
+    counts = np.concatenate([rng.multinomial(each, block / block.sum()) for block in blocks])
+    filled = counts > 0
+    return replace(
+        smearing,
+        starts=np.append(0, filled.cumsum())[smearing.starts],
+        lower=smearing.lower[filled],
+        upper=smearing.upper[filled],
+        probability=counts[filled] / each,
+    )
