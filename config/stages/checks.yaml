@@ -8,6 +8,7 @@ wrong_models: # the target `wrong_models`, at the first of calibration.positions
   background_replicates: 2000
   injected_replicates: 500
   prior_replicates: 500
+  target_rate: 0.02
   events: 10 # of the injected source
   variants: # each is set beside the correct model
     - { name: table_skies, simulator: detector }

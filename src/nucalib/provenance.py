@@ -1,7 +1,7 @@
 """Stored results, each stamped with its format, the package's version, the config and the seed."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -41,6 +41,15 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
     safe = table.replace(r"^([=+\-@\t\r])", r"'\1", regex=True)
     with written_whole(path) as partial:
         safe.to_csv(partial, index=False)
+
+
+def write_tables(
+    tables: Mapping[str, pd.DataFrame], paths: Iterable[str], config: Mapping[str, Any]
+) -> None:
+    """Write to each path the table that has its name, and stamp the folder."""
+    for path in map(Path, paths):
+        write_csv(tables[path.stem], path)
+        write_provenance(path.parent, config)
 
 
 def write_rows(table: pd.DataFrame, path: Path, config: Mapping[str, Any]) -> None:

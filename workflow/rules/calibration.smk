@@ -3,6 +3,8 @@ from dataclasses import asdict
 from nucalib.study.scenarios import rank_scenarios, scenarios, tail_scenarios, wrong_model_scenarios
 
 CALIBRATION_TABLES = ["thresholds", "fixed_alpha", "power", "coverage", "bias"]
+if SETTINGS.calibration.engine == "stan":
+    CALIBRATION_TABLES.append("event_thresholds")
 SCENARIOS = scenarios(SETTINGS)
 
 

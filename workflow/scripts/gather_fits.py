@@ -1,10 +1,11 @@
 from pathlib import Path
 
-from nucalib.provenance import write_csv, write_provenance, write_rows
+from nucalib.provenance import write_rows, write_tables
 from nucalib.study.batches import gather_batches
 from nucalib.study.detection_tables import fixed_alpha_table, power_table, threshold_table
 from nucalib.study.estimate_tables import bias_table, coverage_table
 from nucalib.study.jobs import job
+from nucalib.study.reliability import event_threshold_table
 
 with job(snakemake) as config:
     fits = gather_batches(map(Path, snakemake.input))
@@ -17,6 +18,6 @@ with job(snakemake) as config:
         "coverage": coverage_table(fits),
         "bias": bias_table(fits),
     }
-    for path in map(Path, snakemake.output.tables):
-        write_csv(tables[path.stem], path)
-    write_provenance(path.parent, config.resolved())
+    if config.calibration.engine == "stan":
+        tables["event_thresholds"] = event_threshold_table(fits, config.calibration.target_rates)
+    write_tables(tables, snakemake.output.tables, config.resolved())

@@ -46,24 +46,28 @@ def compress(
 
 
 def _weights(mixture: Mixture, probes: Callable[[int], FloatArray], tolerance: float) -> FloatArray:
+    # Stan's cost for an event is the number of components that reach it.
+    cost = np.bincount(np.concatenate([reach.events for reach in mixture.reaches]))
     n_probes = _FIRST_PROBES
     while n_probes <= _MOST_PROBES and n_probes // _PROBES_PER_EVENT < mixture.n_events:
         terms = mixture.rates(probes(n_probes))
         np.log(terms, out=terms)
         terms -= terms.mean(axis=1, keepdims=True)
         if (
-            weights := matching_pursuit(terms, tolerance, n_probes // _PROBES_PER_EVENT)
+            weights := matching_pursuit(terms, cost, tolerance, n_probes // _PROBES_PER_EVENT)
         ) is not None:
             return weights
         n_probes *= 2
     return np.ones(mixture.n_events)
 
 
-def matching_pursuit(terms: FloatArray, tolerance: float, most: int) -> FloatArray | None:
+def matching_pursuit(
+    terms: FloatArray, cost: IntArray, tolerance: float, most: int
+) -> FloatArray | None:
     """Weights, at most `most` of them not zero, for the rows of `terms` that give the sum of all.
 
-    Each step takes the row that lowers the error most once all weights are fitted anew
-    (order-recursive matching pursuit). None if `most` rows don't reach the tolerance.
+    Each step takes the row that lowers the error most for its cost, once all weights are fitted
+    anew (order-recursive matching pursuit). None if `most` rows don't reach the tolerance.
     """
     total = terms.sum(axis=0)
     residual, basis, chosen = total.copy(), np.zeros((most, total.size)), list[int]()
@@ -73,7 +77,9 @@ def matching_pursuit(terms: FloatArray, tolerance: float, most: int) -> FloatArr
     while np.sqrt(np.mean(residual**2)) > tolerance:
         if len(chosen) == most:
             return None
-        row = int(np.argmax(overlap**2 / np.maximum(unexplained, least) * (unexplained > least)))
+        row = int(
+            np.argmax(overlap**2 / np.maximum(unexplained, least) / cost * (unexplained > least))
+        )
         direction = terms[row]
         for _ in range(2):  # a second pass restores the orthogonality that rounding takes
             direction = direction - (basis @ direction) @ basis

@@ -1,6 +1,6 @@
 """A whole fit: pilot, compress, sample, check, and try again with stricter settings if need be."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from nucalib.bayes.compiler import compiled_program
 from nucalib.bayes.compression import Compressed, compress
 from nucalib.bayes.coordinates import Coordinates
 from nucalib.bayes.detection import detection_log_odds
-from nucalib.bayes.diagnostics import Diagnostics, diagnose
+from nucalib.bayes.diagnostics import LEAST_ESS, Diagnostics, diagnose
 from nucalib.bayes.mixture import Mixture
 from nucalib.bayes.model import Model
 from nucalib.bayes.pilot import pilot_coordinates
@@ -29,8 +29,8 @@ LADDER = (
 )
 # A population's spread stretches its members' coordinates, so no long step is safe everywhere.
 POOLED_LADDER = (
-    SamplerSettings(warmup=40, draws=500, step_size=0.31),
-    SamplerSettings(warmup=50, draws=700, step_size=0.16),
+    SamplerSettings(warmup=40, draws=420, step_size=0.31),
+    SamplerSettings(warmup=50, draws=500, step_size=0.16),
     *LADDER[2:],
 )
 _TOLERANCE = 1e-3
@@ -71,9 +71,10 @@ def fit(
     if compressed:
         kept = compress(mixture, owner, partial(_probes, coordinates, None, rng), _TOLERANCE)
     ladder = POOLED_LADDER if model.pools else LADDER
-    rung = reprobes = attempts = 0
+    rung, length, reprobes, attempts = 0, 1, 0, 0
     while True:
         settings = ladder[rung].for_dimension(len(model.priors))
+        settings = replace(settings, draws=length * settings.draws)
         chains = sample(
             executable, stan_data(coordinates, kept), coordinates.covariance, settings, rng
         )
@@ -87,8 +88,10 @@ def fit(
                 kept = compress(mixture, owner, probes, _TOLERANCE / 4**reprobes)
         elif diagnostics.mixed or rung == len(ladder) - 1:
             break
+        elif length == 1 and diagnostics.divergences == 0 and diagnostics.ess > LEAST_ESS / 2:
+            length = 2  # nothing is wrong that longer chains won't mend
         else:
-            rung += 1
+            rung, length = rung + 1, 1
             if ladder[rung].adapt_delta is not None:
                 coordinates = coordinates.fitted_to(chains.z)
     log_odds = detection_log_odds(model, mixture, theta)

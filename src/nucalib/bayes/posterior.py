@@ -1,5 +1,6 @@
 """A fit as the tree of datasets that ArviZ reads, and as a netCDF file."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import asdict, fields
 from pathlib import Path
@@ -10,6 +11,7 @@ import xarray as xr
 
 from nucalib.arrays import FloatArray, midpoints
 from nucalib.bayes.associations import associations
+from nucalib.bayes.conditions import fit_conditions
 from nucalib.bayes.fitting import Fit
 from nucalib.bayes.model import Model
 from nucalib.bayes.predictive import PredictiveCheck, predictive_checks
@@ -32,6 +34,7 @@ def posterior_tree(fit: Fit, rng: np.random.Generator) -> xr.DataTree:
     summary.attrs = asdict(fit.diagnostics) | {
         "radius_deg": np.degrees(model.selection.region.radius)
     }
+    summary.attrs["conditions"] = json.dumps(fit_conditions(model))
     events = {
         field.name: ("event", getattr(fit.events, field.name)) for field in fields(fit.events)
     }

@@ -9,7 +9,6 @@ from nucalib.arrays import FloatArray, IntArray
 from nucalib.bayes.fitting import Fit
 from nucalib.bayes.model import Model
 from nucalib.detector import Events
-from nucalib.detector.likelihoods import TableLikelihood
 from nucalib.simulate import SimulatedEvents, Simulator
 from nucalib.simulate.reconstruction import SimulatorKind
 
@@ -85,7 +84,7 @@ def predictive_checks(
             for value, bins in zip(values, edges.values(), strict=True)
         ]
 
-    kind: SimulatorKind = "detector" if isinstance(model.likelihood, TableLikelihood) else "matched"
+    kind: SimulatorKind = "detector" if model.likelihood.name == "table" else "matched"
     simulator = Simulator(model.detector, model.selection, kind, model.sky)
     skies = [
         histograms(simulate_at(model, simulator, theta, rng))

@@ -1,6 +1,7 @@
 """One run of CmdStan."""
 
 import logging
+import math
 import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -28,8 +29,14 @@ class SamplerSettings:
     chains: int = CHAINS
 
     def for_dimension(self, parameters: int) -> Self:
-        """The leapfrog's error grows with dimension; a step ∝ d^(−1/4) keeps the acceptance."""
-        return replace(self, step_size=self.step_size * (5 / parameters) ** 0.25)
+        """The settings for a model with so many parameters, in place of five.
+
+        A step ∝ d^(−1/4) keeps the leapfrog's acceptance, and longer chains keep the greatest of
+        more R̂s under the bar.
+        """
+        more = max(parameters / 5, 1)
+        draws = round(self.draws * (1 + 0.16 * math.log(more)))
+        return replace(self, step_size=self.step_size * more**-0.25, draws=draws)
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,12 +8,13 @@ import sys
 import typer
 
 from nucalib.cli.llh import llh
+from nucalib.cli.significance import significance
 from nucalib.cli.simulate import simulate
 from nucalib.cli.tracks import tracks
 from nucalib.errors import InputError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (simulate, llh, tracks):
+for command in (simulate, llh, significance, tracks):
     app.command()(command)
 
 

@@ -50,6 +50,7 @@ class WrongModelsConfig(Section):
     background_replicates: Annotated[Replicates, between(2, closed=True)]
     injected_replicates: Annotated[Replicates, between(0)]
     prior_replicates: Annotated[Replicates, between(0)]
+    target_rate: Probability
     events: Annotated[Positive, between(0, 100_000)]
     variants: tuple[Variant, ...]
 

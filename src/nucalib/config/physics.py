@@ -102,6 +102,7 @@ class IndexPrior(PriorConfig):
 class LuminosityPrior(PriorConfig):
     distribution: Literal["lognormal", "loguniform"]
     centre: Luminosity
+    width: Annotated[Positive, between(0.05, 20, closed=True)]
     min: Luminosity
     max: Luminosity
 

@@ -68,6 +68,7 @@ class Config(Section):
     paper: PaperConfig
     llh: LlhConfig
     tracks: TracksConfig
+    also_run: Annotated[tuple[Literal["wrong_models", "tail"], ...], DISTINCT]
     batch_size: Annotated[Integer, between(0)]
 
     @model_validator(mode="after")

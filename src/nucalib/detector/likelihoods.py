@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 
@@ -29,6 +29,7 @@ class RayleighLikelihood:
     """The paper's: smooth P(Ê | E), and a Rayleigh offset of width AngErr. See `folding`."""
 
     detector: Detector
+    name: ClassVar[LikelihoodName] = "rayleigh"
 
     def source_exposure(self, selection: Selection, source: Source) -> FloatArray:
         return folding.source_exposure(self.detector, selection, source)
@@ -53,6 +54,7 @@ class TableLikelihood:
     """
 
     detector: Detector
+    name: ClassVar[LikelihoodName] = "table"
 
     def source_exposure(self, selection: Selection, source: Source) -> FloatArray:
         edges, covered = folding.covered_rings(selection.region, source)

@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 from nucalib.config import Config
 from nucalib.plots import calibration_figures as figures
 from nucalib.plots import calibration_findings as findings
-from nucalib.plots.report import Chapter, Picture, Table, Text
-from nucalib.plots.style import METHOD_NAMES, save_figure
+from nucalib.plots.report import Chapter, Item, Picture, Table, Text, saved_picture
+from nucalib.plots.style import METHOD_NAMES
 from nucalib.plots.wording import probability
 
 
@@ -19,11 +19,10 @@ def calibration_chapter(
     """Save the figures in `folder`. One whose scenarios were not run is left out."""
 
     def picture(name: str, figure: Figure, caption: str) -> Picture:
-        save_figure(figure, folder / name, config)
-        return Picture(path=folder / f"{name}.png", caption=caption)
+        return saved_picture(figure, folder / name, config, caption)
 
     thresholds, power, coverage = tables["thresholds"], tables["power"], tables["coverage"]
-    body: list[Text | Picture | Table] = [
+    body: list[Item] = [
         Text(
             text="A source counts as detected when Pr(n̄ ≥ 1 | data) > α, where n̄ is its expected "
             f"number of events within {config.selection.radius:g}° and above "
@@ -57,6 +56,7 @@ def calibration_chapter(
             *findings.fixed_alpha_findings(tables["fixed_alpha"]),
             *findings.threshold_findings(thresholds, power),
             *findings.coverage_findings(coverage),
+            *findings.event_threshold_findings(tables.get("event_thresholds")),
             *findings.convergence_findings(fits),
         ],
         body=body,

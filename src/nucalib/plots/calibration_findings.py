@@ -79,7 +79,25 @@ def coverage_findings(coverage: pd.DataFrame) -> list[str]:
     return findings
 
 
+def event_threshold_findings(thresholds: pd.DataFrame | None) -> list[str]:
+    """The strictest resolved threshold of equation 7, at the first position."""
+    if thresholds is None or (rows := thresholds.dropna(subset="threshold")).empty:
+        return []
+    row = rows[rows["scenario"] == rows["scenario"].iloc[0]].sort_values("target_rate").iloc[0]
+    rate = Rate(row["n_false"], row["n_trials"], row["rate_lo"], row["rate_hi"])
+    return [
+        f"At the first position, an event needs an association probability above "
+        f"{probability(row['threshold'])} if only {percent(row['target_rate'])} of background "
+        f"skies are to hold one; of other background skies, {counted(rate)} did."
+    ]
+
+
 def convergence_findings(fits: pd.DataFrame) -> list[str]:
+    if "bayes_stan_checked" in fits:
+        return [
+            f"Of {len(fits):,} fits by quadrature, {(~fits['bayes_converged']).sum():,} are "
+            f"flagged. Stan fitted {fits['bayes_stan_checked'].sum():,} of them too, and agreed."
+        ]
     flagged, retried = (~fits["bayes_converged"]).sum(), (fits["bayes_attempts"] > 1).sum()
     return [
         f"Of {len(fits):,} Stan fits, {retried:,} needed another try and {flagged:,} still missed "

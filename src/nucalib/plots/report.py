@@ -8,11 +8,12 @@ from typing import Literal, Self
 import pandas as pd
 import yaml
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from matplotlib.figure import Figure
 from pydantic import BaseModel
 
 from nucalib.config import Config
 from nucalib.files import written_whole
-from nucalib.plots.style import inputs_note
+from nucalib.plots.style import inputs_note, save_figure
 from nucalib.provenance import stamp
 
 
@@ -42,12 +43,23 @@ class Table(BaseModel):
         return cls(caption=caption, columns=list(map(str, frame.columns)), rows=rows)
 
 
+type Item = Text | Picture | Table
+
+
+def saved_picture(
+    figure: Figure, path: Path, config: Config, caption: str, note: str | None = None
+) -> Picture:
+    """Save a figure as `save_figure` does, for a chapter to show."""
+    save_figure(figure, path, config, note)
+    return Picture(path=path.with_suffix(".png"), caption=caption)
+
+
 class Chapter(BaseModel):
     """A stage's part of the report, all as plain text. Its `findings` open the page."""
 
     title: str
     findings: list[str]
-    body: list[Text | Picture | Table]
+    body: list[Item]
     format_version: Literal[1] = 1
 
     def write(self, path: Path) -> None:

@@ -1,5 +1,7 @@
 """Simulation-based calibration: where the truth ranks among a fit's draws, and the verdict."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pandas as pd
 
@@ -56,6 +58,14 @@ def _parameters(model: Model, theta: FloatArray) -> dict[str, FloatArray]:
     for name, values in shared_quantities(model, theta).items():
         named[name] = np.log(values) if name.endswith(("flux", "spread")) else values
     return named
+
+
+def gather_ranks(batches: Iterable[pd.DataFrame]) -> pd.DataFrame:
+    """The rank columns of single-source or joint fits, in a row a replicate."""
+    wanted = "^(scenario$|replicate$|converged$|rank_|z_|contraction_)"
+    tables = (b.rename(columns=lambda name: name.removeprefix("bayes_")) for b in batches)
+    ranks = pd.concat([table.filter(regex=wanted) for table in tables], ignore_index=True)
+    return ranks.dropna(subset="rank_n")
 
 
 def rank_table(ranks: pd.DataFrame) -> pd.DataFrame:

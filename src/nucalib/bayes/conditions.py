@@ -1,0 +1,63 @@
+"""The conditions under which a calibration of the detection statistic holds."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from nucalib.arrays import midpoints
+from nucalib.bayes.model import Model
+from nucalib.bayes.priors import Prior
+from nucalib.detector.energy_resolution import RECO_EDGES
+
+type Conditions = dict[str, list[float]]
+
+# Loose enough for a declination rounded to 0.001°, and for another machine's rounding.
+_TOLERANCE = 1e-3
+
+
+def fit_conditions(model: Model) -> Conditions:
+    """Numbers that pin down a model, whatever config or command made it, under users' names."""
+    sources, centre = (
+        model.components[: len(model.sources)],
+        np.array([[p.centre for p in model.priors]]),
+    )
+    probes = centre + np.array([[-0.3], [0.0], [0.3]])
+    norms = {source.norm for source in sources}
+    responses = list(dict.fromkeys(season.response for season in model.detector.seasons))
+    conditions: dict[str, Iterable[float]] = {
+        "sources or pooling": [len(sources), len(norms), len(model.pools)],
+        "declination": [np.pi + source.dec for source in model.sources],
+        "region": [model.selection.region.radius, model.selection.region.ra.size],
+        "cut on energy": [10**model.selection.log_energy_min],
+        "likelihood": [float(model.likelihood.name == "table")],
+        "exposure": [source.exposure.sum() for source in sources],
+        "detector response": [
+            moment
+            for response in responses
+            for moment in (
+                np.mean(midpoints(RECO_EDGES) ** 2 @ response.energy_density),
+                np.mean(response.ang_err.probability @ np.exp(response.ang_err.log_edges[1:])),
+            )
+        ],
+        "priors": [value for prior in model.priors for value in _shape(prior)],
+        "redshift, spectrum or prior on n̄": np.exp([c.log_count(probes) for c in sources]).ravel(),
+        "background": np.exp(
+            [c.log_count(probes) for c in model.components[len(sources) :]]
+        ).ravel(),
+    }
+    return {name: [float(value) for value in values] for name, values in conditions.items()}
+
+
+def differing_conditions(first: Conditions, second: Conditions) -> list[str]:
+    return [
+        name
+        for name, values in first.items()
+        if len(second.get(name, [])) != len(values)
+        or not np.allclose(values, second[name], rtol=_TOLERANCE, atol=0)
+    ]
+
+
+def _shape(prior: Prior) -> list[float]:
+    """A prior apart from its centre, which counts through the expected events there."""
+    low, high = prior.bulk(8)
+    return [1 / prior.width, 1 + prior.centre - low, 1 + high - prior.centre]

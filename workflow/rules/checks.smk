@@ -1,0 +1,88 @@
+from nucalib.study.joint_scenarios import joint_batch_files
+from nucalib.study.scenarios import rank_scenarios, tail_scenarios, wrong_model_scenarios
+
+
+rule rank_check:
+    """Test the ranks of truths drawn from the prior, and the reliability of probabilities."""
+    input:
+        single=batch_files(rank_scenarios(SETTINGS)),
+        joint=joint_batch_files(SETTINGS, RESULTS, "prior"),
+    output:
+        ranks=RESULTS / "ranks.nc",
+        tables=[RESULTS / "tables/ranks.csv", RESULTS / "tables/reliability.csv"],
+        chapter=RESULTS / "chapters/ranks.json",
+        figures=figure_files("reliability", "ranks_single_ecdf"),
+    log:
+        LOGS / "rank_check.log",
+    conda:
+        ENVIRONMENT
+    script:
+        "../scripts/rank_check.py"
+
+
+rule compare_wrong_models:
+    """Set each wrong model's false detections, power and coverage beside the correct one's."""
+    input:
+        batch_files(wrong_model_scenarios(SETTINGS)),
+    output:
+        fits=RESULTS / "wrong_model_fits.nc",
+        table=RESULTS / "tables/wrong_models.csv",
+        chapter=RESULTS / "chapters/wrong_models.json",
+        figures=figure_files("wrong_models"),
+    log:
+        LOGS / "compare_wrong_models.log",
+    conda:
+        ENVIRONMENT
+    params:
+        settings=SETTINGS.resolved("calibration", "wrong_models"),
+    script:
+        "../scripts/compare_wrong_models.py"
+
+
+rule weigh_tail:
+    """Weight skies with sources back to background, for thresholds out to 5σ."""
+    input:
+        ATMOSPHERE,
+        batches=batch_files(tail_scenarios(SETTINGS)),
+        detector=rules.detector.output[0],
+        llh=rules.llh_sensitivity.output.curves if SETTINGS.llh.sensitivity.declinations else [],
+    output:
+        calibration=RESULTS / "calibration.nc",
+        tables=[
+            RESULTS / f"tables/tail_{name}.csv"
+            for name in ("thresholds", "fixed_alpha", "reach", "plain")
+        ],
+        chapter=RESULTS / "chapters/tail.json",
+        figures=figure_files("tail", "tail_reach"),
+    log:
+        LOGS / "weigh_tail.log",
+    conda:
+        ENVIRONMENT
+    params:
+        rates=SETTINGS.tail.rates,
+        alpha=SETTINGS.calibration.alpha,
+    script:
+        "../scripts/weigh_tail.py"
+
+
+rule ranks:
+    input:
+        RESULTS / "ranks.html",
+
+
+rule wrong_models:
+    input:
+        RESULTS / "wrong_models.html",
+
+
+rule tail:
+    input:
+        RESULTS / "tail.html",
+
+
+TARGET_CHAPTERS["ranks"] = [rules.rank_check.output.chapter]
+TARGET_CHAPTERS["wrong_models"] = [rules.compare_wrong_models.output.chapter]
+TARGET_CHAPTERS["tail"] = [rules.weigh_tail.output.chapter]
+if SETTINGS.ranks.replicates:
+    CHAPTERS.insert(1, rules.rank_check.output.chapter)
+CHAPTERS += [TARGET_CHAPTERS[stage][0] for stage in SETTINGS.also_run]
