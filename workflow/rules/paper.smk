@@ -1,3 +1,7 @@
+from nucalib.study.joint_scenarios import joint_batch_files, joint_scenarios
+
+JOINT_BATCHES = joint_batch_files(SETTINGS, RESULTS, joint_scenarios(SETTINGS))
+JOINT_TABLES = ["stated", "fixed_alpha", "thresholds", "coverage", "bias"]
 JOINT_POSTERIORS = {case: RESULTS / f"paper/joint_{case}.nc" for case in SETTINGS.paper.cases}
 
 
@@ -43,3 +47,72 @@ rule paper_single_source:
         settings=SETTINGS.paper.single_source.model_dump(mode="json"),
     script:
         "../scripts/paper_single_source.py"
+
+
+rule joint_batch:
+    """Simulate one batch of skies around all sources, and fit each by one joint model."""
+    input:
+        ATMOSPHERE,
+        program=STAN_PROGRAM,
+        detector=rules.detector.output[0],
+        sources=rules.population.output[0],
+    output:
+        RESULTS / "joint_batches/joint_{case}_{kind}-{content}/{first}-{stop}.nc",
+    log:
+        LOGS / "joint_batch/{case}_{kind}-{content}/{first}-{stop}.log",
+    conda:
+        ENVIRONMENT
+    message:
+        "Fitting {wildcards.kind} skies {wildcards.first} to {wildcards.stop}: {wildcards.case}"
+    script:
+        "../scripts/joint_batch.py"
+
+
+rule gather_joint_fits:
+    """Gather the joint fits into one file, and make the tables from its rows."""
+    input:
+        JOINT_BATCHES,
+    output:
+        fits=RESULTS / "joint_fits.nc",
+        tables=[RESULTS / f"tables/joint_{name}.csv" for name in JOINT_TABLES],
+    log:
+        LOGS / "gather_joint_fits.log",
+    conda:
+        ENVIRONMENT
+    params:
+        settings=SETTINGS.resolved(),
+    script:
+        "../scripts/gather_joint_fits.py"
+
+
+rule paper_chapter:
+    """Draw the paper's figures and tables, and write their chapter of the report."""
+    input:
+        events=rules.paper_sky.output.events,
+        sources=rules.paper_sky.output.sources,
+        joint=rules.paper_sky.output.posteriors,
+        single=rules.paper_single_source.output.posterior,
+        ensembles=rules.gather_joint_fits.output if JOINT_BATCHES else [],
+    output:
+        chapter=RESULTS / "chapters/paper.json",
+        figures=figure_files("paper_figure_1", "paper_figure_3"),
+        tables=[RESULTS / f"tables/paper_{name}.csv" for name in ("table_3", "table_4", "totals")],
+    log:
+        LOGS / "paper_chapter.log",
+    conda:
+        ENVIRONMENT
+    params:
+        alpha=SETTINGS.calibration.alpha,
+    script:
+        "../scripts/paper_chapter.py"
+
+
+rule paper:
+    input:
+        RESULTS / "paper.html",
+
+
+CHAPTERS.append(rules.paper_chapter.output.chapter)
+TARGET_CHAPTERS["paper"] = [rules.paper_chapter.output.chapter]
+if SETTINGS.population.draws:
+    TARGET_CHAPTERS["paper"].append(rules.population_chapter.output.chapter)

@@ -11,7 +11,7 @@ from nucalib.config import Config
 from nucalib.config.calibration import SOUTHERN_LIMIT_DEG
 from nucalib.config.paper import Case
 from nucalib.detector import Selection
-from nucalib.detector.folding import source_exposure
+from nucalib.detector.likelihoods import likelihood_of
 from nucalib.errors import InputError
 from nucalib.sky.catalogue import Entry
 from nucalib.study.observatory import Observatory, selection_around
@@ -41,15 +41,19 @@ def joint_model(
         priors,
         "independent" if case == "informed" else case,
         own,
+        likelihood=config.likelihood,
     )
 
 
-def expected_events(observatory: Observatory, selection: Selection, entry: Entry) -> float:
-    """n̄ of a source with a luminosity and an index."""
+def expected_events(
+    config: Config, observatory: Observatory, selection: Selection, entry: Entry
+) -> float:
+    """What the simulator gives on average of a source with a luminosity and an index."""
     assert entry.luminosity is not None and entry.index is not None
     detector, source = observatory.detector, entry.source
     flux = observatory.sky.source_cell_flux(source, detector.log_energy_edges, entry.index)
-    return entry.luminosity * float(flux @ source_exposure(detector, selection, source))
+    response = likelihood_of(detector, "table" if config.simulator == "detector" else "rayleigh")
+    return entry.luminosity * float(flux @ response.source_exposure(selection, source))
 
 
 def with_truths(config: Config, observatory: Observatory, entries: Sequence[Entry]) -> list[Entry]:
@@ -63,7 +67,7 @@ def with_truths(config: Config, observatory: Observatory, entries: Sequence[Entr
         if entry.luminosity is None:
             assert entry.events is not None
             unit = replace(entry, luminosity=1.0)
-            per_luminosity = expected_events(observatory, regions(config, [entry]), unit)
+            per_luminosity = expected_events(config, observatory, regions(config, [entry]), unit)
             if not per_luminosity > 0:
                 raise InputError(f"No event of {entry.source.name} passes the selection.")
             entry = replace(entry, luminosity=entry.events / per_luminosity)

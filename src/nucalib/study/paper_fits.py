@@ -47,7 +47,14 @@ def single_source_posterior(
         return xr.DataTree()
     settings, first = config.paper.single_source, entries[:1]
     selection, priors = regions(config, first), Priors.from_config(config.priors)
-    model = build_model(observatory.detector, observatory.sky, selection, [first[0].source], priors)
+    model = build_model(
+        observatory.detector,
+        observatory.sky,
+        selection,
+        [first[0].source],
+        priors,
+        likelihood=config.likelihood,
+    )
     events, rng = events[selection.passes(events)], stream(config.seed, "paper", "single source")
     engine = fit_latent if settings.program == "latent_energies" else fit
     whole = engine(model, events, rng, programs[settings.program])

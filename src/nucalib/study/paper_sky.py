@@ -62,7 +62,8 @@ def source_table(
         table[f"n_signal{suffix}"] = [np.sum(own == n) for n, own in enumerate(origins)]
         table[f"n_region{suffix}"] = [own.size for own in origins]
         table[f"n_expected{suffix}"] = [
-            expected_events(observatory, *pair) for pair in zip(selections, entries, strict=True)
+            expected_events(config, observatory, *pair)
+            for pair in zip(selections, entries, strict=True)
         ]
     return table
 

@@ -1,0 +1,14 @@
+from pathlib import Path
+
+from nucalib.provenance import write_csv, write_provenance, write_rows
+from nucalib.study.batches import gather_batches
+from nucalib.study.jobs import job
+from nucalib.study.joint_tables import joint_tables
+
+with job(snakemake) as config:
+    fits = gather_batches(map(Path, snakemake.input))
+    write_rows(fits, Path(snakemake.output.fits), config.resolved())
+    tables = joint_tables(config, fits)
+    for path in map(Path, snakemake.output.tables):
+        write_csv(tables[path.stem], path)
+    write_provenance(path.parent, config.resolved())
