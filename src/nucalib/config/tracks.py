@@ -1,7 +1,7 @@
 """Settings of track reconstruction and of its study. Lengths are held in m, and times in ns."""
 
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
@@ -125,6 +125,16 @@ class TracksStudy(Section):
     def medium_name(self) -> str:
         return BUILTIN_ARRAYS[self.array] if self.medium == "auto" else self.medium
 
+    @property
+    def samples(self) -> dict[str, tuple[int, int]]:
+        """Each sample's number of events, and how many of them are about a minute's work."""
+        samples = {kind: (count, 25_000) for kind, count in self.events}
+        return samples | {
+            "neutrino": (self.events.neutrino, 2500),
+            "regimes": (self.events_per_spacing, 200),
+            "model": (self.model_events, 1000),
+        }
+
 
 class TracksConfig(Section):
     likelihood: Literal["first_of_n", "first_hit"]
@@ -136,3 +146,9 @@ class TracksConfig(Section):
 
     def medium(self, name: str) -> Medium:
         return dict[str, Medium](self.media)[name]
+
+    def sample_settings(self, sample: str) -> dict[str, Any]:
+        """What the events of one of the study's samples depend on."""
+        study = {"array", "medium", "spacings" if sample == "regimes" else "trigger_modules"}
+        settings = self.model_dump(mode="json", exclude={"study"})
+        return settings | self.study.model_dump(mode="json", include=study)

@@ -27,7 +27,7 @@ def _strings(feet: FloatArray, modules: int, spacing: float) -> FloatArray:
 
 def _ring(count: int, radius: float) -> FloatArray:
     turns = 2 * np.pi * np.arange(count) / count
-    return radius * np.column_stack([np.cos(turns), np.sin(turns)])
+    return np.column_stack([radius * np.cos(turns), radius * np.sin(turns)])
 
 
 def _triangular_grid(count: int, spacing: float) -> FloatArray:

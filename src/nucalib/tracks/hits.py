@@ -1,7 +1,7 @@
 """Events as the detector records them, and the files that hold them."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import pairwise
@@ -64,6 +64,18 @@ def read_events(path: Path, geometry: pd.DataFrame | None = None) -> Iterator[Ev
                     "rows by event, or give each event its own name."
                 )
             yield event
+
+
+def hit_table(events: Iterable[Event]) -> pd.DataFrame:
+    """Events as a table that `read_events` reads, once it is saved."""
+    return pd.concat(
+        pd.DataFrame(
+            {"event": event.name, "sensor_id": event.module}
+            | dict(zip("xyz", event.position.T, strict=True))
+            | {"t": event.time, "charge": event.charge, "triggered": event.triggered}
+        )
+        for event in events
+    )
 
 
 def _runs(path: Path, geometry: pd.DataFrame | None) -> Iterator[tuple[str, Event]]:
@@ -137,5 +149,6 @@ def _charges(table: Table) -> FloatArray:
         table.require(charge >= 0, "it can't be negative", "charge")
         return charge
     if "tot" in table:
-        return 1 + np.floor((table.numbers("tot") - _TOT_OF_ONE).clip(0) / _TOT_PER_PHOTON)
+        excess = (table.numbers("tot") - _TOT_OF_ONE).clip(0)
+        return np.asarray(1 + excess // _TOT_PER_PHOTON)
     return np.ones(len(table.frame))

@@ -102,6 +102,8 @@ class Reconstructor:
         Without `stream`, or with `survivors_only` for an event that the Bayesian fit rejects,
         the odds are Laplace's approximation.
         """
+        if event.time.size == 0:
+            return Reconstruction(event=event.name, n_modules=0)
         modules = lit_modules(event, self.medium)
         model, hits = self.model, modules.hits
         result = Reconstruction(event=event.name, n_modules=modules.count)
@@ -203,7 +205,7 @@ class Reconstructor:
 
 
 def _effort(rough_log_odds: float, modules: int) -> float:
-    """Odds beyond all doubt need little precision. Small events have the most tangled posteriors."""
+    """Odds beyond doubt need little precision. Small events have the most tangled posteriors."""
     return min(max(32 / modules, 0.5), 2.5) if abs(rough_log_odds) < 30 else 0.05
 
 

@@ -74,7 +74,7 @@ def curvature_factor(
 
 @kernel
 def line_fit(hits: FloatArray) -> Track:
-    """First guess: a point that moves evenly past the triggered hits, with outliers weighted down."""
+    """First guess: a point that moves evenly past the triggered hits; outliers count less."""
     misses = np.zeros(hits.shape[0])
     weights, mean, velocity = np.empty(hits.shape[0]), np.empty(4), np.empty(4)
     typical = 1.0
@@ -237,7 +237,7 @@ def _held_to_side(model: Model, hits: FloatArray, side: int, maxima: FloatArray)
 def fit(model: Model, hits: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:
     """Maxima of likelihood × prior that go up, that go down, and of a single muon's likelihood."""
     # As plain integers, these need one compiled version of each kernel and not one a value.
-    sides, single = np.array([UP, DOWN, ANYWHERE]), np.intp(SINGLE)
+    sides, single = np.array([UP, DOWN, ANYWHERE]), np.array([SINGLE])[0]
     up, down = search(model, hits, sides[0]), search(model, hits, sides[1])
     plain, best = _no_maxima(model.starts), max(up[0, VALUE], down[0, VALUE])
     for maxima in (up, down):

@@ -79,7 +79,7 @@ class Simulator:
 
     @cached_property
     def _zeniths(self) -> dict[bool, tuple[FloatArray, FloatArray]]:
-        """For upgoing and downgoing muons, the cumulative chance and weight of each cosine's bin."""
+        """For upgoing and downgoing muons, each cosine bin's cumulative chance and weight."""
         tables = {}
         for upgoing, rate in ((True, self.prior.neutrinos), (False, self.prior.muons)):
             true = (rate[1:] + rate[:-1]) * ((COSINES[1:] + COSINES[:-1] < 0) == upgoing)

@@ -1,0 +1,14 @@
+from pathlib import Path
+
+import pandas as pd
+
+from nucalib.provenance import read_rows, write_csv, write_provenance
+from nucalib.study.jobs import job
+from nucalib.study.tracks_tables import study_tables
+
+with job(snakemake) as config:
+    rows = pd.concat([read_rows(Path(path)) for path in snakemake.input], ignore_index=True)
+    folder = Path(snakemake.output[0]).parent
+    for name, table in study_tables(rows, config).items():
+        write_csv(table, folder / f"{name}.csv")
+    write_provenance(folder, config.resolved())
