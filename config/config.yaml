@@ -81,13 +81,12 @@ calibration:
   engine: stan # or quadrature
   positions:
     - { dec: 5.5 deg, redshift: 0.04 } # the paper's source 1
-    - { dec: 5.5 deg, redshift: 0.43 }
-    - { dec: 45 deg, redshift: 0.04 }
+    - { dec: 29.3 deg, redshift: 0.43 } # and its source 2
   background:
     replicates: 800 # half of them choose α, and the other half measure its rate
   injected:
-    replicates: 60 # for each number of events
-    events: [2, 5, 10, 14, 20]
+    replicates: 80 # for each number of events
+    events: [3, 6, 10, 14]
     index: 2.05
     counts: poisson # or fixed
   prior:

@@ -20,13 +20,31 @@ population:
 ranks:
   replicates: 16
 
+paper:
+  sky:
+    min_dec: 80 deg
+  single_source:
+    kept_events: [0]
+  cases: [independent]
+  joint:
+    min_energy_reco: 3 TeV
+
 llh:
   sensitivity:
     declinations: [5 deg]
     background_trials: 500
     max_injected_trials: 500
     precision: 0.2
-  skyllh:
+  skypaper:
+  sky:
+    min_dec: 80 deg
+  single_source:
+    kept_events: [0]
+  cases: [independent]
+  joint:
+    min_energy_reco: 3 TeV
+
+llh:
     declinations: [0 deg]
     positions: 3
 

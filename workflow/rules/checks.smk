@@ -1,12 +1,14 @@
-from nucalib.study.joint_scenarios import joint_batch_files
+from nucalib.study.joint_scenarios import joint_batch_files, joint_scenarios
 from nucalib.study.scenarios import rank_scenarios, tail_scenarios, wrong_model_scenarios
+
+JOINT_RANK_SCENARIOS = {s: n for s, n in joint_scenarios(SETTINGS).items() if s.kind == "prior"}
 
 
 rule rank_check:
     """Test the ranks of truths drawn from the prior, and the reliability of probabilities."""
     input:
         single=batch_files(rank_scenarios(SETTINGS)),
-        joint=joint_batch_files(SETTINGS, RESULTS, "prior"),
+        joint=joint_batch_files(SETTINGS, RESULTS, JOINT_RANK_SCENARIOS),
     output:
         ranks=RESULTS / "ranks.nc",
         tables=[RESULTS / "tables/ranks.csv", RESULTS / "tables/reliability.csv"],

@@ -81,7 +81,10 @@ def fit_by_quadrature(model: Model, mixture: Mixture, refinement: int = 1) -> Qu
         counts = np.exp(backgrounds.log_counts(theta)).sum(axis=1)
         return np.asarray(events - counts - 0.5 * (scores**2).sum(axis=1))
 
-    centre, axes = _laplace(log_posterior, np.zeros(len(columns)), 0.3 * np.eye(len(columns)))
+    # Nearly all events are the last component's, so their number fixes its normalisation.
+    widths = np.ones(len(columns))
+    widths[-1] /= np.sqrt(1 + mixture.n_events * model.priors[columns[-1]].spread ** 2)
+    centre, axes = _laplace(log_posterior, np.zeros(len(columns)), np.diag(widths))
     for _ in range(_MOST_ROUNDS):
         scores = centre + stencil @ axes.T
         sides = integrate_sides(model, mixture, 0, theta_at(scores), refinement)
@@ -124,8 +127,8 @@ def _laplace(
         step = scaling.T @ gradient
         axes = axes @ scaling
         move = axes @ step
-        centre = centre + move / max(1, float(np.linalg.norm(move)) / 2)
-        if abs(step).max() < 0.5 and abs(np.log(np.maximum(curvature, 0.05))).max() < 1:
+        centre = centre + move / max(1, float(np.linalg.norm(move)) / 2.5)
+        if abs(step).max() < 2.5 and abs(np.log(np.maximum(curvature, 0.05))).max() < 1:
             break
     return centre, axes
 

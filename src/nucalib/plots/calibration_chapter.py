@@ -74,7 +74,7 @@ def _threshold_table(thresholds: pd.DataFrame) -> Table:
                 f"α = {probability(value)}" if method == "bayes" else f"TS = {value:.2f}"
                 for method, value in zip(rows["method"], rows["threshold"], strict=True)
             ],
-            **_rate_cells(rows, "n_false"),
+            **rate_cells(rows, "n_false"),
         }
     )
     caption = (
@@ -89,13 +89,13 @@ def _fixed_alpha_table(rows: pd.DataFrame) -> Table:
         {
             "position": list(map(figures.position_label, rows["dec_deg"], rows["redshift"])),
             "injected events": rows["n_injected"],
-            **_rate_cells(rows, "n_detected"),
+            **rate_cells(rows, "n_detected"),
         }
     )
     return Table.of(shown, f"Detections at the fixed threshold α = {rows['alpha'].iloc[0]:g}.")
 
 
-def _rate_cells(rows: pd.DataFrame, count: str) -> dict[str, list[str]]:
+def rate_cells(rows: pd.DataFrame, count: str) -> dict[str, list[str]]:
     def cells(form: str, *columns: str) -> list[str]:
         return [form.format(*values) for values in rows[list(columns)].itertuples(index=False)]
 

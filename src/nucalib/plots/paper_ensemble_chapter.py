@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from nucalib.calibration import binomial_rate
 from nucalib.config import Config
 from nucalib.plots import paper_ensembles as figures
-from nucalib.plots.calibration_chapter import _rate_cells as rate_cells
+from nucalib.plots.calibration_chapter import rate_cells
 from nucalib.plots.calibration_findings import QUOTED_LEVEL, convergence_findings
 from nucalib.plots.paper_figures import CASE_NAMES, MOST_SOURCES
 from nucalib.plots.report import Chapter, Picture, Table, Text
@@ -106,8 +106,8 @@ def _differences(fits: pd.DataFrame) -> Text:
         f"{paper_values.SOURCE_5_ENERGY / 1e6:g} PeV, which ours matched in "
         f"{counted(binomial_rate(int(energetic.sum()), len(fifth)))}. Its regions hold "
         f"{sum(paper_values.TABLE_3['n_region_joint']):,} events above the cut and ours "
-        f"{lists['n_events'].mean():,.0f} on average, so the two simulations also differ in their "
-        "response or exposure."
+        f"{lists['n_events'].mean():,.0f} on average; a gap of more than about 200 is no chance, but "
+        "a difference in response or exposure."
     )
 
 
