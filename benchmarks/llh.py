@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
+from _measure import row
 
 from nucalib.calibration.tails import NullDistribution
 from nucalib.detector import read_detector, read_events
@@ -61,18 +62,6 @@ def cpu_seconds(work) -> float:
     return now() - start
 
 
-def row(case, ours, target, met, theirs=None):
-    return {
-        "case": case,
-        "ours_cpu_s": ours,
-        "baseline": None if theirs is None else "SkyLLH 26.1",
-        "baseline_cpu_s": theirs,
-        "ratio": None if theirs is None else theirs / ours,
-        "target": target,
-        "met": bool(met),
-    }
-
-
 def trial_rows(release: Path, size: str) -> list[dict]:
     detector, events, _ = read_clean_events(release)
     search, rng = Sample.from_data(detector, events).search(TXS), np.random.default_rng(0)
@@ -91,7 +80,8 @@ def trial_rows(release: Path, size: str) -> list[dict]:
         ours = cpu_seconds(lambda f=trials: f(OUR_TRIALS)) / OUR_TRIALS
         theirs = cpu_seconds(lambda m=mean: [peer.trial(m) for _ in range(THEIR_TRIALS)])
         theirs /= THEIR_TRIALS
-        rows.append(row(f"llh_{kind}_{size}", ours, "ratio >= 20", theirs >= 20 * ours, theirs))
+        met = theirs >= 20 * ours
+        rows.append(row(f"llh_{kind}_{size}", ours, "ratio >= 20", met, "SkyLLH 26.1", theirs))
 
     found = []
 
@@ -105,7 +95,7 @@ def trial_rows(release: Path, size: str) -> list[dict]:
 
 
 def scan_row(release: Path, out: Path) -> dict:
-    """The whole command with its default trials. Two cores have 240 CPU seconds in two minutes."""
+    """The whole command, files and map included. Two cores have 240 CPU seconds in two minutes."""
     command = [Path(sys.executable).with_name("nucalib"), "llh", "--data", release, "--out", out]
     command += ["--scan", "64", "--min-dec", "-5", "--cores", "2"]
     seconds = cpu_seconds(lambda: subprocess.run(command, check=True, capture_output=True))

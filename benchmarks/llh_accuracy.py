@@ -10,7 +10,8 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
-from llh import TXS, row, unpacked_release
+from _measure import row
+from llh import TXS, unpacked_release
 from scipy.spatial import KDTree
 
 from nucalib.calibration import mean_with_error
@@ -24,7 +25,7 @@ INJECTED, TRIALS = 10, 10_000
 
 
 class RealAngErr(Injection):
-    """Signal events with the AngErr of real events like them, and a Rayleigh offset of that width."""
+    """Signal with the AngErr of real events like it, and Rayleigh offsets of that width."""
 
     def draw(self, rng, count):
         events, real = super().draw(rng, count), self.search.sample.events

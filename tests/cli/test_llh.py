@@ -117,7 +117,7 @@ def test_a_coarse_scan_has_the_trial_factor_of_independent_pixels(release):
         ([*HOT_SPOT, "--scan", 64], "--radius"),
         (["--scan", 100], "power of 2"),
         (["--scan", 4096], "limit"),
-        (["--scan", 64, "--scan-trials", 10**6], "limit"),
+        (["--scan", 64, "--trials", 100, "--scan-trials", 10**6], "limit"),
     ],
 )
 def test_bad_input_writes_nothing(llh, tmp_path, arguments, message):

@@ -1,4 +1,5 @@
 COMPARISON_TABLES = ["power_difference", "method_bias", "method_coverage"]
+PAPER_LLH_TABLES = ["source_strengths", "paper_llh_fits", "paper_llh_contours"]
 
 
 rule llh_sensitivity:
@@ -6,10 +7,8 @@ rule llh_sensitivity:
     input:
         ATMOSPHERE,
         detector=rules.detector.output[0],
-        sources=rules.population.output[0],
     output:
         curves=RESULTS / "tables/sensitivity.csv",
-        sources=RESULTS / "tables/source_strengths.csv",
     log:
         LOGS / "llh_sensitivity.log",
     conda:
@@ -21,20 +20,37 @@ rule llh_sensitivity:
         "../scripts/llh_sensitivity.py"
 
 
-rule llh:
+rule llh_paper:
+    """Fit each source of the paper's sky, and draw the paper's Figures 2 and 10."""
+    input:
+        ATMOSPHERE,
+        detector=rules.detector.output[0],
+        sources=rules.population.output[0],
+        events=rules.paper_sky.output.events,
+        posterior=JOINT_POSTERIORS.get("independent", []),
+        curves=rules.llh_sensitivity.output.curves if SETTINGS.llh.sensitivity.declinations else [],
+    output:
+        chapter=RESULTS / "chapters/llh_paper.json",
+        tables=[RESULTS / f"tables/{name}.csv" for name in PAPER_LLH_TABLES],
+    log:
+        LOGS / "llh_paper.log",
+    conda:
+        ENVIRONMENT
+    script:
+        "../scripts/llh_paper.py"
+
+
+rule llh_chapter:
     """Compare the two methods on the same replicates, and write that chapter of the report."""
     input:
         fits=rules.gather_fits.output.fits,
-        tables=rules.llh_sensitivity.output if SETTINGS.llh.sensitivity.declinations else [],
     output:
         chapter=RESULTS / "chapters/llh.json",
         tables=[RESULTS / f"tables/{name}.csv" for name in COMPARISON_TABLES],
     log:
-        LOGS / "llh.log",
+        LOGS / "llh_chapter.log",
     conda:
         ENVIRONMENT
-    params:
-        figures=lambda wildcards, output: str(Path(output.chapter).parents[1] / "figures"),
     script:
         "../scripts/llh_chapter.py"
 
@@ -59,4 +75,12 @@ rule skyllh:
         "../scripts/skyllh_comparison.py"
 
 
-CHAPTERS.append(rules.llh.output.chapter)
+rule llh:
+    """The likelihood ratio's two chapters, as a page of their own."""
+    input:
+        RESULTS / "llh.html",
+
+
+TARGET_CHAPTERS["llh"] = [rules.llh_chapter.output.chapter, rules.llh_paper.output.chapter]
+TARGET_CHAPTERS.setdefault("paper", []).append(rules.llh_paper.output.chapter)
+CHAPTERS += TARGET_CHAPTERS["llh"]

@@ -1,7 +1,5 @@
 from pathlib import Path
 
-import pandas as pd
-
 from nucalib.plots.llh_chapter import llh_chapter
 from nucalib.provenance import read_rows, write_csv
 from nucalib.study import llh_comparison
@@ -16,6 +14,7 @@ with job(snakemake) as config:
     }
     for path in map(Path, snakemake.output.tables):
         write_csv(tables[path.stem], path)
-    tables |= {Path(path).stem: pd.read_csv(path) for path in snakemake.input.tables}
-    chapter = llh_chapter(config, fits, tables, Path(snakemake.params.figures))
+    chapter = llh_chapter(
+        config, fits, tables, Path(snakemake.output.chapter).parents[1] / "figures"
+    )
     chapter.write(Path(snakemake.output.chapter))

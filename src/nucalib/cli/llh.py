@@ -6,7 +6,7 @@ from nucalib.cli import options
 
 _FIT, _LIMITS, _SCAN = "Fit", "Sensitivity and limits", "Scan"
 _PRINTED = ["name", "ra_deg", "dec_deg", "ts", "ns", "gamma", "flux_1tev"]
-_MOST_PRINTED = 20
+_MOST_PRINTED, _USUAL_TRIALS = 20, 1000
 
 
 def llh(
@@ -16,7 +16,7 @@ def llh(
     ra: options.Ra = None,
     dec: options.Dec = None,
     catalogue: options.Catalogue = None,
-    trials: options.Trials = 1000,
+    trials: options.Trials = None,
     seed: options.Seed = 0,
     cores: options.Cores = 1,
     gamma: Annotated[float | None, Option(help="Fix the index.", rich_help_panel=_FIT)] = None,
@@ -61,7 +61,12 @@ def llh(
         int, Option(help="Scrambled scans for a post-trial p-value.", rich_help_panel=_SCAN)
     ] = 0,
 ) -> None:
-    """Search a release for steady point sources with the unbinned likelihood ratio."""
+    """Search a release for steady point sources with the unbinned likelihood ratio.
+
+    --trials is 1000 by default, but 0 for a scan, where every ring of pixels needs its own.
+    """
+    if trials is None:
+        trials = _USUAL_TRIALS if scan is None else 0
     settings = dict(locals())
     from nucalib.plots.llh_folder import run_llh
     from nucalib.study.llh_query import LlhQuery

@@ -12,7 +12,7 @@ Seasons = Annotated[
 Ra = Annotated[float | None, typer.Option(help="Right ascension in degrees.")]
 Dec = Annotated[float | None, typer.Option(help="Declination in degrees.")]
 Catalogue = Annotated[Path | None, typer.Option(help="A table of sources, in place of --ra --dec.")]
-Trials = Annotated[int, typer.Option(help="Scrambles for the p-values; 0 for none.")]
+Trials = Annotated[int | None, typer.Option(help="Scrambles for the p-values; 0 for none.")]
 Seed = Annotated[int, typer.Option(help="Seed of all random draws.")]
 Cores = Annotated[int, typer.Option(help="Processes to use; they change no result.")]
 Out = Annotated[Path, typer.Option(help="Folder to write.", show_default=False)]

@@ -9,7 +9,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from nucalib.arrays import FloatArray, IntArray
+from nucalib.arrays import BoolArray, FloatArray, IntArray
 from nucalib.detector import Detector, Events, Selection
 from nucalib.detector.data_background import estimate_background
 from nucalib.frequentist.background import Background
@@ -43,16 +43,28 @@ class Sample:
 
     @classmethod
     def from_data(cls, detector: Detector, events: Events) -> Self:
-        """With the background estimated from the events themselves."""
-        return cls(detector, events, estimate_background(detector, events))
+        """With the background estimated from the events themselves.
 
-    @cached_property
-    def density(self) -> FloatArray:
-        return self.background.density(self.events)
+        The events are put in order of declination, which keeps those of a band close in memory.
+        """
+        events = events[np.argsort(events.dec, kind="stable")]
+        return cls(detector, events, estimate_background(detector, events))
 
     @cached_property
     def season_sizes(self) -> IntArray:
         return np.bincount(self.events.season, minlength=len(self.detector.seasons))
+
+    def take(self, rows: IntArray, ra: FloatArray) -> tuple[Events, FloatArray]:
+        """These events at new right ascensions, and their background densities."""
+        season, mjd, log_energy, ang_err, dec, density = self._packed.take(rows, axis=0).T.copy()
+        return Events(season.astype(np.intp), mjd, log_energy, ang_err, ra, dec), density
+
+    @cached_property
+    def _packed(self) -> FloatArray:
+        """An event's values side by side: a trial's time goes mostly on fetching them."""
+        e = self.events
+        columns = e.season, e.mjd, e.log_energy_reco, e.ang_err, e.dec, self.background.density(e)
+        return np.column_stack(columns)
 
     def band(self, dec: float) -> Band:
         reach = np.minimum(REACH_IN_ANG_ERR * self.events.ang_err, np.pi)
@@ -104,11 +116,12 @@ class Search:
         parts = []
         for number, band in enumerate(self.bands):
             ra = self.sample.events.ra[band.rows] if key is None else scrambled_ra(key, band.rows)
-            near = _within(ra, self.signal.sources[number].ra % (2 * np.pi), band.half_width)
+            centre = self.signal.sources[number].ra % (2 * np.pi)
+            near = np.flatnonzero(_within(ra, centre, band.half_width))
             rows = band.rows[near]
-            events = replace(self.sample.events[rows], ra=ra[near])
+            events, density = self.sample.take(rows, ra[near])
             row, spatial = self.signal.factors(number, events)
-            parts.append(Pairs(rows, events.season, row, spatial / self.sample.density[rows]))
+            parts.append(Pairs(rows, events.season, row, spatial / density))
         return joined(parts)
 
     def at_ra(self, ra: float) -> Self:
@@ -118,10 +131,9 @@ class Search:
 
 
 @njit(cache=True)
-def _within(ra: FloatArray, centre: float, half_width: NDArray[np.float32]) -> IntArray:
-    found, count = np.empty(ra.size, np.intp), 0
+def _within(ra: FloatArray, centre: float, half_width: NDArray[np.float32]) -> BoolArray:
+    near = np.empty(ra.size, np.bool_)
     for i in range(ra.size):
         apart = abs(ra[i] - centre)
-        found[count] = i
-        count += min(apart, 2 * np.pi - apart) <= half_width[i]
-    return found[:count]
+        near[i] = min(apart, 2 * np.pi - apart) <= half_width[i]
+    return near

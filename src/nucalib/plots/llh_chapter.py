@@ -9,7 +9,6 @@ from nucalib.calibration import binomial_rate
 from nucalib.config import Config
 from nucalib.plots import llh_comparison as figures
 from nucalib.plots.calibration_figures import position_label
-from nucalib.plots.llh_paper import regions_figure, sensitivity_figure
 from nucalib.plots.report import Chapter, Picture, Table, Text
 from nucalib.plots.style import save_figure
 from nucalib.plots.wording import counted
@@ -62,24 +61,6 @@ def llh_chapter(
             "Wilks's theorem. Neither is bound to cover a weak source.",
         )
     findings = [*_power_findings(power), *_bias_findings(bias), *_coverage_findings(coverage)]
-    if "sensitivity" in tables:
-        show(
-            "paper_figure_2",
-            sensitivity_figure(tables["sensitivity"], tables["source_strengths"]),
-            "Figure 2 of Capel et al. (2024): the sources beside the likelihood ratio's "
-            f"sensitivity and discovery potentials for an index of {config.llh.sensitivity.index:g}"
-            ", all from this study's own trials. Bands are standard errors. The sources have "
-            "other indices, so their events compare better than their fluxes.",
-        )
-        findings += _sensitivity_findings(tables["sensitivity"])
-    if "paper_llh_fits" in tables:
-        show(
-            "paper_figure_10",
-            regions_figure(*(tables[n] for n in ("paper_llh_fits", "paper_llh_contours", "draws"))),
-            "Figure 10 of Capel et al. (2024): 68, 90 and 99% confidence regions by Wilks's "
-            "theorem (lines), and credible regions of highest density for independent sources "
-            "(shades).",
-        )
     return Chapter(title="Comparison with the likelihood ratio", findings=findings, body=body)
 
 
@@ -150,18 +131,4 @@ def _coverage_findings(coverage: pd.DataFrame) -> list[str]:
     return [
         f"Over all fixed sources, Wilks's 90% intervals hold the true number of events in "
         f"{found['llh']} skies, and credible ones in {found['bayes']}."
-    ]
-
-
-def _sensitivity_findings(curves: pd.DataFrame) -> list[str]:
-    dec = curves["dec_deg"].iloc[int((curves["dec_deg"] - 5).abs().argmin())]
-    own = curves[curves["dec_deg"] == dec].set_index("quantity")
-    errors = own["events"] * own["relative_error"]
-    found = {
-        name: f"{events:.1f} ± {error:.1f} events" if events > 0 else "beyond these trials' reach"
-        for name, events, error in zip(own.index, own["events"], errors, strict=True)
-    }
-    return [
-        f"At δ = {dec:g}° the likelihood ratio's sensitivity is {found['sensitivity']}, and its 5σ "
-        f"discovery potential {found['discovery_5sigma']}."
     ]

@@ -3,15 +3,15 @@
 import numpy as np
 import pandas as pd
 import seaborn as sns
-from matplotlib.axes import Axes
+import xarray as xr
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from scipy.ndimage import gaussian_filter
 
-from nucalib.arrays import midpoints
 from nucalib.frequentist.profile import CONTOUR_LEVELS
+from nucalib.frequentist.spectra import INDEX_RANGE
 from nucalib.plots.llh_search import legend_above, panels
+from nucalib.plots.posterior_density import draws_of, shade_regions
 from nucalib.plots.style import COLUMN_WIDTH, METHOD_COLOURS, METHOD_NAMES, new_figure
 
 _CURVES = {
@@ -20,7 +20,7 @@ _CURVES = {
     "discovery_5sigma": (r"5$\sigma$ discovery", ":"),
 }
 _LLH, _BAYES = METHOD_COLOURS["llh"], METHOD_COLOURS["bayes"]
-_MOST_LABELS = 20
+_MOST_LABELS, _MOST_PANELS = 20, 12
 
 
 def sensitivity_figure(curves: pd.DataFrame, sources: pd.DataFrame) -> Figure:
@@ -38,10 +38,14 @@ def sensitivity_figure(curves: pd.DataFrame, sources: pd.DataFrame) -> Figure:
         if len(sources):
             axes.plot(x, sources[column], "k*", ms=7, label="sources")
         if len(sources) <= _MOST_LABELS:
-            for number, *place in zip(sources["number"], x, sources[column], strict=True):
-                side = 5 if number % 2 == 0 else -5
-                where = {"xytext": (side, 0), "ha": "left" if side > 0 else "right", "va": "center"}
-                axes.annotate(f"#{number}", tuple(place), textcoords="offset points", **where)
+            # Neighbours in declination get their labels on opposite sides.
+            sides = np.where(x.argsort().argsort() % 2, -10, 5)
+            for number, side, *place in zip(
+                sources["number"], sides, x, sources[column], strict=True
+            ):
+                where = {"xytext": (0, side), "textcoords": "offset points", "ha": "center"}
+                axes.annotate(f"#{number}", tuple(place), size=8, **where)
+    upper.margins(y=0.1)
     upper.set(yscale="log", ylabel="flux at 1 TeV (GeV$^{-1}$ cm$^{-2}$ s$^{-1}$)")
     lower.set(xlabel=r"$\sin\delta$", ylabel=r"expected events $\bar n$", ylim=(0, None))
     sns.despine(figure)
@@ -49,16 +53,18 @@ def sensitivity_figure(curves: pd.DataFrame, sources: pd.DataFrame) -> Figure:
     return figure
 
 
-def regions_figure(fits: pd.DataFrame, contours: pd.DataFrame, draws: pd.DataFrame) -> Figure:
+def regions_figure(fits: pd.DataFrame, contours: pd.DataFrame, posterior: xr.DataTree) -> Figure:
     """Figure 10: confidence and credible regions of each source's events and index.
 
-    `fits` has each source's best fit and truth, and `draws` its posterior's `n` and `gamma`.
+    `fits` has each source's best fit and truth, in the posterior's order. The first are shown.
     """
+    fits = fits[:_MOST_PANELS]
     figure, axes = panels(list(fits["name"]), extra_height=0.3)
-    for panel, fit in zip(axes, fits.to_dict("records"), strict=True):
-        own, regions = (table[table["name"] == fit["name"]] for table in (draws, contours))
-        top = 1.1 * max(regions["ns_hi"].max(), own["n"].quantile(0.999), fit["true_n"])
-        _credible_regions(panel, own, top)
+    for number, (panel, fit) in enumerate(zip(axes, fits.to_dict("records"), strict=True)):
+        regions = contours[contours["name"] == fit["name"]]
+        index, n = (draws_of(posterior, name, number) for name in ("gamma", "n"))
+        top = 1.1 * max(regions["ns_hi"].max(), np.quantile(n, 0.999), fit["true_n"])
+        shade_regions(panel, index, n, (INDEX_RANGE, (0, top)), CONTOUR_LEVELS, _BAYES, 0.25)
         for (_, region), style in zip(regions.groupby("level"), ("-", "--", ":"), strict=True):
             gamma = np.append(region["gamma"], region["gamma"][::-1])
             ns = np.append(region["ns_hi"], region["ns_lo"][::-1])
@@ -66,7 +72,7 @@ def regions_figure(fits: pd.DataFrame, contours: pd.DataFrame, draws: pd.DataFra
         if fit["ns"] > 0:
             panel.plot(fit["gamma"], fit["ns"], "+", color=_LLH, ms=8, clip_on=False)
         panel.plot(fit["true_gamma"], fit["true_n"], "k*", ms=8)
-        panel.set(xlim=(1, 4), ylim=(0, top))
+        panel.set(xlim=INDEX_RANGE, ylim=(0, top))
     figure.supxlabel(r"spectral index $\gamma$", size="medium")
     figure.supylabel(r"events: $\bar n$ or $n_s$", size="medium")
     sns.despine(figure)
@@ -77,15 +83,3 @@ def regions_figure(fits: pd.DataFrame, contours: pd.DataFrame, draws: pd.DataFra
     ]
     legend_above(figure, handles)
     return figure
-
-
-def _credible_regions(axes: Axes, draws: pd.DataFrame, top: float) -> None:
-    """Regions of highest density, from a histogram smoothed by Scott's rule."""
-    sample = draws[["gamma", "n"]].to_numpy()
-    counts, gamma, n = np.histogram2d(sample[:, 0], sample[:, 1], 150, [(1, 4), (0, top)])
-    width = sample.std(axis=0) * len(sample) ** (-1 / 6) / [gamma[1] - gamma[0], n[1] - n[0]]
-    density = gaussian_filter(counts, width)
-    ranked = np.sort(density, axis=None)[::-1]
-    for height in ranked[np.searchsorted(np.cumsum(ranked) / ranked.sum(), CONTOUR_LEVELS)]:
-        grid = midpoints(gamma), midpoints(n), density.T
-        axes.contourf(*grid, [height, np.inf], colors=_BAYES, alpha=0.25)

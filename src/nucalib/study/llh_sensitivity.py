@@ -25,6 +25,7 @@ def sensitivity_table(config: Config, observatory: Observatory) -> pd.DataFrame:
     settings, selection = config.llh.sensitivity, _northern(config)
     detector, sky = observatory.detector, observatory.sky
     events = simulate_sky(observatory, selection, [], config.simulator, config.seed, "sensitivity")
+    events = events[events.dec.argsort()]  # a band's events then lie close in memory
     background = model_background(detector, selection, sky, observatory.backgrounds)
     sample = Sample(detector, events, background, selection)
     flux = power_law_flux(detector.log_energy_edges, settings.index, sky.source_spectrum)

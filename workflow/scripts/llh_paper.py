@@ -1,0 +1,30 @@
+from pathlib import Path
+
+import pandas as pd
+import xarray as xr
+
+from nucalib.detector.storage import load_detector
+from nucalib.plots.llh_paper_chapter import llh_paper_chapter
+from nucalib.provenance import write_csv, write_provenance
+from nucalib.study.jobs import job
+from nucalib.study.llh_paper import paper_fits
+from nucalib.study.llh_sensitivity import source_strengths
+from nucalib.study.observatory import configured_observatory
+from nucalib.study.paper_sky import read_sky, sky_sources
+
+with job(snakemake) as config:
+    given = snakemake.input
+    observatory = configured_observatory(config, load_detector(Path(given.detector)))
+    entries = sky_sources(config, observatory, Path(given.sources))
+    tables = {"source_strengths": source_strengths(config, observatory, entries)}
+    tables["paper_llh_fits"], tables["paper_llh_contours"] = paper_fits(
+        config, observatory, entries, read_sky(Path(given.events))
+    )
+    for path in map(Path, snakemake.output.tables):
+        write_csv(tables[path.stem], path)
+    write_provenance(path.parent, config.resolved())
+    if given.curves:
+        tables["sensitivity"] = pd.read_csv(given.curves)
+    posterior = xr.open_datatree(given.posterior) if given.posterior else None
+    chapter = llh_paper_chapter(config, tables, posterior, path.parents[1] / "figures")
+    chapter.write(Path(snakemake.output.chapter))
