@@ -35,16 +35,7 @@ llh:
     background_trials: 500
     max_injected_trials: 500
     precision: 0.2
-  skypaper:
-  sky:
-    min_dec: 80 deg
-  single_source:
-    kept_events: [0]
-  cases: [independent]
-  joint:
-    min_energy_reco: 3 TeV
-
-llh:
+  skyllh:
     declinations: [0 deg]
     positions: 3
 
