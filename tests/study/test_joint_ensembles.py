@@ -10,6 +10,7 @@ import pytest
 from scipy.special import logit
 
 from nucalib.bayes.compiler import compiled_program
+from nucalib.bayes.latent import LATENT_LADDER
 from nucalib.config import load_config
 from nucalib.errors import InputError
 from nucalib.sky import Source
@@ -25,7 +26,7 @@ from nucalib.study.joint_tables import (
     total_tables,
 )
 from nucalib.study.observatory import configured_observatory
-from nucalib.study.paper_fits import first_source_events
+from nucalib.study.paper_fits import first_source_events, single_source_posterior
 from nucalib.study.paper_sky import paper_sky, source_table
 
 SMALL = {"selection": {"radius": "2 deg"}}
@@ -112,6 +113,26 @@ def test_a_stated_count_gives_the_luminosity(observatory):
 def test_sources_that_cannot_be_studied_are_refused(observatory, entry, cause):
     with pytest.raises(InputError, match=cause):
         with_truths(CONFIG, observatory, [entry])
+
+
+def test_too_long_a_list_is_refused(observatory):
+    with pytest.raises(InputError, match="202 sources"):
+        with_truths(CONFIG, observatory, TWO * 101)
+
+
+def test_the_latent_program_can_fit_the_single_source():
+    paper = {"sky": {"min_dec": "80 deg"}, "single_source": {"kept_events": []}}
+    entries, trees = [Entry(Source("A", 1, 1.4, 0.1), 1e45, 2, 6)], {}
+    for program in ("point_sources", "latent_energies"):
+        paper["single_source"]["program"] = program
+        config = load_config(**SMALL, livetime="0.1 yr", paper=paper)
+        small, programs = configured_observatory(config), {"point_sources": compiled_program()}
+        programs[program] = compiled_program(program)
+        events = paper_sky(config, small, entries)
+        trees[program] = single_source_posterior(config, small, entries, events, programs)
+    fast, latent = (tree["posterior"]["n"] for tree in trees.values())
+    assert latent.sizes["draw"] >= LATENT_LADDER[0].draws != fast.sizes["draw"]
+    assert abs(latent.mean() - fast.mean()) < 0.15 * fast.std()
 
 
 def test_the_sky_covers_a_region_that_crosses_its_edge(observatory):

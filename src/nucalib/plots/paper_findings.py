@@ -13,7 +13,7 @@ _MOST_NAMED = 8
 
 
 def single_source_findings(tree: xr.DataTree, source: pd.Series, alpha: float) -> list[str]:
-    fit = {name: float(values[0]) for name, values in tree["summary"].items() if values.ndim}
+    fit = tree["summary"].to_dataset().to_dataframe().iloc[0]
     own = tree["observed_data"]["component"].to_numpy() == 0
     confident = tree["associations"]["origin"].to_numpy()[:, 0] > alpha
     least_p = min(float(check["p_value"]) for check in tree["checks"].children.values())
@@ -61,6 +61,6 @@ def convergence_findings(single: xr.DataTree, joint: Mapping[str, xr.DataTree]) 
     kept = single["kept_events"].children
     flagged = [
         *(f"the single source with {n} events" for n, fit in kept.items() if not fit["converged"]),
-        *(CASE_NAMES[c] for c, tree in joint.items() if not tree["summary"]["converged"][0]),
+        *(CASE_NAMES[c] for c, tree in joint.items() if not tree["summary"]["converged"].all()),
     ]
     return [f"These fits did NOT converge: {listed(flagged)}."] if flagged else []

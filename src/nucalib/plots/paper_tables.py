@@ -50,12 +50,14 @@ def table_figure(cells: pd.DataFrame) -> Figure:
     if len(cells) > MOST_ROWS:
         gap = pd.DataFrame([["⋮"] * cells.shape[1]], columns=cells.columns)
         cells = pd.concat([cells[: MOST_ROWS - 2], gap, cells[-1:]])
-    widths = [2 + max(map(len, [*name.split("\n"), *map(plain, cells[name])])) for name in cells]
+    widths = [
+        2 + max(map(len, [*name.split("\n"), *map(plain, cells[name])])) for name in cells.columns
+    ]
     height = len(cells) + 2.2
     figure = new_figure(_CHARACTER_WIDTH * sum(widths), _ROW_HEIGHT * height + 0.1)
     axes = figure.add_subplot(xlim=(0, sum(widths)), ylim=(height, 0))
     axes.set_axis_off()
-    for number, name in enumerate(cells):
+    for number, name in enumerate(cells.columns):
         x, side = (sum(widths[: number + 1]) - 0.5, "right") if number else (0.5, "left")
         axes.text(x, 0.35, name, ha=side, va="top")
         for row, cell in enumerate(cells[name]):

@@ -52,7 +52,7 @@ class _Region:
         if "component" in events:
             events["own"] = events["component"] == source
         summary = tree["summary"]
-        centre = [np.radians(float(summary[name][source])) for name in ("ra_deg", "dec_deg")]
+        centre = [np.radians(summary[name].to_numpy()[source]) for name in ("ra_deg", "dec_deg")]
         places = (centre[0], centre[1], events["ra"].to_numpy(), events["dec"].to_numpy())
         offset, angle = np.degrees(separation(*places)), bearing(*places)
         probability = tree["associations"]["origin"].to_numpy()[:, source]

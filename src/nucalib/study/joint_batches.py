@@ -19,7 +19,7 @@ from nucalib.config import Config
 from nucalib.simulate import stream
 from nucalib.sky.catalogue import Entry
 from nucalib.study.batches import cpu_seconds
-from nucalib.study.bayes_method import summary_columns
+from nucalib.study.bayes_method import detection_columns, summary_columns
 from nucalib.study.joint_models import with_truths
 from nucalib.study.joint_scenarios import JointScenario
 from nucalib.study.joint_skies import JointSkies, scenario_config
@@ -89,8 +89,7 @@ def _fitted_rows(skies: JointSkies, number: int, executable: Path) -> list[dict[
         **row(total, replicate.true_n.sum(), result.log_odds.max(), events.component >= 0),
         # Half a draw on each side keeps the odds finite.
         "bayes_total_log_odds": logit((np.sum(total >= 1) + 0.5) / (total.size + 1)),
-        **{f"bayes_{name}": value for name, value in asdict(result.diagnostics).items()},
-        "bayes_attempts": result.attempts,
+        **{f"bayes_{name}": value for name, value in detection_columns(result).items()},
     }
     if replicate.theta is not None:
         whole |= rank_columns(result, replicate.theta)

@@ -16,6 +16,8 @@ from nucalib.errors import InputError
 from nucalib.sky.catalogue import Entry
 from nucalib.study.observatory import Observatory, selection_around
 
+MOST_JOINT_SOURCES = 200
+
 
 def regions(config: Config, entries: Sequence[Entry]) -> Selection:
     """The union of the sources' regions, with the study's cut on energy."""
@@ -61,6 +63,11 @@ def with_truths(config: Config, observatory: Observatory, entries: Sequence[Entr
 
     One that has only a number of events gets the luminosity at which that number is expected.
     """
+    if len(entries) > MOST_JOINT_SOURCES:
+        raise InputError(
+            f"The study has {len(entries):,} sources, and its joint fits take "
+            f"{MOST_JOINT_SOURCES}; shorten the catalogue, or raise population.min_flux."
+        )
     complete = []
     for entry in entries:
         _check(entry)

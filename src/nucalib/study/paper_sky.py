@@ -56,6 +56,8 @@ def source_table(
     """
     table = catalogue_table(entries).drop(columns=["events", "weight"])
     table.insert(0, "source", np.arange(1, len(entries) + 1))
+    if entries:
+        events = events[regions(config, entries).passes(events)]
     for suffix, select in (("", regions), ("_joint", joint_selection)):
         selections = [select(config, [entry]) for entry in entries]
         origins = [events.component[selection.passes(events)] for selection in selections]
