@@ -64,6 +64,6 @@ tracks:
     coincident_share: 0.03
     events: { neutrino: 1200, single: 22000, bundle: 18000, coincident: 5000 }
     purities: [0.5, 0.9]
-    spacings: [0.4, 1, 2.5] # the three regimes: multiples of the distances between modules
+    spacings: [0.5, 1, 3] # the three regimes: multiples of the distances between modules
     events_per_spacing: 150
     model_events: 600 # drawn from the likelihood itself, to check that P_s is reliable

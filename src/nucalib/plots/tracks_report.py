@@ -138,8 +138,9 @@ def _fits_chapter(tables: Mapping[str, pd.DataFrame], pictures: Mapping[str, Pat
         Picture(path=pictures["resolution"], caption="Upgoing muons' errors, with 95% bands."),
         Picture(
             path=pictures["regimes"],
-            caption="From a dense array to a sparse one. Where the hits decide, the prior doesn't "
-            "matter; where they say little, the odds are the prior's.",
+            caption="Tracks through the middle of a dense, a real and a sparse array. Where the "
+            "hits decide, the prior doesn't matter; "
+            "where they say little, the odds are the prior's.",
         ),
         Table.of(regimes, "Medians at each spacing, and the efficiency of P_s > 0.5."),
         Picture(

@@ -22,13 +22,14 @@ _MODEL_MODULES = 8  # few enough to leave many events in doubt
 
 
 def configured_simulator(config: Config, spacing: float | None = None) -> Simulator:
-    """With a `spacing`, the array is scaled by it and records all that can be fitted."""
+    """With a `spacing`, the array is scaled by it, and records any central track that it can fit."""
     settings, study = config.tracks, config.tracks.study
     return Simulator(
         module_positions(study.array) * (spacing or 1),
         settings.medium(study.medium_name),
         configured_prior(settings.prior),
         study.trigger_modules if spacing is None else PARAMETERS,
+        central=spacing is not None,
     )
 
 

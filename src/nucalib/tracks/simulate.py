@@ -44,12 +44,16 @@ class Simulated:
 
 @dataclass(frozen=True)
 class Simulator:
-    """A hit is triggered if a neighbour has one within 1 µs. `trigger_modules` make an event."""
+    """A hit is triggered if a neighbour has one within 1 µs. `trigger_modules` make an event.
+
+    Muons pass evenly wherever the array can see them or, if `central`, through its inner third.
+    """
 
     positions: FloatArray
     medium: Medium
     prior: ZenithPrior
     trigger_modules: int
+    central: bool = False
 
     def draw(self, kind: str, rng: np.random.Generator, name: str = "0") -> Simulated:
         """The next event of one of `KINDS` that sets off the trigger."""
@@ -71,7 +75,9 @@ class Simulator:
         """The centre and radius within which muons pass."""
         centre = self.positions.mean(axis=0)
         radius = np.linalg.norm(self.positions - centre, axis=1).max()
-        return centre, float(radius + 4 * self.medium.attenuation_length)
+        return centre, float(
+            radius / 3 if self.central else radius + 4 * self.medium.attenuation_length
+        )
 
     @cached_property
     def _neighbour_distance(self) -> float:
