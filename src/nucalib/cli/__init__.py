@@ -7,6 +7,9 @@ import sys
 
 import typer
 
+from nucalib.cli.data import data
+from nucalib.cli.fit import fit
+from nucalib.cli.flares import flares
 from nucalib.cli.llh import llh
 from nucalib.cli.significance import significance
 from nucalib.cli.simulate import simulate
@@ -14,8 +17,9 @@ from nucalib.cli.tracks import tracks
 from nucalib.errors import InputError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (simulate, llh, significance, tracks):
+for command in (simulate, fit, llh, flares, significance, tracks):
     app.command()(command)
+app.add_typer(data, name="data")
 
 
 @app.callback()

@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, mo
 from nucalib.config.calibration import CalibrationConfig
 from nucalib.config.checks import RanksConfig, TailConfig, WrongModelsConfig
 from nucalib.config.fields import DISTINCT, Integer, Section, Years, between
+from nucalib.config.flares import FlaresConfig
 from nucalib.config.llh import LlhConfig
 from nucalib.config.mceq import MceqConfig
 from nucalib.config.paper import PaperConfig
@@ -67,6 +68,7 @@ class Config(Section):
     whole_sky: WholeSkyConfig
     paper: PaperConfig
     llh: LlhConfig
+    flares: FlaresConfig
     tracks: TracksConfig
     also_run: Annotated[tuple[Literal["wrong_models", "tail"], ...], DISTINCT]
     batch_size: Annotated[Integer, between(0)]

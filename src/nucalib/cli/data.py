@@ -1,0 +1,3 @@
+import typer
+
+data = typer.Typer(no_args_is_help=True, help="Get public data.")

@@ -1,0 +1,2 @@
+def flares() -> None:
+    """flares."""
