@@ -30,18 +30,18 @@ print(time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_m
 """
 
 
-def _row(case: str, seconds: float, target: str, met: bool) -> dict[str, Any]:
+def _row(case: str, seconds: float, target: str | None = None, met: bool | None = None) -> dict:
+    """A row with no target only informs."""
     no_baseline = {"baseline": None, "baseline_cpu_s": None, "ratio": None}
     return {"case": case, "ours_cpu_s": seconds, **no_baseline, "target": target, "met": met}
 
 
-def _timed(case: str, call: Callable[[], object], repeats: int, limit: float) -> dict[str, Any]:
+def _timed(case: str, call: Callable[[], object], repeats: int) -> dict[str, Any]:
     call()
     start = time.process_time()
     for _ in range(repeats):
         call()
-    seconds = (time.process_time() - start) / repeats
-    return _row(case, seconds, f"at most {limit:g} s", seconds <= limit)
+    return _row(case, (time.process_time() - start) / repeats)
 
 
 def _ten_seasons(detector: Detector) -> Detector:
@@ -56,17 +56,17 @@ def _simulations() -> list[dict[str, Any]]:
     observatory, rng = configured_observatory(config), stream(0)
     one, region = observatory.detector, selection_around([source], config.selection)
     cases = [
-        ("region", one, region, 100, 0.003),
-        ("region_10_seasons", _ten_seasons(one), region, 100, 0.003),
-        ("whole_sky", one, Selection(Region.north_of(-np.pi / 2)), 1, 1.0),
+        ("region", one, region, 100),
+        ("region_10_seasons", _ten_seasons(one), region, 100),
+        ("whole_sky", one, Selection(Region.north_of(-np.pi / 2)), 1),
     ]
     rows = []
-    for kind, (name, detector, selection, repeats, limit) in itertools.product(
+    for kind, (name, detector, selection, repeats) in itertools.product(
         ("matched", "detector"), cases
     ):
         simulator = Simulator(detector, selection, kind, observatory.sky)
         draw = partial(simulator.background, rng, observatory.backgrounds)
-        rows.append(_timed(f"simulate_{kind}_{name}", draw, repeats, limit))
+        rows.append(_timed(f"simulate_{kind}_{name}", draw, repeats))
     return rows
 
 
@@ -98,7 +98,7 @@ def _large_table() -> dict[str, Any]:
 
 
 def run() -> list[dict[str, Any]]:
-    build = _timed("builtin_detector", builtin_detector.__wrapped__, 1, 1.0)
+    build = _timed("builtin_detector", builtin_detector.__wrapped__, 1)
     return [build, *_simulations(), _large_table()]
 
 

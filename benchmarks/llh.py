@@ -3,21 +3,19 @@
 import os
 import subprocess
 import sys
-import time
 import zipfile
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-import pandas as pd
-from _measure import row
 
+from benchmarks._measure import row, timed
 from nucalib.calibration.tails import NullDistribution
 from nucalib.detector import read_detector, read_events
 from nucalib.detector.cleaning import read_clean_events
 from nucalib.detector.release_writing import write_events
-from nucalib.frequentist import Injection, Sample, SignalTrials, power_law_flux
+from nucalib.frequentist import Injection, Sample, SignalTrials, unit_flux
 from nucalib.simulate.scramble import scramble_keys
 from nucalib.sky import Source
 from nucalib.study.llh_skyllh import skyllh_search
@@ -53,19 +51,10 @@ def fill_ten_seasons(release: Path) -> None:
         write_events(events, release / f"events/{season.name}_exp.csv")
 
 
-def cpu_seconds(work) -> float:
-    def now():
-        return time.process_time() + os.times().children_user + os.times().children_system
-
-    start = now()
-    work()
-    return now() - start
-
-
 def trial_rows(release: Path, size: str) -> list[dict]:
     detector, events, _ = read_clean_events(release)
     search, rng = Sample.from_data(detector, events).search(TXS), np.random.default_rng(0)
-    injection = Injection(search, power_law_flux(detector.log_energy_edges, 2.0))
+    injection = Injection(search, unit_flux(detector.log_energy_edges, 2.0))
     peer = skyllh_search(release, detector.season_names, TXS, injects=True)
     kinds = {
         "background": (0, lambda n: search.background_ts(scramble_keys(0, n))),
@@ -77,20 +66,18 @@ def trial_rows(release: Path, size: str) -> list[dict]:
     rows = []
     for kind, (mean, trials) in kinds.items():
         trials(2), peer.trial(mean)  # neither side is charged for its first call
-        ours = cpu_seconds(lambda f=trials: f(OUR_TRIALS)) / OUR_TRIALS
-        theirs = cpu_seconds(lambda m=mean: [peer.trial(m) for _ in range(THEIR_TRIALS)])
+        ours = timed(trials, OUR_TRIALS)[1] / OUR_TRIALS
+        theirs = timed(lambda m=mean: [peer.trial(m) for _ in range(THEIR_TRIALS)])[1]
         theirs /= THEIR_TRIALS
         met = theirs >= 20 * ours
         rows.append(row(f"llh_{kind}_{size}", ours, "ratio >= 20", met, "SkyLLH 26.1", theirs))
 
-    found = []
-
     def sensitivity():
         null = NullDistribution(search.background_ts(scramble_keys(1, 2000)))
-        found.append(SignalTrials(injection, null, rng, precision=0.03).sensitivity())
+        return SignalTrials(injection, null, rng, precision=0.03).sensitivity()
 
-    seconds = cpu_seconds(sensitivity)
-    met = seconds < 10 and found[0].converged
+    found, seconds = timed(sensitivity)
+    met = seconds < 10 and found.converged
     return [*rows, row(f"llh_sensitivity_{size}", seconds, "3% in < 10 s", met)]
 
 
@@ -98,7 +85,7 @@ def scan_row(release: Path, out: Path) -> dict:
     """The whole command, files and map included. Two cores have 240 CPU seconds in two minutes."""
     command = [Path(sys.executable).with_name("nucalib"), "llh", "--data", release, "--out", out]
     command += ["--scan", "64", "--min-dec", "-5", "--cores", "2"]
-    seconds = cpu_seconds(lambda: subprocess.run(command, check=True, capture_output=True))
+    seconds = timed(subprocess.run, command, check=True, capture_output=True)[1]
     return row("llh_northern_scan_1130k", seconds, "< 2 min on 2 cores", seconds < 240)
 
 
@@ -110,7 +97,3 @@ def run() -> list[dict]:
         rows += [*trial_rows(release, "1130k"), scan_row(release, Path(scratch) / "scan")]
     background = (r for r in rows if r["case"].startswith("llh_background"))
     return [min(background, key=lambda r: r["ratio"]) | {"case": "llh_vs_skyllh"}, *rows]
-
-
-if __name__ == "__main__":
-    print(pd.DataFrame(run()).to_string(index=False))

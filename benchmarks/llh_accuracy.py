@@ -9,19 +9,21 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-import pandas as pd
-from _measure import row
-from llh import TXS, unpacked_release
 from scipy.spatial import KDTree
 
+from benchmarks._measure import row
+from benchmarks.llh import TXS, unpacked_release
 from nucalib.calibration import mean_with_error
+from nucalib.calibration.tails import NullDistribution
 from nucalib.detector.cleaning import read_clean_events
-from nucalib.frequentist import Injection, Sample, power_law_flux
+from nucalib.frequentist import Injection, Sample, SignalTrials, unit_flux
+from nucalib.simulate.scramble import scramble_keys
 from nucalib.sky import Source
 from nucalib.sky.angles import displaced
 from nucalib.study.llh_skyllh import skyllh_search
 
 INJECTED, TRIALS = 10, 10_000
+SETS, SET_SIZE, FAR_RATE = 100, 1000, 2e-4
 
 
 class RealAngErr(Injection):
@@ -42,7 +44,7 @@ class RealAngErr(Injection):
 
 def bias_rows(release: Path) -> list[dict]:
     sample, rows = Sample.from_data(*read_clean_events(release)[:2]), []
-    search, flux = sample.search(TXS), power_law_flux(sample.detector.log_energy_edges, 2.0)
+    search, flux = sample.search(TXS), unit_flux(sample.detector.log_energy_edges, 2.0)
     injections = {
         "smearing_table": Injection(search, flux, "detector"),
         "rayleigh_offsets": Injection(search, flux, "matched"),
@@ -82,12 +84,33 @@ def agreement_row(release: Path, seasons: list[str], rng: np.random.Generator) -
     return row(case, time.process_time() - start, found, all(agreed))
 
 
+def background_rows(release: Path) -> list[dict]:
+    """Quantiles and sensitivity beside SkyLLH's, and small sets' tails against the whole count."""
+    sample, start = Sample.from_data(*read_clean_events(release)[:2]), time.process_time()
+    search = sample.search(TXS)
+    trials = search.background_ts(scramble_keys(0, SETS * SET_SIZE))
+    injection = Injection(search, unit_flux(sample.detector.log_energy_edges, 2.0))
+    signal = SignalTrials(injection, NullDistribution(trials), np.random.default_rng(0), 0.015)
+    ours = np.append(np.quantile(trials, [0.9, 0.99]), signal.sensitivity().events)
+    theirs, far = np.array([2.46, 6.38, 3.3]), np.quantile(trials, 1 - FAR_RATE)
+    tails = [NullDistribution(part).tail for part in np.split(trials, SETS)]
+    ratios = [tail.survival(far) / FAR_RATE for tail in tails if tail is not None]
+    low, middle, high = np.quantile(ratios, [0.16, 0.5, 0.84])
+    seconds = time.process_time() - start
+    found = f"90% and 99% quantiles and sensitivity within 15% of {theirs}: {ours.round(2)}"
+    reach = (
+        f"fitted over counted p at {FAR_RATE:g} within a factor of 2: median {middle:.2f}, 68% in "
+        f"{low:.2f} to {high:.2f}; {len(ratios)} of {SETS} tails pass their check"
+    )
+    return [
+        row("llh_background", seconds, found, (abs(ours / theirs - 1) < 0.15).all()),
+        row("llh_tail_fit", seconds, reach, 0.5 < middle < 2),
+    ]
+
+
 def run() -> list[dict]:
     rng, samples = np.random.default_rng(0), (["IC40"], ["IC86_I"], ["IC40", "IC86_I"])
     with TemporaryDirectory() as scratch:
         release = unpacked_release(Path(scratch))
-        return bias_rows(release) + [agreement_row(release, seasons, rng) for seasons in samples]
-
-
-if __name__ == "__main__":
-    print(pd.DataFrame(run())[["case", "target", "met"]].to_string(index=False))
+        rows = background_rows(release) + bias_rows(release)
+        return rows + [agreement_row(release, seasons, rng) for seasons in samples]

@@ -9,6 +9,8 @@ livetime: uptime # or a total, such as 10 yr; the built-in detector has ten year
 atmosphere: builtin # or a netCDF table of flux(cos_zenith, energy)
 simulator: matched # or detector
 likelihood: rayleigh # the paper's, which `matched` follows; or table, which `detector` follows
+background: model # or data: the release's own events, scrambled, in place of simulated backgrounds
+ang_err_systematic: 0 deg # added to every AngErr in quadrature
 
 selection:
   radius: 5 deg
@@ -21,7 +23,16 @@ sky:
   source_spectrum:
     energy_min: 100 GeV
     energy_max: 100 PeV
-    frame: source # or earth: where the bounds, and so the luminosity, are defined
+    frame: source # or earth: where the spectrum's energies, and so the luminosity, are defined
+    shape: power_law # or cutoff, broken_power_law, log_parabola, table
+    # Simulated sources and likelihood-ratio fits have these values; Bayesian fits have `priors`.
+    cutoff_energy: 100 TeV
+    break_energy: 100 TeV
+    index_above: 3.0
+    curvature: 0.1
+    pivot: 1 TeV # where a log-parabola has its index
+    table: null # a CSV file with the columns energy_gev, flux and, for a family, parameter
+    parameter: null # null is the middle of the table's range
   background_spectrum:
     energy_min: 100 GeV
     energy_max: 100 PeV
@@ -31,19 +42,34 @@ sky:
     index: 2.5
 
 # Table 1 of Capel et al. (2024). A lognormal's width is that of the natural logarithm.
+# docs/spectra_and_priors.md lists the distributions.
 priors:
+  normalisation: luminosity # or flux, or events: which of these three priors a source has
   luminosity:
-    distribution: lognormal # or loguniform
+    distribution: lognormal
     centre: 8.0e+43 erg / s
     width: 4.0
     min: 0 erg / s
     max: 1.0e+52 erg / s
+  flux: # dN/dE at 1 TeV
+    distribution: lognormal
+    centre: 1.0e-16 / (GeV cm2 s)
+    width: 4.0
+    min: 0 / (GeV cm2 s)
+    max: 1.0e-6 / (GeV cm2 s)
+  events: { distribution: lognormal, centre: 1, width: 4.0, min: 0, max: 1.0e+8 } # n̄
   index:
-    distribution: normal # or uniform
+    distribution: normal
     centre: 2.0
     width: 0.25
     min: 1
     max: 4
+  # The parameters of the other shapes.
+  index_above: { distribution: uniform, centre: 3.0, width: 0.5, min: 1, max: 5 }
+  cutoff_energy: { distribution: loguniform, centre: 100 TeV, width: 2, min: 1 TeV, max: 100 PeV }
+  break_energy: { distribution: loguniform, centre: 100 TeV, width: 2, min: 1 TeV, max: 10 PeV }
+  curvature: { distribution: uniform, centre: 0.1, width: 0.1, min: 0, max: 0.5 }
+  parameter: { distribution: uniform, centre: 0, width: 1, min: -1.0e+300, max: 1.0e+300 }
   diffuse_flux:
     distribution: lognormal
     centre: 5.4e-8 / (cm2 s)
@@ -62,6 +88,8 @@ priors:
     width: 0.08
     min: 0 / (cm2 s)
     max: 3.0e-4 / (cm2 s)
+  # With `background: data`, a factor on the estimate takes the place of those three.
+  background_scale: { distribution: lognormal, centre: 1, width: 0.15, min: 0.01, max: 100 }
   # Partial pooling only: the population's standard deviations of ln L and of the index. Its means
   # have the priors `luminosity` and `index`.
   luminosity_spread:
@@ -76,6 +104,9 @@ priors:
     width: 0.5
     min: 0.04
     max: 1.5
+
+# For `nucalib fit`: changes to `priors` under a source's name, as in {NGC 1068: {index: {min: 2}}}.
+source_priors: {}
 
 calibration:
   engine: stan # or quadrature

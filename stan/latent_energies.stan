@@ -26,11 +26,13 @@ parameters {
 model {
   #include parts/parameters.stan
   array[C] real log_scale;
+  array[C] real index;
   for (c in 1 : C) {
     #include parts/component.stan
     log_scale[c] = log(scale);
+    index[c] = shape[1];
   }
-  real log_atmospheric_count = log(atmospheric_count);
+  real log_atmospheric_count = log(last_count);
 
   int row = 1;
   for (e in 1 : N) {
@@ -43,12 +45,12 @@ model {
     for (r in row : (row + origins[e] - 1)) {
       int c = origin[r];
       real response = fma(t, log_response[r, k + 1] - log_response[r, k], log_response[r, k]);
-      log_rate = log_sum_exp(log_rate, log_scale[c] - theta[index_of[c]] * x + response);
+      log_rate = log_sum_exp(log_rate, log_scale[c] - index[c] * x + response);
     }
     row += origins[e];
     target += log_rate;
   }
 
   target += -expected;
-  theta ~ prior(prior_centre, prior_precision, mean_of, prior_low, prior_high);
+  theta ~ prior(prior_centre, prior_precision, prior_decay, prior_warp, mean_of, prior_low, prior_high);
 }

@@ -11,7 +11,7 @@ data {
 
   int<lower=0> N; // events
   vector[N] weight;
-  vector<lower=0>[N] atmospheric_density;
+  vector<lower=0>[N] last_density;
   array[C] int<lower=0, upper=N> reach; // the number of events that each component can have made
   array[sum(reach)] int<lower=1, upper=N> event;
   matrix[sum(reach), K] response; // their rates from a unit flux per GeV in each cell
@@ -21,7 +21,7 @@ parameters {
 }
 model {
   #include parts/parameters.stan
-  vector[N] rate = rep_vector(atmospheric_count, N) .* atmospheric_density;
+  vector[N] rate = rep_vector(last_count, N) .* last_density;
   int first = 1;
   for (c in 1 : C) {
     #include parts/component.stan
@@ -38,5 +38,5 @@ model {
   }
 
   target += dot_product(weight, log(rate)) - expected;
-  theta ~ prior(prior_centre, prior_precision, mean_of, prior_low, prior_high);
+  theta ~ prior(prior_centre, prior_precision, prior_decay, prior_warp, mean_of, prior_low, prior_high);
 }

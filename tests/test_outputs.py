@@ -3,7 +3,7 @@ import json
 import pytest
 
 from nucalib.errors import InputError
-from nucalib.outputs import MANIFEST, prepare_output_folder, seal_output_folder
+from nucalib.outputs import MANIFEST, file_stems, prepare_output_folder, seal_output_folder
 
 
 def run(folder, *names):
@@ -49,9 +49,30 @@ def test_a_file_that_the_user_changed_is_the_users(tmp_path):
 
 def test_an_interrupted_run_can_be_repeated(tmp_path):
     prepare_output_folder(tmp_path, ["summary.csv"])
-    (tmp_path / "summary.csv").write_text("half")
+    (tmp_path / "summary.csv").write_text("ours or the user's")
     run(tmp_path, "summary.csv")
     assert (tmp_path / "summary.csv").read_text() == "ours"
+    assert (tmp_path / "summary.csv.unfinished1").read_text() == "ours or the user's"
+
+
+def test_results_do_not_displace_the_simulated_release_that_they_came_from(tmp_path):
+    run(tmp_path, "uptime/IC86_II_exp.csv", "events/IC86_II_exp.csv")
+    with pytest.raises(InputError, match="holds a simulated release"):
+        run(tmp_path, "summary.csv")
+    assert (tmp_path / "events/IC86_II_exp.csv").exists()
+
+
+def test_names_give_plain_and_distinct_file_names():
+    stems = {
+        "TXS 0506+056": "TXS_0506+056",
+        "../../Boötes/A": "Bootes_A",
+        "M 87": "M_87",
+        "m/87": "m_87_4",
+        "-rf <b>J1.2−3": "rf_b_J1_2-3",
+        "天鹅座": "source",
+        "x" * 300: "x" * 60,
+    }
+    assert file_stems(stems) == list(stems.values())
 
 
 def test_a_file_is_no_folder(tmp_path):

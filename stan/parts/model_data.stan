@@ -1,7 +1,9 @@
-// Parameters: log normalisations and spectral indices, each with a truncated normal or flat prior.
+// Parameters: log normalisations and spectral parameters. priors.stan explains their priors.
 int<lower=1> P;
 vector[P] prior_centre;
 vector<lower=0>[P] prior_precision;
+vector<lower=0>[P] prior_decay;
+array[P] int<lower=0, upper=2> prior_warp;
 vector[P] prior_low;
 vector[P] prior_high;
 int<lower=0, upper=P> H; // the last H describe the sources' population
@@ -10,23 +12,30 @@ array[P] int<lower=0, upper=P> mean_of;
 // Components with a free spectrum: the sources and the diffuse flux. Several may share parameters.
 int<lower=1> C;
 array[C] int<lower=1, upper=P> norm_of;
-array[C] int<lower=1, upper=P> index_of;
+array[C] int<lower=1, upper=5> kind; // of spectrum; component.stan lists them
+array[C, 3] int<lower=0, upper=P> shape_of; // 0 stands for the value in fixed_shape
+array[C, 3] real fixed_shape;
 array[C] int<lower=0, upper=1> leads; // first of those that share its parameters
 array[C] int<lower=0, upper=1> by_count; // sample its log expected count, not its normalisation
 
-// K cells of true energy, and each component's exposure in them, times the cell's width.
+// A spectrum is evaluated in K cells of true energy, and at Q nodes of the sum that normalises it.
 int<lower=1> K;
-array[C] vector[K] log_energy;
-array[C] vector[K] exposure;
-
-// A quadrature rule for the integral that normalises each spectrum.
 int<lower=1> Q;
-array[C] vector[Q] norm_log_energy;
+array[C] real log_pivot;
+array[C] vector[K + Q] log_ratio; // ln(energy / pivot)
+array[C] vector[K] exposure; // times the cell's width
 array[C] vector[Q] norm_weight;
 
-// The atmospheric component has a fixed shape, and expects exp(parameter + offset) events.
-int<lower=1, upper=P> atmospheric_norm;
-real atmospheric_offset;
+// The first T components have tabulated spectra: ln dN/dE at V values of their parameter.
+int<lower=0, upper=C> T;
+int<lower=0> V;
+vector[V] table_values;
+array[T, V] vector[K + Q] log_table;
+
+// The last component, the atmosphere or a background estimated from data, has a fixed shape. It
+// expects exp(parameter + offset) events.
+int<lower=1, upper=P> last_norm;
+real last_offset;
 
 // The sampler's coordinates.
 vector<lower=0, upper=1>[P] following;

@@ -57,3 +57,10 @@ def test_the_best_post_trial_p_value_is_uniform():
     skies = np.random.default_rng(4).chisquare([[1], [2], [5]], (300, 3, 301))
     best = [post_trial_p_value(sky[:, 0], sky[:, 1:]).min() for sky in skies]
     assert kstest(best, "uniform").pvalue > 0.01
+
+
+@pytest.mark.parametrize("skies", [100, 1000])
+def test_a_strong_source_outranks_every_chance_excess_of_a_catalogue(skies):
+    trials = np.random.default_rng(5).chisquare(1.5, (110, skies))
+    observed = np.append(80.0, np.ones(109))
+    assert post_trial_p_value(observed, trials)[0] == 1 / (skies + 1)

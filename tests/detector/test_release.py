@@ -12,6 +12,7 @@ from detector import small_release as small
 
 from nucalib.detector import numeric_text, read_detector, read_events
 from nucalib.detector import release as release_module
+from nucalib.detector.cleaning import read_clean_events
 from nucalib.detector.storage import flatten
 from nucalib.errors import InputError
 
@@ -71,6 +72,12 @@ FORMS = {
     "pandas' index": lambda text: frame(text).to_csv(),
     "pandas' header": lambda text: pd.DataFrame(frame(text).to_numpy()).to_csv(index=False),
     "reordered": lambda text: frame(text).iloc[:, ::-1].to_csv(index=False),
+    "usual names, reordered": lambda text: (
+        frame(text)
+        .rename(columns={"log10(E/GeV)": "logE", "AngErr[deg]": "sigma_deg", "MJD[days]": "time"})
+        .iloc[:, ::-1]
+        .to_csv(index=False)
+    ),
     "decimal commas": lambda text: frame(text).to_csv(sep=";", decimal=",", index=False),
     "decimal commas and tabs": lambda text: frame(text).to_csv(sep="\t", decimal=",", index=False),
     "quoted lines": lambda text: "".join(f'"{line}"\n' for line in text.splitlines()),
@@ -203,7 +210,11 @@ def in_radians(text):
         (EVENTS, lambda text: text.replace("56001.12345678", "#DIV/0!"), "line 2: a value is not"),
         (EVENTS, lambda text: text.replace("56002.50000000", "#N/A"), "line 3: a value is not"),
         (EVENTS, lambda text: text.replace(" 56", " 56,"), "line 2: found 8 columns"),
+        (EVENTS, lambda text: text.replace("AngErr[deg]", "AngErr[arcmin]"), "wrong unit"),
         (EVENTS, in_radians, "radians"),
+        (EVENTS, lambda text: text.replace("log10(E/GeV) AngErr", "AngErr E"), "unusual order"),
+        (EVENTS, lambda text: (text + text.partition("\n")[2] * 20)[:-4], "line 64: .* cut short"),
+        (AREA, lambda text: text.replace("cm^2", "m^2"), r"A_Eff\[m\^2\] has the wrong unit"),
         (UPTIME, lambda text: "1 2 3\n", "line 1: found 3 columns, not 2"),
         (UPTIME, lambda text: text[:-12], "line 3: the interval ends before it starts"),
         (UPTIME, without_last(2), "holds no uptime"),
@@ -232,6 +243,44 @@ def test_missing_parts_give_one_line(folder):
     (folder / SMEARING).unlink()
     with pytest.raises(InputError, match="irfs/IC79_smearing"):
         read_detector(folder)
+
+
+def zipped(folder, rename=str):
+    with zipfile.ZipFile(folder.with_suffix(".zip"), "w") as archive:
+        for path in folder.glob("*/*"):
+            archive.writestr(rename(path.relative_to(folder).as_posix()), path.read_bytes())
+    return folder.with_suffix(".zip")
+
+
+@pytest.mark.parametrize("prefix", ["../", "/", "a/../../", "..\\", "C:/"])
+def test_a_zip_whose_members_point_outside_it_is_refused(folder, prefix):
+    with pytest.raises(InputError, match="points outside"):
+        read_events(zipped(folder, lambda name: prefix + name))
+
+
+def test_a_zip_from_windows_reads_the_same_and_an_edit_in_it_is_seen(folder):
+    archive = zipped(folder, lambda name: name.replace("/", "\\"))
+    np.testing.assert_equal(contents(archive), contents(folder))
+    read_detector(zipped(folder))
+    edit(folder / UPTIME, lambda text: text.replace("56025", "56026"))
+    assert read_detector(zipped(folder)).seasons[0].uptime.days == 16
+
+
+def test_a_table_beyond_the_limit_is_refused_unread(folder):
+    os.truncate(folder / SMEARING, 5 * 10**9)
+    with pytest.raises(InputError, match="over 4 GB"):
+        read_detector(folder)
+    (folder / SMEARING).unlink()
+
+
+def test_a_list_that_lost_its_last_lines_is_refused(folder):
+    mjd = np.append(np.linspace(56000.3, 56010.2, 400), np.linspace(56020.6, 56025.4, 200))
+    rows = [[time, *small.EVENT_ROWS[1][1:]] for time in mjd]
+    small.write(folder / EVENTS, small.EVENTS, rows)
+    assert read_clean_events(folder)[2].used == 600
+    edit(folder / EVENTS, without_last(60))
+    with pytest.raises(InputError, match=r"IC79_exp.csv ends at MJD 56023.95, with 10% .* cut"):
+        read_clean_events(folder)
 
 
 def test_cache_goes_by_content_and_not_by_place_or_date(folder, monkeypatch):

@@ -10,7 +10,7 @@ from scipy.stats import binom, chisquare
 from nucalib.calibration.tails import NullDistribution
 from nucalib.detector.cleaning import read_clean_events
 from nucalib.errors import InputError
-from nucalib.frequentist import Injection, Sample, SignalTrials, power_law_flux
+from nucalib.frequentist import Injection, Sample, SignalTrials, unit_flux
 from nucalib.frequentist.scan import scan, scan_pixels
 from nucalib.simulate.scramble import scramble_keys
 from nucalib.sky import Region, Source
@@ -59,7 +59,7 @@ def test_live_fits_of_one_season_are_matched(release, tmp_path, season, dec):
 def test_background_quantiles_and_sensitivity_are_matched(sample, txs):
     null = NullDistribution(txs.background_ts(scramble_keys(0, 10_000)))
     assert np.quantile(null.trials, [0.9, 0.99]) == pytest.approx([2.46, 6.38], rel=0.15)
-    injection = Injection(txs, power_law_flux(sample.detector.log_energy_edges, 2.0))
+    injection = Injection(txs, unit_flux(sample.detector.log_energy_edges, 2.0))
     found = SignalTrials(injection, null, np.random.default_rng(0)).sensitivity()
     assert found.converged
     assert found.events == pytest.approx(3.3, rel=0.15)
@@ -67,7 +67,7 @@ def test_background_quantiles_and_sensitivity_are_matched(sample, txs):
 
 @pytest.mark.parametrize("gamma", [2.0, 3.0])
 def test_injected_true_energies_are_not_low(sample, txs, gamma):
-    injection = Injection(txs, power_law_flux(sample.detector.log_energy_edges, gamma))
+    injection = Injection(txs, unit_flux(sample.detector.log_energy_edges, gamma))
     drawn = injection.draw(np.random.default_rng(0), 100_000).log_energy_true
     log_energy, expected = expected_events(sample.detector, np.radians(5.7), gamma)
     # SkyLLH is 0.09 dex low. Interpolating the area, as the reference here does not, gives 0.02.
@@ -77,7 +77,7 @@ def test_injected_true_energies_are_not_low(sample, txs, gamma):
 
 
 def test_injected_events_are_split_between_seasons_at_random(sample, txs):
-    injection = Injection(txs, power_law_flux(sample.detector.log_energy_edges, 2.0))
+    injection = Injection(txs, unit_flux(sample.detector.log_energy_edges, 2.0))
     ratios = injection.trials(np.random.default_rng(0), np.full(2000, 3))
     in_ic40 = [ratio.season_sizes[0] - sample.season_sizes[0] for ratio in ratios]
     expected = expected_events(sample.detector, np.radians(5.7), 2.0)[1].sum(axis=1)

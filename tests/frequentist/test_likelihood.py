@@ -13,8 +13,8 @@ from nucalib.frequentist import (
     Profile,
     SpectrumFamily,
     likelihood_ratio,
-    power_law_flux,
-    power_laws,
+    spectrum_family,
+    unit_flux,
 )
 from nucalib.frequentist.search import WHOLE_SKY
 from nucalib.simulate.scramble import scramble_keys, scrambled
@@ -38,7 +38,7 @@ def plain_ts(sample, sources, weights):
     size, background = np.bincount(events.season)[events.season], sample.background.density(events)
 
     def ts(ns, gamma):
-        flux = power_law_flux(detector.log_energy_edges, gamma)
+        flux = unit_flux(detector.log_energy_edges, gamma)
         expected, rate = exposure @ flux, np.zeros(len(events))
         for (near, row), weight in zip(rows, weights, strict=True):
             rate[near] += weight * row @ flux
@@ -71,7 +71,7 @@ def test_the_fit_finds_the_greatest_maximum(sample, txs):
             for gamma in np.linspace(1, 4, 151)
         )
 
-    injection = Injection(txs, power_law_flux(sample.detector.log_energy_edges, 2.3))
+    injection = Injection(txs, unit_flux(sample.detector.log_energy_edges, 2.3))
     for ratio in injection.trials(np.random.default_rng(1), np.tile([0, 0, 3, 30], 10)):
         assert ratio.best.ts == pytest.approx(ratio.ts(ratio.best.ns, ratio.best.gamma), abs=1e-6)
         assert ratio.best.ts >= brute(ratio) - 2e-3
@@ -88,7 +88,7 @@ def test_a_trial_is_the_fit_of_a_full_scramble(sample, place):
 
 def test_an_injected_trial_is_the_fit_of_the_joined_events(sample):
     search = sample.search(STACK, np.array([3.0, 1.0, 0.5]))
-    injection = Injection(search, power_law_flux(sample.detector.log_energy_edges, 2.0))
+    injection = Injection(search, unit_flux(sample.detector.log_energy_edges, 2.0))
     second = list(injection.trials(np.random.default_rng(3), np.array([7, 12])))[1]
     rng = np.random.default_rng(3)
     key = rng.integers(2**64, size=2, dtype=np.uint64)[1]
@@ -107,10 +107,10 @@ def test_no_events_give_no_signal(sample, txs):
 
 def test_any_family_of_spectra_can_be_fitted(sample, hot_spot):
     edges, source = sample.detector.log_energy_edges, hot_spot.signal.sources[0]
-    fixed = sample.search(source, spectra=power_laws(edges, (2.53, 2.53))).observed().best
+    fixed = sample.search(source, spectra=spectrum_family(edges, (2.53, 2.53))).observed().best
     assert fixed.ts == pytest.approx(hot_spot.observed().fit_at(2.53).ts, abs=1e-3)
     cutoffs = np.linspace(3, 6, 31)
-    shapes = power_law_flux(edges, 2.0) * np.exp(-(10 ** (edges[:-1] + 0.05 - cutoffs[:, None])))
+    shapes = unit_flux(edges, 2.0) * np.exp(-(10 ** (edges[:-1] + 0.05 - cutoffs[:, None])))
     best = sample.search(source, spectra=SpectrumFamily(cutoffs, shapes)).observed().best
     one_by_one = [
         sample.search(source, spectra=SpectrumFamily(cutoffs[[k]], shapes[[k]])).observed().best.ts

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from nucalib.calibration.tails import NullDistribution
-from nucalib.frequentist import Fit, Injection, SignalTrials, power_law_flux
+from nucalib.frequentist import Fit, Injection, SignalTrials, unit_flux
 from nucalib.simulate.scramble import scramble_keys
 from nucalib.sky import PowerLaw, Source
 
@@ -57,7 +57,7 @@ def test_a_threshold_out_of_reach_gives_no_number():
 @pytest.mark.parametrize("bounds", [None, PowerLaw(1e3, 1e4)])
 def test_new_trials_have_the_stated_power(sample, txs, bounds):
     rng = np.random.default_rng(0)
-    injection = Injection(txs, power_law_flux(sample.detector.log_energy_edges, 2.0, bounds))
+    injection = Injection(txs, unit_flux(sample.detector.log_energy_edges, 2.0, bounds))
     trials = SignalTrials(
         injection, NullDistribution(txs.background_ts(scramble_keys(1, 2000))), rng
     )
@@ -71,7 +71,7 @@ def test_new_trials_have_the_stated_power(sample, txs, bounds):
 
 def test_a_stack_is_injected_by_weight_times_acceptance(sample):
     sources = [Source("north", 1.0, 0.1), Source("south", 4.0, -0.6)]
-    flux = power_law_flux(sample.detector.log_energy_edges, 2.0)
+    flux = unit_flux(sample.detector.log_energy_edges, 2.0)
     alone = np.array([Injection(sample.search(source), flux).events_per_flux for source in sources])
     stacked = Injection(sample.search(sources, np.array([1.0, 3.0])), flux)
     expected = alone * [0.25, 0.75]

@@ -3,7 +3,7 @@ import pytest
 from astropy.table import MaskedColumn, Table
 
 from nucalib.errors import InputError
-from nucalib.sky.catalogue import PAPER_SOURCES, read_catalogue
+from nucalib.sky.catalogue import PAPER_SOURCES, read_catalogue, typed_angle
 from nucalib.sky.catalogue_files import MAX_SOURCES
 
 CLEAN = "name,ra,dec,redshift\nBoötes A,183.6,-0.5,0.04\n007,56.25,29.3,\n"
@@ -27,6 +27,14 @@ AS_SAVED = {
     "vizier": (
         "#Column\n\n_RAJ2000\tName\tRAJ2000\tDEJ2000\tz\ndeg\t\th:m:s\td:m:s\t\n---\t--\t--\t--\t--\n"
         "183.6\tBoötes A\t12 14 24\t-00 30 00\t0.04\n56.25\t007\t03 45 00\t+29 18 00\t\n"
+    ).encode(),
+    "a column a part": (
+        "Name,RAh,RAm,RAs,DE-,DEd,DEm,DEs,z\n"
+        "Boötes A,12,14,24.0,-,0,30,0,0.04\n007,3,45,0,+,29,18,0,\n"
+    ).encode(),
+    "lookalikes": (
+        "name,ra,ra_min,ra_max,dec,alpha,delta,z\n"
+        "Boötes A,183.6,183,184,-0.5,0.7,12,0.04\n007,56.25,56,57,29.3,0.1,8,\n"
     ).encode(),
     "hours": "name,ra_hours,dec,z\nBoötes A,12.24,-0.5,0.04\n007,3.75,29.3\n".encode(),
 }
@@ -89,6 +97,30 @@ def test_bad_input_names_file_line_and_cause(tmp_path, text, message):
         read_catalogue(path)
     assert str(error.value).startswith(str(path))
     assert "\n" not in str(error.value)
+
+
+@pytest.mark.parametrize(
+    ("ra", "dec"),
+    [
+        ("183.6", "-0.5"),
+        ("183,6", "−0,5"),
+        ("183.6°,", " -.5 deg"),
+        ("183.6d", "-0d30m"),
+        ("12:14:24", "-00:30:00"),
+        ("12 14 24.0", "–0 30"),
+        ("12h 14m 24s.0", "−0° 30′ 00″.0"),
+        ("12ʰ14ᵐ24ˢ", "-0°30'00''"),
+        ("12.24h", "-30arcmin"),
+    ],
+)
+def test_angles_as_people_type_them(ra, dec):
+    assert (typed_angle(ra, "ra"), typed_angle(dec, "dec")) == pytest.approx((183.6, -0.5))
+
+
+@pytest.mark.parametrize("text", ["", "NGC 1068", "12:75:00", "40.67 -0.01", "40.67 5.5"])
+def test_what_is_no_angle_is_refused(text):
+    with pytest.raises(InputError, match=r"--ra is .*; give degrees or sexagesimal"):
+        typed_angle(text, "ra")
 
 
 def test_the_papers_sources_add_up_to_its_33_events():

@@ -4,6 +4,8 @@ import os
 import sys
 from pathlib import Path
 
+from snakemake.settings.types import DeploymentMethod
+
 from nucalib.config import resolve_config
 from nucalib.config.study import BUILTIN
 from nucalib.errors import InputError
@@ -64,9 +66,12 @@ SETTINGS = checked(resolve_config, config)
 RESULTS = Path("results") / SETTINGS.name
 LOGS = RESULTS / "logs"
 
-# Rules run in the environment that runs Snakemake, whether or not it was activated.
-ENVIRONMENT = sys.prefix
+# Rules run in the environment that runs Snakemake, which environment.yml and pyproject.toml define.
+# To name it here would activate it twice for each job, and refit all after any `pip install`.
+ENVIRONMENT = lambda wildcards: None
 os.environ.update(PATH=os.pathsep.join([f"{sys.prefix}/bin", *os.get_exec_path()]))
+if not SETTINGS.population.draws:  # only popsynth has an environment of its own
+    workflow.deployment_settings.deployment_method -= {DeploymentMethod.CONDA}
 
 # Each stage of the default target adds its chapter of the report.
 CHAPTERS = []

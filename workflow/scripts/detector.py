@@ -1,8 +1,7 @@
 from pathlib import Path
 
-from nucalib.detector.storage import save_detector
 from nucalib.study.jobs import job
-from nucalib.study.observatory import configured_detector
+from nucalib.study.observatory import store_inputs
 
 with job(snakemake) as config:
-    save_detector(configured_detector(config), Path(snakemake.output[0]))
+    store_inputs(config, Path(snakemake.output[0]))

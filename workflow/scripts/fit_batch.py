@@ -1,16 +1,15 @@
 from pathlib import Path
 
-from nucalib.detector.storage import load_detector
 from nucalib.provenance import write_rows
 from nucalib.study.batches import run_batch
 from nucalib.study.jobs import job
 from nucalib.study.methods import study_methods
-from nucalib.study.observatory import configured_observatory
+from nucalib.study.observatory import stored_observatory
 from nucalib.study.scenarios import Scenario
 from nucalib.study.skies import scenario_skies
 
 with job(snakemake) as config:
-    observatory = configured_observatory(config, load_detector(Path(snakemake.input.detector)))
+    observatory = stored_observatory(config, Path(snakemake.input.detector))
     skies = scenario_skies(config, observatory, Scenario(**snakemake.params.scenario))
     numbers = range(int(snakemake.wildcards.first), int(snakemake.wildcards.stop))
     rows = run_batch(skies, study_methods(skies, Path(snakemake.input.program)), numbers)

@@ -1,17 +1,16 @@
 from pathlib import Path
 
-from nucalib.detector.storage import load_detector
 from nucalib.provenance import write_rows
 from nucalib.study.jobs import job
 from nucalib.study.joint_batches import run_joint_batch
 from nucalib.study.joint_scenarios import JointScenario
-from nucalib.study.observatory import configured_observatory
+from nucalib.study.observatory import stored_observatory
 from nucalib.study.sources import read_populations
 
 with job(snakemake) as config:
     rows = run_joint_batch(
         config,
-        configured_observatory(config, load_detector(Path(snakemake.input.detector))),
+        stored_observatory(config, Path(snakemake.input.detector)),
         read_populations(Path(snakemake.input.sources)),
         JointScenario(snakemake.wildcards.kind, snakemake.wildcards.case),
         range(int(snakemake.wildcards.first), int(snakemake.wildcards.stop)),

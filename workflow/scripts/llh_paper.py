@@ -3,18 +3,17 @@ from pathlib import Path
 import pandas as pd
 import xarray as xr
 
-from nucalib.detector.storage import load_detector
 from nucalib.plots.llh_paper_chapter import llh_paper_chapter
 from nucalib.provenance import write_csv, write_provenance
 from nucalib.study.jobs import job
 from nucalib.study.llh_paper import paper_fits
 from nucalib.study.llh_sensitivity import source_strengths
-from nucalib.study.observatory import configured_observatory
+from nucalib.study.observatory import stored_observatory
 from nucalib.study.paper_sky import read_sky, sky_sources
 
 with job(snakemake) as config:
     given = snakemake.input
-    observatory = configured_observatory(config, load_detector(Path(given.detector)))
+    observatory = stored_observatory(config, Path(given.detector))
     entries = sky_sources(config, observatory, Path(given.sources))
     tables = {"source_strengths": source_strengths(config, observatory, entries)}
     tables["paper_llh_fits"], tables["paper_llh_contours"] = paper_fits(

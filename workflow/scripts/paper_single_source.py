@@ -1,15 +1,14 @@
 from pathlib import Path
 
 from nucalib.bayes.posterior import write_posterior
-from nucalib.detector.storage import load_detector
 from nucalib.provenance import write_csv
 from nucalib.study.jobs import job
-from nucalib.study.observatory import configured_observatory
+from nucalib.study.observatory import stored_observatory
 from nucalib.study.paper_fits import single_source_posterior, summary_table
 from nucalib.study.paper_sky import read_sky, sky_sources
 
 with job(snakemake) as config:
-    observatory = configured_observatory(config, load_detector(Path(snakemake.input.detector)))
+    observatory = stored_observatory(config, Path(snakemake.input.detector))
     entries = sky_sources(config, observatory, Path(snakemake.input.sources))
     programs = {path.name: path for path in map(Path, snakemake.input.programs)}
     events = read_sky(Path(snakemake.input.events))

@@ -1,16 +1,15 @@
 from pathlib import Path
 
 from nucalib.bayes.posterior import write_posterior
-from nucalib.detector.storage import load_detector
 from nucalib.provenance import write_csv, write_provenance, write_rows
 from nucalib.study.jobs import job
-from nucalib.study.observatory import configured_observatory
+from nucalib.study.observatory import stored_observatory
 from nucalib.study.paper_fits import joint_posterior, summary_table
 from nucalib.study.paper_sky import paper_sky, sky_sources, source_table, write_sky
 
 with job(snakemake) as config:
     output, program = snakemake.output, Path(snakemake.input.program)
-    observatory = configured_observatory(config, load_detector(Path(snakemake.input.detector)))
+    observatory = stored_observatory(config, Path(snakemake.input.detector))
     entries = sky_sources(config, observatory, Path(snakemake.input.sources))
     events = paper_sky(config, observatory, entries)
     write_sky(events, Path(output.events), config)

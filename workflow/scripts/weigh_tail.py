@@ -2,16 +2,15 @@ from pathlib import Path
 
 import pandas as pd
 
-from nucalib.detector.storage import load_detector
 from nucalib.plots.tail_chapter import tail_chapter
 from nucalib.provenance import write_tables
 from nucalib.study.batches import gather_batches
 from nucalib.study.jobs import job
-from nucalib.study.observatory import configured_observatory
+from nucalib.study.observatory import stored_observatory
 from nucalib.study.tail_tables import tail_results
 
 with job(snakemake) as config:
-    observatory = configured_observatory(config, load_detector(Path(snakemake.input.detector)))
+    observatory = stored_observatory(config, Path(snakemake.input.detector))
     fits = gather_batches(map(Path, snakemake.input.batches))
     calibration, tables = tail_results(config, observatory, fits)
     calibration.write(Path(snakemake.output.calibration), config.resolved())

@@ -39,7 +39,11 @@ def origin_probabilities(fit: Fit, most_draws: int) -> FloatArray:
 def _energy_probabilities(fit: Fit, most_draws: int) -> FloatArray:
     mixture = fit.mixture
     rows = [reach.rows for reach in mixture.reaches[:-1]]
-    rows.append(fit.model.atmospheric_rows(fit.events, rows[-1]))
+    # A background estimated from data has no spectrum, so its events count as atmospheric here.
+    last = fit.model.atmospheric_rows(fit.events, fit.model.likelihood.sky_rows(fit.events))
+    rows.append(
+        last / np.maximum(last.sum(axis=1, keepdims=True), 1e-300) * mixture.reaches[-1].rows
+    )
     energy = np.zeros(rows[-1].shape)
     for theta, weight in _weighted_draws(fit, most_draws):
         for own, component, reach in zip(rows, mixture.components, mixture.reaches, strict=True):

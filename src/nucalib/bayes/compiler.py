@@ -1,7 +1,6 @@
 """Compiles the Stan programs, once for each version of their text."""
 
 import hashlib
-import os
 import shutil
 import subprocess
 import sys
@@ -9,27 +8,23 @@ import tempfile
 from pathlib import Path
 
 from nucalib.errors import InputError
-from nucalib.files import PROJECT, cache_folder, written_whole
+from nucalib.files import PROJECT, cache_folder, locked, written_whole
+from nucalib.toolchain import INSTALL_CMDSTAN, cmdstan_folder
 
 STAN_FOLDER = PROJECT / "stan"
 
 # conda's compilers need the variables that activation sets, and nucalib runs without activation.
-# No flag names a CPU, so that the program runs on every node of a cluster. conda ships
-# main.o, whose dates would make the first compilation spend a minute and a half on it again.
+# No flag names a CPU, not even a site's own, so that the program runs on every node of a cluster.
+# conda ships main.o. Its dates, or the suffix for unchecked ranges, would make the first
+# compilation spend minutes on it again, and write into an environment that may be shared.
 _MAKE = """
+unset CFLAGS CXXFLAGS MAKEFLAGS
 export PATH="$1/bin:$PATH" CONDA_PREFIX="$1"
 for script in "$1"/etc/conda/activate.d/*.sh; do [ -f "$script" ] && . "$script"; done
-[ -f "$2/src/cmdstan/main.o" ] && built=--old-file=src/cmdstan/main.o
+main=src/cmdstan/main
+[ -f "$2/$main.o" ] && built="--old-file=$main.o --old-file=$main.d STAN_FLAG_NO_RANGE_CHECKS="
 exec make -C "$2" $built STAN_NO_RANGE_CHECKS=true STANCFLAGS="--O1 --include-paths=$3" "$3/$4"
 """
-
-
-def cmdstan_folder() -> Path:
-    """The environment's own CmdStan, or else the one that `CMDSTAN` names."""
-    for folder in (Path(sys.prefix, "bin", "cmdstan"), Path(os.environ.get("CMDSTAN", os.devnull))):
-        if (folder / "makefile").exists():
-            return folder
-    raise InputError("CmdStan is missing; install it with: conda install -c conda-forge cmdstan")
 
 
 def compiled_program(name: str = "point_sources") -> Path:
@@ -41,7 +36,9 @@ def compiled_program(name: str = "point_sources") -> Path:
     digest = hashlib.sha256(b"\0".join([*recipe, *map(Path.read_bytes, sources)])).hexdigest()
     executable = cache_folder() / f"{name}-{digest[:32]}"
     if not executable.exists():
-        _compile(name, cmdstan, executable)
+        with locked(executable.with_suffix(".lock")):
+            if not executable.exists():  # unless another process made it meanwhile
+                _compile(name, cmdstan, executable)
     return executable
 
 
@@ -56,7 +53,7 @@ def _compile(name: str, cmdstan: Path, executable: Path) -> None:
                 partial.write_text(made.stdout + made.stderr, encoding="utf-8")
             raise InputError(
                 f"{name}.stan did not compile (see {log}); it needs make and a C++ compiler, "
-                "which come with: conda install -c conda-forge cmdstan"
+                f"which come with: {INSTALL_CMDSTAN}"
             )
         with written_whole(executable) as partial:
             shutil.copy(Path(scratch, name), partial)

@@ -17,11 +17,9 @@ _TOLERANCE = 1e-3
 
 def fit_conditions(model: Model) -> Conditions:
     """Numbers that pin down a model, whatever config or command made it, under users' names."""
-    sources, centre = (
-        model.components[: len(model.sources)],
-        np.array([[p.centre for p in model.priors]]),
-    )
-    probes = centre + np.array([[-0.3], [0.0], [0.3]])
+    sources = model.components[: len(model.sources)]
+    probes = np.array([[p.quantile(level) for p in model.priors] for level in (0.3, 0.5, 0.7)])
+    log_energy = midpoints(model.detector.log_energy_edges)
     norms = {source.norm for source in sources}
     responses = list(dict.fromkeys(season.response for season in model.detector.seasons))
     conditions: dict[str, Iterable[float]] = {
@@ -40,7 +38,13 @@ def fit_conditions(model: Model) -> Conditions:
             )
         ],
         "priors": [value for prior in model.priors for value in _shape(prior)],
-        "redshift, spectrum or prior on n̄": np.exp([c.log_count(probes) for c in sources]).ravel(),
+        "redshift or prior on n̄": np.exp([c.log_count(probes) for c in sources]).ravel(),
+        "spectrum": np.ravel(
+            [
+                np.average(weight * log_energy, 1) / np.average(weight, 1)
+                for weight in (source.flux(probes) * source.exposure for source in sources)
+            ]
+        ),
         "background": np.exp(
             [c.log_count(probes) for c in model.components[len(sources) :]]
         ).ravel(),
@@ -59,5 +63,6 @@ def differing_conditions(first: Conditions, second: Conditions) -> list[str]:
 
 def _shape(prior: Prior) -> list[float]:
     """A prior apart from its centre, which counts through the expected events there."""
-    low, high = prior.bulk(8)
-    return [1 / prior.width, 1 + prior.centre - low, 1 + high - prior.centre]
+    low, high = prior.bulk(6)
+    reach = [1 + prior.middle - low, 1 + high - prior.middle]
+    return [prior.spread, prior.decay, float(prior.warp), *reach]

@@ -13,11 +13,12 @@ from nucalib.arrays import FloatArray
 from nucalib.bayes.conditional import Conditional
 from nucalib.bayes.mixture import Component, Mixture
 from nucalib.bayes.model import Model
-from nucalib.bayes.zoom import cell_centres, grid_points, zoom
+from nucalib.bayes.zoom import grid_points, zoom
 
 _DRAWS, _POOLED_DRAWS = 24, 300
-_SHAPE_NODES, _COUNT_NODES = 20, 28
-_ZOOM_SHAPE, _ZOOM_COUNT = 12, 24
+# Nodes along each axis of shape, by the number of such axes; and along log n̄.
+_SHAPE_NODES, _COUNT_NODES = (0, 20, 18, 11), 28
+_ZOOM_SHAPE, _ZOOM_COUNT = (0, 12, 10, 8), 24
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,7 +107,7 @@ class _Integrand:
         if box is None:
             empty = np.empty((0, len(self.source.shape)))
             return Side(empty, np.empty((0, 0)), np.empty((len(self.theta), 0, 0)))
-        *shape_sizes, count_size = self._sizes(refinement * _SHAPE_NODES, refinement * _COUNT_NODES)
+        *shape_sizes, count_size = (refinement * n for n in self._sizes(_SHAPE_NODES, _COUNT_NODES))
         rules = [_gauss(a, b, size) for (a, b), size in zip(box[:-1], shape_sizes, strict=True)]
         shape = grid_points([nodes for nodes, _ in rules])
         shape_weight = grid_points([weights for _, weights in rules]).prod(axis=1)
@@ -125,7 +126,7 @@ class _Integrand:
         prior = self.model.priors[self.source.norm]
         shape_priors = [self.model.priors[column] for column in self.source.shape]
         limits = np.array([(p.low, p.high) for p in shape_priors]).reshape(-1, 2)
-        offsets = self._offset(grid_points(cell_centres(limits, [16] * len(limits))))
+        offsets = self._offset(grid_points([np.linspace(a, b, 9) for a, b in limits]))
         low, high = prior.low + float(offsets.min()) - 1, prior.high + float(offsets.max()) + 1
         low, high = (max(low, 0), high) if above else (low, min(high, 0))
         if low >= high:
@@ -160,14 +161,15 @@ class _Integrand:
     def _offset(self, shape: FloatArray) -> FloatArray:
         return np.log(self.source.count_per_norm(shape))[:, None]
 
-    def _sizes(self, shape_size: int, count_size: int) -> list[int]:
+    def _sizes(self, shape_sizes: tuple[int, ...], count_size: int) -> list[int]:
         """A narrow prior on the normalisation is a ridge across the box, which needs more nodes.
 
         So does a population's prior, which lies elsewhere in the box for each draw.
         """
         finer = int(np.clip(np.ceil(1.5 / self.model.priors[self.source.norm].spread), 1, 16))
         finer = max(finer, 2 if self.model.pools else 1)
-        return [shape_size * min(finer, 4)] * len(self.source.shape) + [count_size * finer]
+        axes = len(self.source.shape)
+        return [shape_sizes[axes] * min(finer, (4, 4, 2, 1)[axes])] * axes + [count_size * finer]
 
 
 _legendre = cache(np.polynomial.legendre.leggauss)

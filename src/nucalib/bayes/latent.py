@@ -20,8 +20,10 @@ from nucalib.bayes.mixture import Mixture
 from nucalib.bayes.model import Model
 from nucalib.bayes.pilot import pilot_coordinates
 from nucalib.bayes.sampler import SamplerSettings, sample
-from nucalib.bayes.stan_data import PIVOT, ModelData
+from nucalib.bayes.stan_data import ModelData
 from nucalib.detector import Events
+from nucalib.errors import InputError
+from nucalib.sky import PowerLaw
 
 LATENT_LADDER = (
     SamplerSettings(warmup=1000, draws=1000, step_size=0.1, adapt_delta=0.8),
@@ -46,6 +48,10 @@ def fit_latent(
     ladder: tuple[SamplerSettings, ...] = LATENT_LADDER,
 ) -> LatentFit:
     """Fit the selected events with each of `ladder`'s settings in turn, until one meets the bar."""
+    if model.measured is not None or not isinstance(model.sky.source_spectrum, PowerLaw):
+        raise InputError(
+            "The latent-energy program fits power laws over modelled backgrounds only."
+        )
     executable = executable or compiled_program("latent_energies")
     events = events[model.selection.passes(events)]
     mixture = model.mixture(events)
@@ -60,7 +66,7 @@ def fit_latent(
         if diagnostics.mixed:
             break
     log_odds = detection_log_odds(model, mixture, theta)
-    log_energy = chains.latent / np.log(10) + np.log10(PIVOT)
+    log_energy = chains.latent / np.log(10) + np.log10(model.sky.diffuse_spectrum.pivot)
     return LatentFit(
         model, events, mixture, theta, log_odds, diagnostics, attempts, len(events), log_energy
     )
@@ -70,7 +76,10 @@ def latent_data(coordinates: Coordinates, mixture: Mixture, events: Events) -> d
     """The data of stan/latent_energies.stan."""
     model, shared = coordinates.model, ModelData.of(coordinates)
     cells = np.flatnonzero(shared.width.any(axis=0))
-    edges = np.log(10 ** model.detector.log_energy_edges[cells[0] : cells[-1] + 2] / PIVOT)
+    edges = np.log(
+        10 ** model.detector.log_energy_edges[cells[0] : cells[-1] + 2]
+        / model.sky.diffuse_spectrum.pivot
+    )
     grid = np.concatenate([edges[:1], midpoints(edges), edges[-1:]])
 
     def log_table(rows: FloatArray) -> FloatArray:

@@ -1,6 +1,6 @@
 """The exact likelihood: a Poisson process whose rate is a sum of components (equation 5).
 
-`theta` is always [draw, parameter]. Its columns are log normalisations and spectral indices.
+`theta` is always [draw, parameter]. Its columns are log normalisations and spectral parameters.
 """
 
 from collections.abc import Callable
@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 
 from nucalib.arrays import FloatArray, IntArray
-from nucalib.sky import PowerLaw
+from nucalib.sky.emission import Emission
 
 _LARGEST_RATE_TABLE = 4_000_000
 
@@ -20,8 +20,8 @@ class Component:
     """A source or a background, with its columns `norm` and `shape` of theta.
 
     `cell_flux` turns shape parameters [draw, shape] into the flux [draw, cell] of a unit
-    normalisation. Its product with `exposure` is the expected count. `spectrum` is None for a
-    fixed shape; `by_energy` says that the normalisation is of energy, not of particles.
+    normalisation. Its product with `exposure` is the expected count. The last component has no
+    `emission`: it is the atmosphere, or a background estimated from data, as one cell.
     """
 
     name: str
@@ -29,11 +29,24 @@ class Component:
     shape: tuple[int, ...]
     cell_flux: Callable[[FloatArray], FloatArray]
     exposure: FloatArray
-    spectrum: PowerLaw | None = None
-    by_energy: bool = False
+    emission: Emission | None = None
+
+    @classmethod
+    def emitting(
+        cls, name: str, norm: int, shape: tuple[int, ...], exposure: FloatArray, emission: Emission
+    ) -> Self:
+        return cls(name, norm, shape, emission.cell_flux, exposure, emission)
+
+    @classmethod
+    def of_fixed_shape(cls, name: str, norm: int, count_per_norm: float) -> Self:
+        return cls(name, norm, (), lambda s: np.ones((len(s), 1)), np.array([count_per_norm]))
 
     def count_per_norm(self, shape: FloatArray) -> FloatArray:
         return self.cell_flux(shape) @ self.exposure
+
+    def shape_at(self, index: float) -> FloatArray:
+        assert self.emission is not None
+        return self.emission.shape_at(index)
 
     def flux(self, theta: FloatArray) -> FloatArray:
         return np.exp(theta[:, self.norm, None]) * self.cell_flux(theta[:, self.shape])

@@ -26,8 +26,9 @@ from nucalib.bayes.priors import Pool, Prior, pooled_log_density
 from nucalib.bayes.zoom import GridFunction, cell_centres, grid_points, zoom
 
 _MOST_ROUNDS = 6
-_COARSE_SHAPE, _COARSE_NORM = 14, 32
-_FINE_SHAPE, _FINE_NORM = 40, 112
+# Nodes along each axis of shape, by the number of such axes; and along the normalisation's.
+_COARSE_SHAPE, _COARSE_NORM = (0, 14, 12, 9), 32
+_FINE_SHAPE, _FINE_NORM = (0, 40, 20, 11), 112
 _MEDIAN = QUANTILE_LEVELS.size // 2
 
 
@@ -95,7 +96,7 @@ def _pooled_pilot(model: Model, mixture: Mixture, unpooled: Coordinates) -> Coor
         within,
         model=model,
         following=np.minimum(low_slope / [_width_in_y(prior) for prior in priors], 1),
-        reference=np.array([prior.centre for prior in priors]),
+        reference=np.array([prior.middle for prior in priors]),
     )
 
 
@@ -143,7 +144,7 @@ def _first_box(model: Model, group: Group, n_events: int) -> FloatArray:
         [unbounded(np.array(model.priors[c].bulk(6.5)), model.priors[c]) for c in columns]
     )
     if group.by_count:
-        centre = np.array([[model.priors[column].centre for column in group.shape]])
+        centre = np.array([[model.priors[column].middle for column in group.shape]])
         box[-1] += count_offset(model, group, centre)
         box[-1, 1] = min(box[-1, 1], np.log(2 * n_events + 50))
         box[-1, 0] = min(box[-1, 0], box[-1, 1] - 10)
@@ -169,8 +170,9 @@ def _integrate(
         values += conditional.log_likelihood(shape, log_norm)[0]
         return values.reshape([axis.size for axis in axes])
 
-    coarse = [_COARSE_SHAPE] * len(group.shape) + [_COARSE_NORM]
-    fine = [_FINE_SHAPE] * len(group.shape) + [_FINE_NORM]
+    axes = len(group.shape)
+    coarse = [_COARSE_SHAPE[axes]] * axes + [_COARSE_NORM]
+    fine = [_FINE_SHAPE[axes]] * axes + [_FINE_NORM]
     is_source = group.members[0] < len(model.sources)
     return _grid_posterior(log_posterior, box, coarse, fine if is_source else coarse)
 

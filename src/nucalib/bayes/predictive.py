@@ -26,7 +26,10 @@ def simulate_at(
 
     A source whose normalisation is NaN is absent.
     """
-    parts = [simulator.background(rng, model.backgrounds(theta))]
+    if model.measured is None:
+        parts = [simulator.background(rng, model.backgrounds(theta))]
+    else:
+        parts = [model.measured.simulate(rng, np.exp(theta[model.components[-1].norm]))]
     for number, (source, component) in enumerate(
         zip(model.sources, model.components, strict=False)
     ):

@@ -1,24 +1,47 @@
-"""Priors. A normalisation's is held on its natural logarithm, which is what fits work with."""
+"""Priors. A normalisation or an energy is held as its natural logarithm, and so is its prior."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from enum import IntEnum
 from typing import Self
 
 import numpy as np
 from scipy.special import ndtr, ndtri
 
 from nucalib.arrays import FloatArray, Floats
-from nucalib.config.physics import PriorConfig, PriorsConfig
+from nucalib.config.physics import Normalisation, PriorConfig, PriorsConfig
+from nucalib.errors import InputError
+from nucalib.sky import Spectrum
+from nucalib.sky.emission import is_logged
+from nucalib.sky.spectrum_tables import TabulatedSpectrum
+
+# A bound of zero becomes a finite one this far down in the logarithm, with nothing beyond it.
+_LOG_DEPTH = 40.0
+_SHAPE_KEYS = ("index", "index_above", "cutoff_energy", "break_energy", "curvature", "parameter")
+
+
+class Warp(IntEnum):
+    """The function u(x) of the held value x in which a prior is normal, flat or exponential."""
+
+    NONE = 0
+    EXP = 1
+    LOG = 2
 
 
 @dataclass(frozen=True)
 class Prior:
-    """A normal distribution cut to [low, high]; an infinite `width` makes it flat."""
+    """A density ∝ exp(−½ ((u − centre) / width)² − decay × u), for x within [low, high].
+
+    An infinite `width` makes it flat, or with `decay` exponential.
+    """
 
     centre: float
     width: float
     low: float
     high: float
+    decay: float = 0.0
+    warp: Warp = Warp.NONE
 
     @classmethod
     def flat(cls, low: float, high: float) -> Self:
@@ -26,45 +49,89 @@ class Prior:
 
     @classmethod
     def lognormal(cls, centre: float, width: float, low: float, high: float) -> Self:
-        # A bound of zero becomes a finite one with no probability beyond it.
+        """Of a value that is held as its logarithm."""
         log_low = math.log(low) if low > 0 else math.log(centre) - max(100, 10 * width)
         return cls(math.log(centre), width, log_low, math.log(high))
 
     @classmethod
-    def from_config(cls, settings: PriorConfig) -> Self:
-        match settings.distribution:
-            case "uniform":
-                return cls.flat(settings.min, settings.max)
-            case "loguniform":
-                return cls.flat(math.log(settings.min), math.log(settings.max))
-            case "lognormal":
-                return cls.lognormal(settings.centre, settings.width, settings.min, settings.max)
-        return cls(settings.centre, settings.width, settings.min, settings.max)
+    def from_config(cls, settings: PriorConfig, logged: bool) -> Self:
+        """`logged` says that the value is held as its logarithm."""
+        kind, low, high = settings.distribution, settings.min, settings.max
+        if kind in ("normal", "uniform"):
+            prior = cls.flat(low, high)
+            if kind == "normal":
+                prior = cls(settings.centre, settings.normal_width or math.inf, low, high)
+            if not logged:
+                return prior
+            # Logarithms could not resolve a range that reaches far beyond a narrow normal.
+            log_high = math.log(min(high, prior.centre + 1000 * prior.width))
+            log_low = math.log(low) if low > 0 else log_high - _LOG_DEPTH
+            return replace(prior, low=log_low, high=log_high, warp=Warp.EXP)
+        if kind == "lognormal":
+            prior = cls.lognormal(settings.centre, settings.width, low, high)
+        else:
+            prior = cls.flat(math.log(low), math.log(high))
+            prior = replace(prior, decay=settings.alpha if kind == "pareto" else 0.0)
+        return (
+            prior if logged else replace(prior, low=math.exp(prior.low), high=high, warp=Warp.LOG)
+        )
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether x itself is normal or flat."""
+        return self.warp is Warp.NONE and not self.decay
+
+    @property
+    def middle(self) -> float:
+        """A typical x."""
+        return self.centre if self.is_plain else float(self.quantile(0.5))
 
     @property
     def spread(self) -> float:
-        """Roughly the standard deviation."""
-        return min(self.width, (self.high - self.low) / math.sqrt(12))
+        """Roughly the range of x over which the log density is straight."""
+        slope = math.exp(self._warped(self.middle)[1])
+        return min(self.width / slope, (self.high - self.low) / math.sqrt(12))
 
     def bulk(self, sigmas: float) -> tuple[float, float]:
+        if not self.is_plain:
+            return float(self.quantile(ndtr(-sigmas))), float(self.quantile(ndtr(sigmas)))
         reach = sigmas * self.width
         return max(self.centre - reach, self.low), min(self.centre + reach, self.high)
 
     def log_density(self, value: Floats) -> FloatArray:
-        """Up to a constant, and within the bounds."""
-        return np.asarray(-0.5 * ((value - self.centre) / self.width) ** 2)
+        """Of x, up to a constant, and within the bounds."""
+        if self.is_plain:
+            return np.asarray(-0.5 * ((value - self.centre) / self.width) ** 2)
+        u, log_slope = self._warped(np.clip(value, self.low, self.high))
+        return np.asarray(log_slope - 0.5 * ((u - self.centre) / self.width) ** 2 - self.decay * u)
 
     def quantile(self, probability: Floats) -> FloatArray:
-        if math.isinf(self.width):
-            return np.asarray(self.low + probability * (self.high - self.low))
-        return normal_quantile(probability, self.centre, self.width, self)
+        low, high = (float(self._warped(bound)[0]) for bound in (self.low, self.high))
+        if self.decay:
+            u = low - np.log1p(probability * math.expm1(self.decay * (low - high))) / self.decay
+        elif math.isinf(self.width):
+            u = np.asarray(low + probability * (high - low))
+        else:
+            u = normal_quantile(probability, self.centre, self.width, low, high)
+        u = np.clip(u, low, high)
+        if self.warp is Warp.NONE:
+            return np.asarray(u)
+        return np.asarray(np.log(u) if self.warp is Warp.EXP else np.exp(u))
+
+    def _warped(self, value: Floats) -> tuple[Floats, Floats]:
+        """u, and ln du/dx."""
+        if self.warp is Warp.NONE:
+            return value, 0.0
+        if self.warp is Warp.EXP:
+            return np.exp(value), value
+        return np.log(value), -np.log(value)
 
 
 def normal_quantile(
-    probability: Floats, centre: Floats, width: Floats, bounds: Prior
+    probability: Floats, centre: Floats, width: Floats, low: float, high: float
 ) -> FloatArray:
-    """Quantiles of a normal distribution cut to the bounds of a prior."""
-    first, last = ndtr((bounds.low - centre) / width), ndtr((bounds.high - centre) / width)
+    """Quantiles of a normal distribution cut to [low, high]."""
+    first, last = ndtr((low - centre) / width), ndtr((high - centre) / width)
     return np.asarray(centre + width * ndtri(first + probability * (last - first)))
 
 
@@ -91,16 +158,58 @@ def pooled_log_density(
 
 @dataclass(frozen=True)
 class Priors:
-    """Table 1 of Capel et al. (2024), or the user's own."""
+    """Table 1 of Capel et al. (2024), or the user's own.
 
-    luminosity: Prior
-    index: Prior
+    `strength` is the prior of a source's `normalisation`. `shapes` has the settings of every
+    spectrum's parameters, of which `for_spectrum` picks some.
+    """
+
+    normalisation: Normalisation
+    strength: Prior
+    shapes: Mapping[str, PriorConfig]
     diffuse_flux: Prior
     diffuse_index: Prior
     atmospheric_flux: Prior
+    background_scale: Prior
     luminosity_spread: Prior
     index_spread: Prior
 
     @classmethod
     def from_config(cls, settings: PriorsConfig) -> Self:
-        return cls(**{name: Prior.from_config(prior) for name, prior in settings})
+        def logged(key: str) -> Prior:
+            return Prior.from_config(getattr(settings, key), logged=True)
+
+        return cls(
+            settings.normalisation,
+            logged(settings.normalisation),
+            {key: getattr(settings, key) for key in _SHAPE_KEYS},
+            logged("diffuse_flux"),
+            Prior.from_config(settings.diffuse_index, logged=False),
+            *map(logged, ("atmospheric_flux", "background_scale")),
+            *map(logged, ("luminosity_spread", "index_spread")),
+        )
+
+    def for_spectrum(self, spectrum: Spectrum) -> tuple[dict[str, Prior], dict[str, float]]:
+        """The priors of a spectrum's free parameters, and the values of its fixed ones."""
+        free, fixed = {}, {}
+        for name in spectrum.parameters:
+            settings = self.shapes[name]
+            if isinstance(spectrum, TabulatedSpectrum):
+                if spectrum.values.size == 1:
+                    continue
+                settings = _within(settings, *spectrum.values[[0, -1]])
+            if settings.distribution == "fixed":
+                fixed[name] = settings.centre
+            else:
+                free[name] = Prior.from_config(settings, is_logged(name))
+        return free, fixed
+
+
+def _within(settings: PriorConfig, first: float, last: float) -> PriorConfig:
+    low, high = max(settings.min, float(first)), min(settings.max, float(last))
+    has_centre = settings.distribution in ("fixed", "normal", "lognormal")
+    if low >= high or (has_centre and not low <= settings.centre <= high):
+        raise InputError(
+            f"Config key priors.parameter lies outside the table's range, {first:g} to {last:g}."
+        )
+    return settings.model_copy(update={"min": low, "max": high})

@@ -13,7 +13,7 @@ import cmdstanpy
 import numpy as np
 
 from nucalib.arrays import FloatArray
-from nucalib.bayes.compiler import cmdstan_folder
+from nucalib.toolchain import cmdstan_folder
 
 CHAINS = 4
 

@@ -8,12 +8,14 @@ import numpy as np
 from nucalib.arrays import FloatArray
 from nucalib.bayes.compression import Compressed
 from nucalib.bayes.coordinates import KNOTS, Coordinates
-from nucalib.bayes.mixture import Component
 from nucalib.bayes.model import Model
-from nucalib.sky.spectra import cell_nodes
+from nucalib.sky.emission import Emission, is_logged
+from nucalib.sky.spectra import BrokenPowerLaw, CutoffPowerLaw, LogParabola, PowerLaw
+from nucalib.sky.spectrum_tables import TabulatedSpectrum
 
-_NORM_NODES, _NORM_WEIGHTS = np.polynomial.legendre.leggauss(20)
-PIVOT = 1e4  # Stan's energies are ln(E / PIVOT)
+# The kinds of spectrum, as stan/parts/component.stan numbers them from 1.
+_KINDS = (PowerLaw, CutoffPowerLaw, BrokenPowerLaw, LogParabola, TabulatedSpectrum)
+_MOST_SHAPE_PARAMETERS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,34 +34,26 @@ class ModelData:
         model = coordinates.model
         pools = [model.pool_of.get(column) for column in range(len(model.priors))]
         order = [(member, group) for group in model.groups[:-1] for member in group.members]
-        components, atmosphere = [model.components[n] for n, _ in order], model.components[-1]
-        log_energy, width, norm_log_energy, norm_weight = map(
-            np.array, zip(*(_nodes(model, component) for component in components), strict=True)
-        )
-        cells = width.any(axis=0)
-        block = {
+        components, last = [model.components[n] for n, _ in order], model.components[-1]
+        spectra, width = _spectra(model, [member for member, _ in order])
+        block = spectra | {
             "P": len(model.priors),
             "prior_centre": [prior.centre for prior in model.priors],
             "prior_precision": [
                 0 if pool else p.width**-2 for p, pool in zip(model.priors, pools, strict=True)
             ],
+            "prior_decay": [prior.decay for prior in model.priors],
+            "prior_warp": [int(prior.warp) for prior in model.priors],
             "prior_low": [prior.low for prior in model.priors],
             "prior_high": [prior.high for prior in model.priors],
             "H": 2 * len(model.pools),
             "mean_of": [pool.mean + 1 if pool else 0 for pool in pools],
             "C": len(components),
             "norm_of": [component.norm + 1 for component in components],
-            "index_of": [component.shape[0] + 1 for component in components],
             "leads": [int(member == group.members[0]) for member, group in order],
             "by_count": [int(group.by_count) for _, group in order],
-            "K": int(cells.sum()),
-            "log_energy": log_energy[:, cells],
-            "exposure": (np.array([c.exposure for c in components]) * width)[:, cells],
-            "Q": _NORM_NODES.size,
-            "norm_log_energy": norm_log_energy,
-            "norm_weight": norm_weight,
-            "atmospheric_norm": atmosphere.norm + 1,
-            "atmospheric_offset": float(np.log(atmosphere.exposure[0])),
+            "last_norm": last.norm + 1,
+            "last_offset": float(np.log(last.exposure[0])),
             "following": coordinates.following,
             "reference": coordinates.reference,
             "J": KNOTS.size,
@@ -72,9 +66,9 @@ class ModelData:
 def stan_data(coordinates: Coordinates, compressed: Compressed) -> dict[str, Any]:
     """The data of stan/point_sources.stan."""
     shared, mixture = ModelData.of(coordinates), compressed.mixture
-    atmosphere, reaches = mixture.components[-1], [mixture.reaches[n] for n in shared.order]
+    last, reaches = mixture.components[-1], [mixture.reaches[n] for n in shared.order]
     # A factor common to an event's rates changes no inference, and keeps lp__ small and precise.
-    typical_flux = np.exp(coordinates.model.priors[atmosphere.norm].centre)
+    typical_flux = np.exp(coordinates.model.priors[last.norm].middle)
     per_event = mixture.reaches[-1].rows * typical_flux
     response = [
         reach.rows * width / per_event[reach.events]
@@ -83,26 +77,61 @@ def stan_data(coordinates: Coordinates, compressed: Compressed) -> dict[str, Any
     return shared.block | {
         "N": mixture.n_events,
         "weight": compressed.weights,
-        "atmospheric_density": np.full(
-            mixture.n_events, 1 / (typical_flux * atmosphere.exposure[0])
-        ),
+        "last_density": np.full(mixture.n_events, 1 / (typical_flux * last.exposure[0])),
         "reach": [reach.events.size for reach in reaches],
         "event": np.concatenate([reach.events for reach in reaches]) + 1,
         "response": np.vstack(response)[:, shared.width.any(axis=0)],
     }
 
 
-def _nodes(
-    model: Model, component: Component
-) -> tuple[FloatArray, FloatArray, FloatArray, FloatArray]:
-    """Log energy and width of a spectrum's cells; nodes and weights of its normalising integral."""
-    assert component.spectrum is not None
-    bounds = component.spectrum.energy_min, component.spectrum.energy_max
-    energy, width = cell_nodes(model.detector.log_energy_edges, *bounds)
-    log_energy, (low, high) = np.log(energy / PIVOT), np.log(np.array(bounds) / PIVOT)
-    nodes = low + (high - low) * (_NORM_NODES + 1) / 2
-    weights = _NORM_WEIGHTS * np.exp((1 + component.by_energy) * nodes)
-    # Distance and units are one constant factor, which any single index fixes.
-    flux = component.cell_flux(np.array([[2.0]])).sum()
-    weights *= (width @ np.exp(-2 * log_energy)) / (weights @ np.exp(-2 * nodes)) / flux
-    return log_energy, width, nodes, weights
+def _spectra(model: Model, order: list[int]) -> tuple[dict[str, Any], FloatArray]:
+    """The data that describe these components' spectra, and their cells' widths."""
+    components = [model.components[number] for number in order]
+    emissions = [c.emission for c in components if c.emission is not None]
+    width = np.array([emission.cells[1] for emission in emissions])
+    cells = width.any(axis=0)
+    size = max(emission.normalisation.energies.size for emission in emissions)
+    energy, norm_weight = [], []
+    for emission in emissions:
+        measure = emission.normalisation
+        padding = (0, size - measure.energies.size)
+        energy.append(
+            np.append(emission.cells[0][cells], np.pad(measure.energies, padding, "edge"))
+        )
+        norm_weight.append(np.pad(measure.weights, padding))
+    spectra = [emission.spectrum for emission in emissions]
+    tables = [
+        (spectrum.values, spectrum.log_members(nodes))
+        for spectrum, nodes in zip(spectra, energy, strict=True)
+        if isinstance(spectrum, TabulatedSpectrum)
+    ]
+    shape_of, fixed = zip(
+        *(_shape(e, c.shape) for e, c in zip(emissions, components, strict=True)), strict=True
+    )
+    return {
+        "kind": [_KINDS.index(type(spectrum)) + 1 for spectrum in spectra],
+        "shape_of": np.array(shape_of),
+        "fixed_shape": np.array(fixed),
+        "K": int(cells.sum()),
+        "Q": size,
+        "log_pivot": [np.log(spectrum.pivot) for spectrum in spectra],
+        "log_ratio": np.array([s.log_ratio(e) for s, e in zip(spectra, energy, strict=True)]),
+        "exposure": (np.array([c.exposure for c in components]) * width)[:, cells],
+        "norm_weight": np.array(norm_weight),
+        "T": len(tables),
+        "V": tables[0][0].size if tables else 0,
+        "table_values": tables[0][0] if tables else [],
+        "log_table": np.array([members for _, members in tables]),
+    }, width
+
+
+def _shape(emission: Emission, columns: tuple[int, ...]) -> tuple[list[int], list[float]]:
+    """Each of a spectrum's parameters' place in theta, counted from 1; or 0, and its value."""
+    places, values = [0] * _MOST_SHAPE_PARAMETERS, [0.0] * _MOST_SHAPE_PARAMETERS
+    for number, name in enumerate(emission.spectrum.parameters):
+        if name in emission.free:
+            places[number] = columns[emission.free.index(name)] + 1
+        else:
+            value = getattr(emission.spectrum, name)
+            values[number] = float(np.log(value) if is_logged(name) else value)
+    return places, values

@@ -19,6 +19,9 @@ def source_summary(fit: Fit) -> pd.DataFrame:
     for name, draws in quantities.items():
         table[f"{name}_mean"] = draws.mean(axis=0)
         table[[f"{name}_lo", f"{name}_hi"]] = [highest_density_interval(d, LEVEL) for d in draws.T]
+    if "gamma" not in quantities:  # it is fixed, or the spectrum has none
+        emission = fit.model.components[0].emission
+        table["gamma_mean"] = getattr(emission and emission.spectrum, "index", np.nan)
     table["flux_1tev_limit"] = np.quantile(quantities["flux_1tev"], LIMIT_LEVEL, axis=0)
     table["luminosity_limit"] = 10 ** np.quantile(
         quantities["log10_luminosity"], LIMIT_LEVEL, axis=0

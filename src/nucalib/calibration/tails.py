@@ -33,9 +33,8 @@ class Tail:
     dof_error: float
 
     def survival(self, statistic: Floats) -> FloatArray:
-        return np.asarray(
-            self.fraction * chdtrc(self.dof, statistic) / chdtrc(self.dof, self.start)
-        )
+        beyond_start = max(chdtrc(self.dof, self.start), 1e-300)
+        return np.asarray(self.fraction * chdtrc(self.dof, statistic) / beyond_start)
 
     def threshold(self, rate: float) -> tuple[float, float]:
         """The statistic that is exceeded at `rate`, and its statistical error."""
@@ -61,14 +60,19 @@ class NullDistribution:
         for count in _FITTED_COUNTS:
             if count > _LARGEST_FRACTION * self.trials.size:
                 continue
-            start = self.trials[-count - 1]
-            top = self.trials[self.trials > start]
-            if top.size < _FITTED_COUNTS[-1] or start <= 0:
+            tail = self._fitted_tail(count)
+            if tail is None or tail.count < _FITTED_COUNTS[-1] or tail.start <= 0:
                 continue
-            tail = Tail(float(start), top.size / self.trials.size, top.size, *_fit_dof(top, start))
-            if _describes(tail, top):
+            if _describes(tail, self.trials[-tail.count :]):
                 return tail
         return None
+
+    def _fitted_tail(self, count: int) -> Tail | None:
+        start = max(self.trials[-count - 1], 0.0)
+        top = self.trials[self.trials > start]
+        if not top.size:
+            return None
+        return Tail(float(start), top.size / self.trials.size, top.size, *_fit_dof(top, start))
 
     def count_reaching(self, statistic: Floats) -> FloatArray:
         return np.asarray(self.trials.size - np.searchsorted(self.trials, statistic), float)
@@ -104,14 +108,35 @@ class NullDistribution:
         return float(value), float(high - low) / 2
 
 
+class Ranking(NullDistribution):
+    """Puts several tests on one scale, with a tail that is fitted but not checked.
+
+    Ranking a sky among background skies is valid on any scale that treats all of them alike. A
+    checked tail would be refused just where a source is strong, since that makes an outlier, and
+    the source would then rank behind chance excesses of the other tests.
+    """
+
+    @cached_property
+    def tail(self) -> Tail | None:
+        count = min(_FITTED_COUNTS[0], int(_LARGEST_FRACTION * self.trials.size))
+        count = max(count, RESOLVING_COUNT)
+        return self._fitted_tail(count) if count < self.trials.size else None
+
+
+def ranking_p_values(observed: FloatArray, trials: FloatArray) -> FloatArray:
+    """Local p-values as [test, sky], with the observed sky as the first and treated like the rest.
+
+    `trials[test, sky]` must hold the same skies for every test, so that their correlations count.
+    """
+    return np.array([Ranking(row).p_value(row) for row in np.column_stack([observed, trials])])
+
+
 def post_trial_p_value(observed: FloatArray, trials: FloatArray) -> FloatArray:
     """How often the best of all tests on a background sky is as significant as each observed one.
 
-    `trials[test, sky]` must hold the same skies for every test, so that their correlations count.
-    The observed sky is ranked as one more of them, which makes the best test's result exact.
+    The observed sky is ranked as one more of `trials`, which makes the best test's result exact.
     """
-    skies = np.column_stack([observed, trials])
-    local = np.array([NullDistribution(row).p_value(row) for row in skies])
+    local = ranking_p_values(observed, trials)
     return rank_among_best(local[:, 0], local[:, 1:].min(axis=0))
 
 

@@ -13,10 +13,13 @@ from nucalib.cli.flares import flares
 from nucalib.cli.llh import llh
 from nucalib.cli.significance import significance
 from nucalib.cli.simulate import simulate
+from nucalib.cli.study import init, run
 from nucalib.cli.tracks import tracks
 from nucalib.errors import InputError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.command()(init)
+app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(run)
 for command in (simulate, fit, llh, flares, significance, tracks):
     app.command()(command)
 app.add_typer(data, name="data")

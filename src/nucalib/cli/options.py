@@ -1,16 +1,28 @@
 """The options that every analysis of a release shares."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+
+
+def _angle_option(coordinate: str, description: str) -> Any:
+    def degrees(text: str | None) -> float | None:
+        if text is None:
+            return None
+        from nucalib.sky.catalogue import typed_angle
+
+        return typed_angle(text, coordinate)
+
+    return typer.Option(help=description, parser=str, callback=degrees, metavar="ANGLE")
+
 
 Data = Annotated[Path, typer.Option(help="The release, as a folder or a zip.", show_default=False)]
 Seasons = Annotated[
     str | None, typer.Option(help="Such as IC40,IC86_I; by default all that have events.")
 ]
-Ra = Annotated[float | None, typer.Option(help="Right ascension in degrees.")]
-Dec = Annotated[float | None, typer.Option(help="Declination in degrees.")]
+Ra = Annotated[float | None, _angle_option("ra", "Right ascension: degrees, or 02:42:40.7.")]
+Dec = Annotated[float | None, _angle_option("dec", "Declination: degrees, or -00:00:48.")]
 Catalogue = Annotated[Path | None, typer.Option(help="A table of sources, in place of --ra --dec.")]
 Trials = Annotated[int | None, typer.Option(help="Scrambles for the p-values; 0 for none.")]
 Seed = Annotated[int, typer.Option(help="Seed of all random draws.")]

@@ -15,6 +15,7 @@ def simulate(
 ) -> None:
     """Simulate a whole sky, and write it with its detector in the layout of IceCube's release."""
     from nucalib.config import load_config
+    from nucalib.config.loading import configured_site
     from nucalib.simulate import ATMOSPHERIC, DIFFUSE
     from nucalib.simulate.southern_filler import FILLER
     from nucalib.study.simulated_release import simulate_release
@@ -22,11 +23,11 @@ def simulate(
     changes: dict[str, Any] = {} if seed is None else {"seed": seed}
     if catalogue is not None:
         changes["population"] = {"sources": catalogue}
-    events = simulate_release(load_config(config, **changes), out)
-    origin = events.component
+    settings = load_config(config, **changes)
+    origin = simulate_release(settings, out).component
     print(
-        f"Wrote {len(events):,} events to {out}: {(origin == ATMOSPHERIC).sum():,} atmospheric, "
+        f"Wrote {len(origin):,} events to {out}: {(origin == ATMOSPHERIC).sum():,} atmospheric, "
         f"{(origin == DIFFUSE).sum():,} diffuse, {(origin >= 0).sum():,} from the sources in "
-        f"truth.csv, and {(origin == FILLER).sum():,} of filler south of -10 degrees.\n"
-        "Muons are not simulated, so south of -5 degrees the background is far too low."
+        f"truth.csv, and {(origin == FILLER).sum():,} of southern filler.\n"
+        f"No muons are simulated, and {configured_site(settings.detector).atmospheric_rule}."
     )

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, ValidationInfo, model_validator
 
 from nucalib.config.fields import (
     DISTINCT,
@@ -16,24 +16,26 @@ from nucalib.config.fields import (
     SpectralIndex,
     between,
 )
+from nucalib.site import SOUTH_POLE, Site
 
-SOUTHERN_LIMIT_DEG = -5.0
 
-
-def _northern(dec: float) -> float:
-    if dec < SOUTHERN_LIMIT_DEG:
-        raise ValueError(
-            f"the atmospheric neutrino background holds only north of {SOUTHERN_LIMIT_DEG:g} deg, "
-            "where muons don't dominate; choose a declination there"
-        )
+def _sheltered(dec: float, info: ValidationInfo) -> float:
+    site: Site = (info.context or {}).get("site", SOUTH_POLE)
+    if not site.sees(dec):
+        raise ValueError(f"{site.atmospheric_rule}; choose a declination there")
     return dec
 
 
-NorthernDeclination = Annotated[Declination, AfterValidator(_northern)]
+def _with_background(dec: float, info: ValidationInfo) -> float:
+    return dec if (info.context or {}).get("background") == "data" else _sheltered(dec, info)
+
+
+# One that the Earth shelters from muons, so that its background can be simulated.
+ShelteredDeclination = Annotated[Declination, AfterValidator(_sheltered)]
 
 
 class Position(Section):
-    dec: NorthernDeclination
+    dec: Annotated[Declination, AfterValidator(_with_background)]
     redshift: Redshift
 
 

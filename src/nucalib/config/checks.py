@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from nucalib.config.calibration import NorthernDeclination
+from nucalib.config.calibration import ShelteredDeclination
 from nucalib.config.fields import (
     DISTINCT,
     Energy,
@@ -63,7 +63,7 @@ class WrongModelsConfig(Section):
 
 
 class TailConfig(Section):
-    declinations: Annotated[tuple[NorthernDeclination, ...], Field(min_length=1), DISTINCT]
+    declinations: Annotated[tuple[ShelteredDeclination, ...], Field(min_length=1), DISTINCT]
     redshifts: Annotated[tuple[Redshift, ...], Field(min_length=1), DISTINCT]
     replicates: Annotated[Replicates, between(0)]
     rates: Annotated[tuple[Probability, ...], Field(min_length=1), DISTINCT]

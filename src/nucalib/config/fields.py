@@ -79,6 +79,7 @@ def between(low: float, high: float = math.inf, unit: str = "", *, closed: bool 
 _DEGREES, _GEV, _YEARS = in_unit("deg"), in_unit("GeV"), in_unit("yr")
 _ERG_S, _FLUX = in_unit("erg / s"), in_unit("/ (cm2 s)")
 _INTENSITY, _HUBBLE = in_unit("/ (GeV cm2 s sr)"), in_unit("km / (s Mpc)")
+_DIFFERENTIAL_FLUX = in_unit("/ (GeV cm2 s)")
 
 DISTINCT = AfterValidator(_distinct)
 
@@ -95,6 +96,7 @@ Energy = Annotated[float, *_GEV, between(1, 1e12, "GeV", closed=True)]
 Years = Annotated[float, *_YEARS, between(0, 1000, "yr")]
 Luminosity = Annotated[float, *_ERG_S, between(0, closed=True)]
 Flux = Annotated[float, *_FLUX, between(0, closed=True)]
+DifferentialFlux = Annotated[float, *_DIFFERENTIAL_FLUX, between(0, closed=True)]
 Intensity = Annotated[float, *_INTENSITY, between(0)]
 HubbleConstant = Annotated[float, *_HUBBLE, between(0)]
 

@@ -4,14 +4,14 @@ from typing import Annotated
 
 from pydantic import Field
 
-from nucalib.config.calibration import NorthernDeclination
+from nucalib.config.calibration import ShelteredDeclination
 from nucalib.config.fields import DISTINCT, Integer, Number, Section, SpectralIndex, between
 
 Trials = Annotated[Integer, between(500, 10**7, closed=True)]
 
 
 class SensitivityConfig(Section):
-    declinations: Annotated[tuple[NorthernDeclination, ...], Field(max_length=200), DISTINCT]
+    declinations: Annotated[tuple[ShelteredDeclination, ...], Field(max_length=200), DISTINCT]
     index: SpectralIndex
     background_trials: Trials
     max_injected_trials: Trials
@@ -19,7 +19,7 @@ class SensitivityConfig(Section):
 
 
 class SkyllhConfig(Section):
-    declinations: Annotated[tuple[NorthernDeclination, ...], Field(max_length=200), DISTINCT]
+    declinations: Annotated[tuple[ShelteredDeclination, ...], Field(max_length=200), DISTINCT]
     positions: Annotated[Integer, between(0, 10_000)]
 
 

@@ -1,19 +1,20 @@
 """Reads a config over the defaults, and turns any mistake into one line."""
 
 import difflib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import reduce
 from pathlib import Path
 from typing import Any
 
-import yaml
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
-from nucalib.config.fields import merged
-from nucalib.config.study import Config
+from nucalib.config.fields import Declination, merged
+from nucalib.config.study import BUILTIN, Config
 from nucalib.errors import InputError
 from nucalib.files import PROJECT
+from nucalib.site import SOUTH_POLE, Site, read_site
+from nucalib.yaml_files import parse_settings
 
 DEFAULTS = [PROJECT / "config/config.yaml", *sorted(PROJECT.glob("config/stages/*.yaml"))]
 
@@ -25,9 +26,14 @@ def load_config(path: Path | None = None, **changes: Any) -> Config:
 
 def resolve_config(changes: Mapping[str, Any]) -> Config:
     """The defaults with `changes`. Mappings are merged key by key; a list replaces the default."""
-    settings = reduce(merged, [*map(read_yaml, DEFAULTS), changes], dict[str, Any]())
+    defaults = reduce(merged, map(read_yaml, DEFAULTS), dict[str, Any]())
+    site = configured_site(str(changes.get("detector", BUILTIN)))
+    if site != SOUTH_POLE:
+        defaults = _seen_from(site, defaults)
+    settings = merged(defaults, _without_empty_sections(changes, defaults))
     try:
-        return Config.model_validate(settings)
+        context = {"site": site, "background": settings["background"]}
+        return Config.model_validate(settings, context=context)
     except ValidationError as error:
         problems = error.errors()
         # A misspelt key is also a missing one; its spelling is the cause.
@@ -35,16 +41,49 @@ def resolve_config(changes: Mapping[str, Any]) -> Config:
         raise InputError(_one_line((unknown or problems)[0], settings, problems)) from None
 
 
+def configured_site(detector: str) -> Site:
+    """The site of a config's `detector`. A path that isn't there is left for `Config` to refuse."""
+    release = Path(detector).expanduser()
+    if detector in (BUILTIN, "") or not release.exists():
+        return SOUTH_POLE
+    try:
+        return read_site(release)
+    except InputError as error:
+        raise InputError(f"Config key detector: {error}") from None
+
+
 def read_yaml(path: Path) -> dict[str, Any]:
     try:
-        settings = yaml.safe_load(path.read_bytes()) or {}
+        return parse_settings(Path(path).read_bytes(), path)
     except OSError as error:
         raise InputError(f"{path} can't be read: {error.strerror}.") from None
-    except yaml.YAMLError as error:
-        raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
-    if not isinstance(settings, dict):
-        raise InputError(f"{path} must hold settings as 'key: value' lines.")
-    return settings
+
+
+def check_config_files(paths: Iterable[Path | str]) -> None:
+    """For the files of `--configfile`, in which Snakemake lets a repeated key pass."""
+    for path in map(Path, paths):
+        if path.suffix != ".json":
+            read_yaml(path)
+
+
+def _seen_from(site: Site, defaults: dict[str, Any]) -> dict[str, Any]:
+    """The defaults, without the declinations that never set at another telescope."""
+    seen = {k: _seen_from(site, v) if isinstance(v, dict) else v for k, v in defaults.items()}
+    if "declinations" in seen:
+        degrees = TypeAdapter[float](Declination).validate_python
+        seen["declinations"] = [dec for dec in seen["declinations"] if site.sees(degrees(dec))]
+    return seen
+
+
+def _without_empty_sections(
+    changes: Mapping[str, Any], defaults: Mapping[str, Any]
+) -> dict[str, Any]:
+    """A section whose lines are all commented out changes nothing."""
+    kept = dict(changes)
+    for key, value in changes.items():
+        if isinstance(defaults.get(key), Mapping) and isinstance(value, Mapping | None):
+            kept[key] = _without_empty_sections(value or {}, defaults[key])
+    return kept
 
 
 def _one_line(problem: ErrorDetails, settings: Any, problems: list[ErrorDetails]) -> str:

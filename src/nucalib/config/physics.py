@@ -1,12 +1,14 @@
 """Settings of the physical model: the selection, the sky and the priors."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import model_validator
+from pydantic import AfterValidator, model_validator
 
 from nucalib.config.fields import (
     Degrees,
+    DifferentialFlux,
     Energy,
     Flux,
     HubbleConstant,
@@ -19,6 +21,18 @@ from nucalib.config.fields import (
     between,
     merged,
 )
+
+FeatureEnergy = Annotated[Energy, between(100, 1e10, "GeV", closed=True)]
+Curvature = Annotated[Number, between(0, 2, closed=True)]
+Count = Annotated[Number, between(0, 1e9, closed=True)]
+type Normalisation = Literal["luminosity", "flux", "events"]
+type Distribution = Literal["normal", "lognormal", "uniform", "loguniform", "pareto"]
+
+
+def _existing_file(name: str) -> str:
+    if not (path := Path(name).expanduser()).is_file():
+        raise ValueError("there is no such file; give a path that exists")
+    return str(path)
 
 
 class SelectionConfig(Section):
@@ -43,7 +57,23 @@ class EnergyRange(Section):
 
 
 class SourceSpectrum(EnergyRange):
+    """Shape parameters other than the index have the values here, unless a fit varies them."""
+
     frame: Literal["source", "earth"]
+    shape: Literal["power_law", "cutoff", "broken_power_law", "log_parabola", "table"]
+    cutoff_energy: FeatureEnergy
+    break_energy: FeatureEnergy
+    index_above: SpectralIndex
+    curvature: Curvature
+    pivot: FeatureEnergy
+    table: Annotated[str, AfterValidator(_existing_file)] | None
+    parameter: Number | None
+
+    @model_validator(mode="after")
+    def _table_is_used(self) -> Self:
+        if (self.shape == "table") != (self.table is not None):
+            raise ValueError("set shape to table and name a table, or do neither")
+        return self
 
 
 class DiffuseConfig(Section):
@@ -67,54 +97,114 @@ class SkyConfig(Section):
 
 
 class PriorConfig(Section):
-    """A flat distribution uses only `min` and `max`."""
+    """Every distribution is cut to [`min`, `max`], but for `fixed`, which is just `centre`.
+
+    `width` is the standard deviation of a normal, or of a lognormal's natural logarithm. The
+    density of `pareto` falls from `min` as value^−(alpha + 1).
+    """
 
     distribution: str
     centre: float
     width: Annotated[Positive, between(0.01, 20, closed=True)]
     min: float
     max: float
+    alpha: Annotated[Number, between(0, 20)] = 1.0
 
     @property
-    def is_flat(self) -> bool:
-        return self.distribution.endswith("uniform")
+    def normal_width(self) -> float | None:
+        return self.width
 
     @model_validator(mode="after")
     def _proper(self) -> Self:
+        kind = self.distribution
         if self.min >= self.max:
             raise ValueError("min must lie below max")
-        if not self.is_flat and not self.min <= self.centre <= self.max:
+        if kind.endswith("normal") and not self.min <= self.centre <= self.max:
             raise ValueError("centre must lie between min and max")
-        if self.distribution == "loguniform" and self.min == 0:
-            raise ValueError("a loguniform prior needs a min above 0")
-        if self.distribution == "lognormal" and self.centre == 0:
-            raise ValueError("a lognormal prior needs a centre above 0")
+        if kind in ("loguniform", "pareto") and self.min <= 0:
+            raise ValueError(f"a {kind} prior needs a min above 0")
+        if kind == "lognormal" and (self.centre <= 0 or self.min < 0):
+            raise ValueError("a lognormal prior needs a centre above 0, and no negative min")
+        if kind == "normal" and not self.normal_width:
+            raise ValueError("a normal prior here needs its standard deviation, sd, with a unit")
         return self
 
 
+class PriorWithUnit(PriorConfig):
+    """A normal distribution takes `sd`, which has the unit, in place of `width`."""
+
+    distribution: Distribution
+    sd: float | None = None
+
+    @property
+    def normal_width(self) -> float | None:
+        return self.sd
+
+
+class LuminosityPrior(PriorWithUnit):
+    centre: Luminosity
+    width: Annotated[Positive, between(0.05, 20, closed=True)]
+    min: Luminosity
+    max: Luminosity
+    sd: Luminosity | None = None
+
+
+class SourceFluxPrior(PriorWithUnit):
+    centre: DifferentialFlux
+    width: Annotated[Positive, between(0.05, 20, closed=True)]
+    min: DifferentialFlux
+    max: DifferentialFlux
+    sd: DifferentialFlux | None = None
+
+
+class EventsPrior(PriorConfig):
+    distribution: Distribution
+    centre: Count
+    width: Annotated[Positive, between(0.05, 1e6, closed=True)]
+    min: Count
+    max: Count
+
+
 class IndexPrior(PriorConfig):
-    distribution: Literal["normal", "uniform"]
+    distribution: Distribution | Literal["fixed"]
     centre: SpectralIndex
     min: SpectralIndex
     max: SpectralIndex
 
 
-class LuminosityPrior(PriorConfig):
-    distribution: Literal["lognormal", "loguniform"]
-    centre: Luminosity
-    width: Annotated[Positive, between(0.05, 20, closed=True)]
-    min: Luminosity
-    max: Luminosity
+class DiffuseIndexPrior(IndexPrior):
+    distribution: Distribution
 
 
-class FluxPrior(PriorConfig):
-    distribution: Literal["lognormal", "loguniform"]
+class CurvaturePrior(IndexPrior):
+    centre: Curvature
+    min: Curvature
+    max: Curvature
+
+
+class EnergyPrior(PriorWithUnit):
+    distribution: Distribution | Literal["fixed"]  # type: ignore[assignment]
+    centre: FeatureEnergy
+    min: FeatureEnergy
+    max: FeatureEnergy
+    sd: Energy | None = None
+
+
+class ParameterPrior(PriorConfig):
+    """It is cut to the table's own range too."""
+
+    distribution: Distribution | Literal["fixed"]
+    width: Positive
+
+
+class FluxPrior(PriorWithUnit):
     centre: Flux
     min: Flux
     max: Flux
+    sd: Flux | None = None
 
 
-class SpreadPrior(PriorConfig):
+class ScalePrior(PriorConfig):
     distribution: Literal["lognormal", "loguniform"]
     centre: Positive
     min: Annotated[Number, between(0.01, closed=True)]
@@ -122,13 +212,24 @@ class SpreadPrior(PriorConfig):
 
 
 class PriorsConfig(Section):
+    """`normalisation` names the one of the next three that sets a source's strength."""
+
+    normalisation: Normalisation
     luminosity: LuminosityPrior
+    flux: SourceFluxPrior
+    events: EventsPrior
     index: IndexPrior
+    index_above: IndexPrior
+    cutoff_energy: EnergyPrior
+    break_energy: EnergyPrior
+    curvature: CurvaturePrior
+    parameter: ParameterPrior
     diffuse_flux: FluxPrior
-    diffuse_index: IndexPrior
+    diffuse_index: DiffuseIndexPrior
     atmospheric_flux: FluxPrior
-    luminosity_spread: SpreadPrior
-    index_spread: SpreadPrior
+    background_scale: ScalePrior
+    luminosity_spread: ScalePrior
+    index_spread: ScalePrior
 
     def changed(self, changes: Mapping[str, Any]) -> Self:
         """These priors with some of their keys replaced."""

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, mo
 
 from nucalib.config.calibration import CalibrationConfig
 from nucalib.config.checks import RanksConfig, TailConfig, WrongModelsConfig
-from nucalib.config.fields import DISTINCT, Integer, Section, Years, between
+from nucalib.config.fields import DISTINCT, Degrees, Integer, Section, Years, between
 from nucalib.config.flares import FlaresConfig
 from nucalib.config.llh import LlhConfig
 from nucalib.config.mceq import MceqConfig
@@ -56,9 +56,12 @@ class Config(Section):
     atmosphere: Annotated[str, AfterValidator(_builtin_or_path)]
     simulator: Literal["matched", "detector"]
     likelihood: Literal["rayleigh", "table"]
+    background: Literal["model", "data"]
+    ang_err_systematic: Annotated[Degrees, between(0, 10, "deg", closed=True)]
     selection: SelectionConfig
     sky: SkyConfig
     priors: PriorsConfig
+    source_priors: dict[str, dict[str, Any]]
     calibration: CalibrationConfig
     ranks: RanksConfig
     wrong_models: WrongModelsConfig
@@ -80,16 +83,25 @@ class Config(Section):
         return self
 
     @model_validator(mode="after")
-    def _variants_priors_hold(self) -> Self:
-        for number, variant in enumerate(self.wrong_models.variants):
+    def _has_events(self) -> Self:
+        if self.background == "data" and self.detector == BUILTIN:
+            raise ValueError("background: data needs events; set detector to a release")
+        if self.background == "data" and self.livetime is not None:
+            raise ValueError("livetime: real events have their own; set it to uptime")
+        return self
+
+    @model_validator(mode="after")
+    def _changed_priors_hold(self) -> Self:
+        variants = enumerate(self.wrong_models.variants)
+        changes = {f"wrong_models.variants[{n}].priors": variant.priors for n, variant in variants}
+        changes |= {f"source_priors.{name}": own for name, own in self.source_priors.items()}
+        for parent, change in changes.items():
             try:
-                self.priors.changed(variant.priors)
+                self.priors.changed(change)
             except ValidationError as error:
                 problem = error.errors()[0]
                 key = ".".join(map(str, problem["loc"]))
-                raise ValueError(
-                    f"wrong_models.variants[{number}].priors.{key}: {problem['msg']}"
-                ) from None
+                raise ValueError(f"{parent}.{key}: {problem['msg']}") from None
         return self
 
     def resolved(self, *keys: str) -> dict[str, Any]:

@@ -6,16 +6,19 @@ from pathlib import Path
 
 import numpy as np
 
-from nucalib.arrays import BoolArray
+from nucalib.arrays import BoolArray, FloatArray
 from nucalib.detector.events import Events
 from nucalib.detector.release import read_events
-from nucalib.detector.seasons import SECONDS_PER_DAY, Detector
+from nucalib.detector.seasons import SECONDS_PER_DAY, Detector, Season
 from nucalib.errors import InputError
+from nucalib.release_layout import find_tables
 from nucalib.sky.angles import separation
 
 # Two unrelated events are this close about once in ten IceCube seasons.
 SPLIT_SECONDS = 0.01
 SPLIT_ANGLE = np.radians(5)
+# A list is cut short if this share of its uptime, and time for so many events, follows its end.
+_SILENT_SHARE, _SILENT_EVENTS = 0.05, 30
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,22 @@ def read_clean_events(
 ) -> tuple[Detector, Events, EventCounts]:
     """What every analysis of a release starts from."""
     detector, listed = read_events(release, seasons)
-    return detector, *clean_events(detector, listed)
+    events, counts = clean_events(detector, listed)
+    for number, season in enumerate(detector.seasons):
+        _require_whole(release, season, events.mjd[events.season == number])
+    return detector, events, counts
+
+
+def _require_whole(release: Path, season: Season, mjd: FloatArray) -> None:
+    """A file that lost whole lines looks sound, but every flux from it would be too low."""
+    last, uptime = mjd.max(), season.uptime
+    silent = np.maximum(uptime.stop - np.maximum(uptime.start, last), 0).sum() / uptime.days
+    if silent > _SILENT_SHARE and mjd.size * silent > _SILENT_EVENTS * (1 - silent):
+        raise InputError(
+            f"{find_tables(release)['events'][season.name]} ends at MJD {last:.2f}, with "
+            f"{silent:.0%} of the season's uptime to come; is it cut short? If you meant that, "
+            "end the uptime there too."
+        )
 
 
 def clean_events(detector: Detector, events: Events) -> tuple[Events, EventCounts]:

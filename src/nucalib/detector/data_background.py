@@ -5,6 +5,7 @@ of a rare, energetic event rests on a handful of others, so other bins would giv
 """
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from scipy.interpolate import BSpline, CubicSpline, make_interp_spline
@@ -13,6 +14,7 @@ from scipy.ndimage import convolve1d
 from nucalib.arrays import FloatArray, IntArray, bin_index, midpoints
 from nucalib.detector.energy_resolution import RECO_EDGES, RECO_STEP, reco_bin
 from nucalib.detector.events import Events
+from nucalib.detector.folding import Selection, region_strips
 from nucalib.detector.seasons import Detector
 from nucalib.errors import InputError
 from nucalib.sky import Region
@@ -45,6 +47,15 @@ class BackgroundShape:
         energy = self.energy[bin_index(self.band_edges, sin_dec), reco_bin(events.log_energy_reco)]
         return np.asarray(np.exp(self.log_spatial(sin_dec)) * energy)
 
+    def fraction(self, selection: Selection) -> float:
+        """The share of all events that a selection takes; there are none beyond the bands."""
+        dec, solid_angle = region_strips(selection.region, np.arcsin(self.band_edges))
+        sin_dec = np.sin(dec)
+        within = np.clip(sin_dec, *self.band_edges[[0, -1]])
+        spatial = np.exp(self.log_spatial(within)) * (within == sin_dec)
+        passing = self.energy @ np.clip(RECO_EDGES[1:] - selection.log_energy_min, 0, RECO_STEP)
+        return float((solid_angle * spatial) @ passing[bin_index(self.band_edges, sin_dec)])
+
 
 @dataclass(frozen=True, eq=False)
 class DataBackground:
@@ -65,45 +76,86 @@ class DataBackground:
         """Expected events of each event's season, per steradian and unit log Ê."""
         return np.asarray(self.density(events) * self.counts[events.season])
 
+    def expected(self, selection: Selection) -> FloatArray:
+        """The events that each season is expected to have in a selection."""
+        fractions = {shape: shape.fraction(selection) for shape in set(self.shapes)}
+        return np.asarray(self.counts * [fractions[shape] for shape in self.shapes])
+
+
+@dataclass(frozen=True, eq=False)
+class EventCensus:
+    """Events counted in bands of sin δ and bins of energy. Seasons that share a response are pooled.
+
+    `pool` numbers each season's pool, which has `band_edges` and a `histogram`.
+    """
+
+    pool: IntArray
+    band_edges: tuple[FloatArray, ...]
+    histograms: tuple[IntArray, ...]
+    season_sizes: IntArray
+
+    @classmethod
+    def of(cls, detector: Detector, events: Events) -> Self:
+        responses = [season.response for season in detector.seasons]
+        distinct = list(dict.fromkeys(responses))
+        pool = np.array([distinct.index(response) for response in responses])
+        edges, histograms = [], []
+        for number in range(len(distinct)):
+            name = detector.season_names[np.flatnonzero(pool == number)[-1]]
+            own = np.flatnonzero(pool[events.season] == number)
+            sin_dec = np.sin(events.dec[own])
+            if own.size < _FEWEST_IN_BAND or np.ptp(sin_dec) == 0:
+                raise InputError(
+                    f"{name} has {own.size} events to estimate its background from; it needs at "
+                    f"least {_FEWEST_IN_BAND}, spread in declination."
+                )
+            edges.append(_band_edges(name, sin_dec))
+            histograms.append(_histogram(edges[-1], sin_dec, events.log_energy_reco[own]))
+        sizes = np.bincount(events.season, minlength=pool.size)
+        return cls(pool, tuple(edges), tuple(histograms), sizes)
+
+    def estimate(self, hidden: tuple[Region, Events] | None = None) -> DataBackground:
+        """Average over right ascension, but for a `hidden` region, given with the events in it."""
+        shapes, counts = [], np.zeros(self.pool.size)
+        for number, edges in enumerate(self.band_edges):
+            histogram, pooled = self.histograms[number], self.pool == number
+            if hidden is not None:
+                own = hidden[1][pooled[hidden[1].season]]
+                histogram = histogram - _histogram(edges, np.sin(own.dec), own.log_energy_reco)
+            shape, total = _shape(edges, histogram, hidden and hidden[0])
+            shapes.append(shape)
+            counts[pooled] = total * self.season_sizes[pooled] / self.season_sizes[pooled].sum()
+        return DataBackground(tuple(shapes[number] for number in self.pool), counts)
+
 
 def estimate_background(
     detector: Detector, events: Events, away_from: Region | None = None
 ) -> DataBackground:
-    """Average the events over right ascension. Seasons that share a response share a shape.
+    """With no region left out, the estimate is the same for every scramble of the events.
 
-    With no region left out, the estimate is the same for every scramble of the events, which
-    makes p-values from scrambles exact.
+    That makes p-values from scrambles exact.
     """
-    responses = [season.response for season in detector.seasons]
-    counted = np.ones(len(events), bool)
-    if away_from is not None:
-        counted = ~away_from.contains(events.ra, events.dec)
-    sizes = np.bincount(events.season[counted], minlength=len(responses))
-    shapes, counts = {}, np.zeros(len(responses))
-    for response in dict.fromkeys(responses):
-        pooled = np.array([other is response for other in responses])
-        name = detector.season_names[np.flatnonzero(pooled)[-1]]
-        own = events[pooled[events.season] & counted]
-        if len(own) < _FEWEST_IN_BAND or np.ptp(own.dec) == 0:
-            raise InputError(
-                f"{name} has {len(own)} events to estimate its background from; it needs at least "
-                f"{_FEWEST_IN_BAND}, spread in declination."
-            )
-        shapes[response], total = _shape(own, name, away_from)
-        counts[pooled] = total * sizes[pooled] / len(own)
-    return DataBackground(tuple(shapes[response] for response in responses), counts)
+    census = EventCensus.of(detector, events)
+    if away_from is None:
+        return census.estimate()
+    return census.estimate((away_from, events[away_from.contains(events.ra, events.dec)]))
 
 
-def _shape(events: Events, season: str, away_from: Region | None) -> tuple[BackgroundShape, float]:
-    sin_dec = np.sin(events.dec)
-    edges = _band_edges(season, sin_dec)
+def _histogram(edges: FloatArray, sin_dec: FloatArray, log_energy: FloatArray) -> IntArray:
     shape = (edges.size - 1, _ENERGY_EDGES.size - 1)
-    cell = bin_index(edges, sin_dec) * shape[1] + bin_index(_ENERGY_EDGES, events.log_energy_reco)
-    histogram = np.bincount(cell, minlength=shape[0] * shape[1]).reshape(shape)
+    cell = bin_index(edges, sin_dec) * shape[1] + bin_index(_ENERGY_EDGES, log_energy)
+    return np.bincount(cell, minlength=shape[0] * shape[1]).reshape(shape)
+
+
+def _shape(
+    edges: FloatArray, histogram: IntArray, away_from: Region | None
+) -> tuple[BackgroundShape, float]:
     strips = midpoints(np.linspace(edges[:-1], edges[1:], _STRIPS_IN_BAND + 1, axis=1))
     counts, solid_angle = histogram.sum(axis=1).astype(float), 2 * np.pi * np.diff(edges)
     if away_from is not None:
         hidden = away_from.ring_coverage(0.0, np.pi / 2, np.arccos(strips.ravel()))
+        if not counts.all():
+            raise InputError("The sources leave no events to estimate the background from.")
         counts /= 1 - hidden.reshape(strips.shape).mean(axis=1)
     log_spatial = make_interp_spline(
         midpoints(edges), np.log(counts / solid_angle), k=min(2, counts.size - 1)

@@ -56,19 +56,24 @@ def source_exposure(detector: Detector, selection: Selection, source: Source) ->
     return exposure
 
 
+def region_strips(region: Region, breaks: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """The declinations and solid angles of strips that fill a region and cross none of `breaks`."""
+    # Strips crowd towards each circle's ends, where its width changes fastest.
+    steps = np.cos(np.linspace(0, np.pi, max(1024 // region.dec.size, 32)))
+    circles = (region.dec[:, None] + region.radius * steps).ravel()
+    edges = np.unique(np.clip(np.append(circles, breaks), *region.dec_range))
+    dec = midpoints(edges)
+    covered = region.ring_coverage(0.0, np.pi / 2, np.pi / 2 - dec)
+    return dec, 2 * np.pi * np.diff(np.sin(edges)) * covered
+
+
 def sky_exposure(
     detector: Detector, selection: Selection, intensity: DeclinationTable | None = None
 ) -> FloatArray:
     """cm² s sr over the region after the cut, weighted by `intensity` if one is given."""
-    region = selection.region
-    # Strips crowd towards each circle's ends, where its width changes fastest.
-    steps = np.cos(np.linspace(0, np.pi, max(1024 // region.dec.size, 32)))
-    circles = (region.dec[:, None] + region.radius * steps).ravel()
     bands = np.concatenate([season.response.smearing.dec_edges for season in detector.seasons])
-    edges = np.unique(np.clip(np.append(circles, bands), *region.dec_range))
-    dec = midpoints(edges)
-    covered = region.ring_coverage(0.0, np.pi / 2, np.pi / 2 - dec)
-    weight = (2 * np.pi * np.diff(np.sin(edges)) * covered)[:, None]
+    dec, solid_angle = region_strips(selection.region, bands)
+    weight = solid_angle[:, None]
     if intensity is not None:
         weight = weight * intensity.at(np.sin(dec))
     exposure = np.zeros(detector.log_energy_edges.size - 1)

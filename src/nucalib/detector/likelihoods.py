@@ -50,10 +50,12 @@ class RayleighLikelihood:
 class TableLikelihood:
     """The smearing table's joint density of Ê, AngErr and offset, in its own bins of true energy.
 
-    Rows are per bin of AngErr, besides what they are in `folding`.
+    Rows are per bin of AngErr, besides what they are in `folding`. A background estimated from data
+    has no density in AngErr; so without `with_ang_err`, AngErr is taken as given, as in the paper.
     """
 
     detector: Detector
+    with_ang_err: bool = True
     name: ClassVar[LikelihoodName] = "table"
 
     def source_exposure(self, selection: Selection, source: Source) -> FloatArray:
@@ -84,8 +86,9 @@ class TableLikelihood:
             response, band = season.response, int(season.response.smearing.band(source.dec))
             energy, ang_err = events.log_energy_reco[near[own]], events.ang_err[near[own]]
             angles = joint_angles(response, band)
-            angular = angles.width_probability(energy, ang_err)
-            angular *= angles.offset_density(energy, ang_err, offset[near[own]])
+            angular = angles.offset_density(energy, ang_err, offset[near[own]])
+            if self.with_ang_err:
+                angular *= angles.width_probability(energy, ang_err)
             exposure = season.livetime * response.area.at(np.sin(source.dec))
             density = self._blocked.seasons[number].response.energy_density[band] * exposure
             rows[own] = density[reco_bin(energy)] * angular.take(_true_bins(response), axis=1)
@@ -93,7 +96,7 @@ class TableLikelihood:
 
     def sky_rows(self, events: Events) -> FloatArray:
         rows = folding.sky_rows(self._blocked, events)
-        for number in np.unique(events.season):
+        for number in np.unique(events.season) if self.with_ang_err else []:
             response, own = self.detector.seasons[number].response, events.season == number
             bands = response.smearing.band(events.dec)
             for band in np.unique(bands[own]):
@@ -121,8 +124,12 @@ class TableLikelihood:
 type Likelihood = RayleighLikelihood | TableLikelihood
 
 
-def likelihood_of(detector: Detector, name: LikelihoodName) -> Likelihood:
-    return TableLikelihood(detector) if name == "table" else RayleighLikelihood(detector)
+def likelihood_of(
+    detector: Detector, name: LikelihoodName, with_ang_err: bool = True
+) -> Likelihood:
+    if name == "table":
+        return TableLikelihood(detector, with_ang_err)
+    return RayleighLikelihood(detector)
 
 
 def _true_bins(response: Response) -> IntArray:

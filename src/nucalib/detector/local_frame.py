@@ -5,6 +5,9 @@ import numpy as np
 
 from nucalib.arrays import FloatArray
 
+# The rate of the Earth rotation angle, as the IAU defines it.
+TURNS_A_DAY = 1.00273781191135448
+
 
 def azimuth_and_zenith(
     mjd: FloatArray, ra: FloatArray, dec: FloatArray

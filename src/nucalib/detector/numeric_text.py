@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import IO
 
 import numpy as np
@@ -13,6 +13,9 @@ from nucalib.errors import InputError
 _CHARACTERS_PER_CHUNK = 2**23
 _MOST_HEADER_LINES = 1000
 _NUMBER = re.compile(r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|nan|inf)", re.IGNORECASE | re.A)
+_UNIT = re.compile(r"(?:\[(.*)\]|[(_](deg|days?|rad|arcmin|k?m\^?2|cm\^?2)\)?)$")
+_FOREIGN_UNIT = re.compile(r"rad\w*|arc\w+|hours?|k?m\W*2|[tpm]ev|s|sec\w*")
+_ROWS_THAT_SHOW_A_WIDTH = 50
 
 
 @dataclass(frozen=True)
@@ -32,12 +35,13 @@ class Chunk:
 class Layout:
     """The columns that are wanted of a table.
 
-    Copies rename them, so they are found by name only if the header has all of `names`. Otherwise
-    they run on from column `first[width]`, for a table of that many columns.
+    Copies rename them, so they are found by name only if the header has all of `names`, or their
+    `aliases`. Otherwise they run on from column `first[width]`, for a table of that many columns.
     """
 
     names: Sequence[str]
     first: dict[int, int]
+    aliases: dict[str, str] = field(default_factory=dict)
 
 
 def numeric_chunks(text: IO[str], file: str, layout: Layout) -> Iterator[Chunk]:
@@ -56,9 +60,17 @@ def numeric_chunks(text: IO[str], file: str, layout: Layout) -> Iterator[Chunk]:
             values = _parse([lines[n] for n in filled], numbers, len(fields), file)
             chunk = Chunk(file, values.T[wanted], numbers)
             chunk.require(np.isfinite(chunk.columns).all(axis=0), "a value is not a finite number")
+            if filled[-1] == len(lines) - 1 and _ends_within_a_number([lines[n] for n in filled]):
+                raise InputError(f"{file}, line {numbers[-1]}: the file is cut short here.")
             yield chunk
         line_number += len(lines) - 1
         block = text.read(_CHARACTERS_PER_CHUNK) + text.readline()
+
+
+def _ends_within_a_number(rows: list[str]) -> bool:
+    """Whether a last row with no line break is shorter than all others, which are equally long."""
+    *widths, last = (len(row.rstrip()) for row in rows)
+    return len(widths) >= _ROWS_THAT_SHOW_A_WIDTH and last < min(widths) == max(widths)
 
 
 def _plain_form(line: str) -> dict[int, int]:
@@ -84,7 +96,7 @@ def _find_first_row(text: IO[str], file: str, layout: Layout) -> tuple[list[str]
     for line_number, line in zip(range(1, _MOST_HEADER_LINES), text, strict=False):
         fields = _fields(line)
         # Half will do, so that a damaged first row is reported and not taken for a header.
-        numeric = 2 * sum(bool(_NUMBER.fullmatch(field)) for field in fields) >= len(fields) > 0
+        numeric = 2 * sum(bool(_NUMBER.fullmatch(cell)) for cell in fields) >= len(fields) > 0
         unnamed = fields == [str(column) for column in range(len(fields))]  # pandas' 0, 1, 2, ...
         if numeric and not unnamed:
             return header, line_number, line
@@ -99,19 +111,34 @@ def _find_first_row(text: IO[str], file: str, layout: Layout) -> tuple[list[str]
 
 def _bare(names: Sequence[str]) -> list[str]:
     """Names without their case, units and punctuation."""
-    return [re.sub(r"\[.*?\]|[\W_]", "", name.lower()) for name in names]
+    return [re.sub(r"[\W_]", "", _UNIT.sub("", name.lower())) for name in names]
 
 
 def _wanted_columns(layout: Layout, header: list[str], row: list[str], where: str) -> list[int]:
-    found, names = _bare(header), _bare(layout.names)
-    if len(found) == len(row) + 1 and not found[0]:  # an indented header, and no index after all
-        del found[0]
-    if len(found) == len(row) and all(found.count(name) == 1 for name in names):
-        return [found.index(name) for name in names]
-    if len(row) not in layout.first:
+    if len(header) == len(row) + 1 and not header[0]:  # an indented header, and no index after all
+        header = header[1:]
+    if len(header) != len(row):
+        header = [""] * len(row)
+    names = _bare(layout.names)
+    found = _bare([layout.aliases.get(name, name) for name in _bare(header)])
+    if all(found.count(name) == 1 for name in names):
+        wanted = [found.index(name) for name in names]
+    elif len(row) in layout.first:
+        wanted = [layout.first[len(row)] + column for column in range(len(names))]
+    else:
         widths = " or ".join(map(str, layout.first))
         raise InputError(f"{where}: found {len(row)} columns, not {widths}.")
-    return [layout.first[len(row)] + column for column in range(len(names))]
+    for name, column in zip(names, wanted, strict=True):
+        if name in found and found[column] != name:
+            raise InputError(
+                f"{where}: the columns are in an unusual order; name them {' '.join(layout.names)}."
+            )
+        unit = _UNIT.search(header[column].lower())
+        if unit and _FOREIGN_UNIT.fullmatch(unit[1] or unit[2] or ""):
+            raise InputError(
+                f"{where}: {header[column]} has the wrong unit; use days, GeV, degrees and cm^2."
+            )
+    return wanted
 
 
 def _parse(rows: list[str], lines: IntArray, width: int, file: str) -> FloatArray:
@@ -120,7 +147,7 @@ def _parse(rows: list[str], lines: IntArray, width: int, file: str) -> FloatArra
     except ValueError as error:
         for row, line in zip(rows, lines, strict=True):
             fields = row.partition("#")[0].split()
-            if words := [field for field in fields if not _NUMBER.fullmatch(field)]:
+            if words := [cell for cell in fields if not _NUMBER.fullmatch(cell)]:
                 problem = f"{words[0][:40]!r} is not a number"
             elif len(fields) != width:
                 problem = f"found {len(fields)} values, but the first row has {width}"

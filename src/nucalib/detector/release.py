@@ -6,10 +6,8 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from nucalib.detector.events import Events
-from nucalib.detector.release_files import TableFile, content_digest, find_tables
+from nucalib.detector.release_files import content_digest
 from nucalib.detector.release_tables import (
     read_area,
     read_season_events,
@@ -22,12 +20,14 @@ from nucalib.detector.storage import (
     ARCHIVE_VERSION,
     flatten,
     load_detector,
-    rebuild,
+    load_events,
     save_arrays,
     save_detector,
 )
 from nucalib.errors import InputError
 from nucalib.files import cache_folder
+from nucalib.release_layout import TableFile, find_tables
+from nucalib.site import read_site
 
 # Part of every cache key. Raise it when the same files would convert to other numbers.
 _CONVERSION_VERSION = 2
@@ -68,14 +68,10 @@ def _detector_files(release: Path) -> list[TableFile]:
 
 
 def _season_events(file: TableFile) -> Events:
-    def load(path: Path) -> Events:
-        with np.load(path) as archive:
-            return rebuild(Events, archive, "events")
-
     return _cached(
         _cache_path("events", [file]),
         lambda path: save_arrays(path, flatten(read_season_events(file), "events")),
-        load,
+        load_events,
     )
 
 
@@ -101,12 +97,13 @@ def _cache_path(kind: str, files: list[TableFile]) -> Path:
 
 
 def _convert(release: Path) -> Detector:
-    files = find_tables(release)
+    files, site = find_tables(release), read_site(release)
     complete = files["effectiveArea"].keys() & files["smearing"].keys()
     response_of = {name: response_name(release, name, complete) for name in files["uptime"]}
     tables = {
-        name: (read_area(files["effectiveArea"][name]), read_smearing(files["smearing"][name]))
+        name: (area, read_smearing(files["smearing"][name], area))
         for name in dict.fromkeys(response_of.values())
+        for area in [read_area(files["effectiveArea"][name])]
     }
     for name, (area, smearing) in tables.items():
         lowest, highest = common_span(area, smearing)
@@ -118,14 +115,17 @@ def _convert(release: Path) -> Detector:
         Season(name, read_uptime(file), responses[response_of[name]])
         for name, file in files["uptime"].items()
     ]
-    return Detector(tuple(sorted(seasons, key=lambda season: season.uptime.start[0])))
+    return Detector(tuple(sorted(seasons, key=lambda season: season.uptime.start[0])), site)
 
 
 def response_name(release: Path, season: str, available: set[str]) -> str:
-    """A season's own tables, or else the ones that IC86 seasons share in either release."""
-    candidates = [season]
-    if season.startswith("IC86_"):
-        candidates += ["IC86"] if season == "IC86_I" else ["IC86", "IC86_II"]
+    """A season's own tables, or else those named as it is up to its last `_`, such as IC86's.
+
+    In the 10-year release, IC86_II's serve the later seasons.
+    """
+    candidates = [season, season.rpartition("_")[0]]
+    if season.startswith("IC86_") and season != "IC86_I":
+        candidates.append("IC86_II")
     for name in candidates:
         if name in available:
             return name

@@ -1,83 +1,39 @@
-"""Finds the tables of a release, in a folder or a zip, and reads their numbers."""
+"""Reads the numbers in a release's tables, and names what they hold."""
 
 import hashlib
 import io
-import re
 import zipfile
 import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
-from typing import IO
 
 import numpy as np
 
 from nucalib.detector.numeric_text import Chunk, Layout, numeric_chunks
 from nucalib.errors import InputError
+from nucalib.release_layout import TableFile, find_tables
 
-# Dataverse hands out single tables as .tab.
-_MEMBER = re.compile(
-    r"(?:^|/)(?:(?P<folder>events|uptime)/(?P<season>[^/.][^/]*)_exp(?:-\d+)?"
-    r"|irfs/(?P<response>[^/.][^/]*)_(?P<table>effectiveArea|smearing))\.(?:csv|tab)$"
-)
-
-
-@dataclass(frozen=True)
-class TableFile:
-    """One table: `member` of the folder or zip `release`."""
-
-    release: Path
-    member: str
-
-    def __str__(self) -> str:
-        return str(self.release / self.member)
-
-    def open(self) -> IO[bytes]:
-        if self.release.is_dir():
-            return (self.release / self.member).open("rb")
-        with zipfile.ZipFile(self.release) as archive:
-            return archive.open(self.member)
-
-
-def find_tables(release: Path) -> dict[str, dict[str, TableFile]]:
-    """Files by kind (events, uptime, effectiveArea, smearing), then by season or response."""
-    if release.is_dir():
-        patterns = ("*/*", "*/*/*")
-        members = [p.relative_to(release).as_posix() for g in patterns for p in release.glob(g)]
-    elif zipfile.is_zipfile(release):
-        with zipfile.ZipFile(release) as archive:
-            members = archive.namelist()
-    else:
-        problem = "is neither a folder nor a whole zip" if release.exists() else "does not exist"
-        raise InputError(f"{release} {problem}; name the folder or zip of a data release.")
-    tables: dict[str, dict[str, TableFile]] = {
-        kind: {} for kind in ("events", "uptime", "effectiveArea", "smearing")
-    }
-    for member in sorted(members):
-        if member.startswith("/") or ".." in PurePosixPath(member).parts:
-            raise InputError(f"{release} has a member that points outside it: {member}.")
-        if match := _MEMBER.search(member):
-            kind, name = match["folder"] or match["table"], match["season"] or match["response"]
-            if other := tables[kind].get(name):
-                raise InputError(f"{release} has both {other.member} and {member}; remove one.")
-            tables[kind][name] = TableFile(release, member)
-    if not tables["uptime"]:
-        raise InputError(f"{release} has no uptime/<season>_exp.csv; name a data release.")
-    return tables
+__all__ = ["TableFile", "content_digest", "find_tables", "read_chunks", "read_table"]
 
 
 def content_digest(files: list[TableFile]) -> str:
-    """A name for what the files hold, wherever they lie. A zip is hashed whole, unopened."""
-    names = ("/".join(file.member.split("/")[-2:]) for file in files)
-    digest = hashlib.sha256(" ".join(names).encode())
-    release = files[0].release
-    for path in [release / file.member for file in files] if release.is_dir() else [release]:
-        try:
-            with path.open("rb") as stream:
-                digest.update(hashlib.file_digest(stream, "sha256").digest())
-        except OSError as error:
-            raise InputError(f"{path} can't be read: {error.strerror}.") from error
+    """A name for what the files hold, wherever they lie."""
+    digest = hashlib.sha256()
+    for file in files:
+        digest.update("/".join(file.member.split("/")[-2:]).encode() + _checksum(file))
     return digest.hexdigest()[:32]
+
+
+def _checksum(file: TableFile) -> bytes:
+    """A zip lists its members' checksums, which spares every run the reading of gigabytes."""
+    if not file.release.is_dir():
+        with zipfile.ZipFile(file.release) as archive:
+            member = archive.getinfo(file.member)
+        return f"{member.CRC} {member.file_size} {member.compress_size}".encode()
+    try:
+        with (file.release / file.member).open("rb") as stream:
+            return hashlib.file_digest(stream, "sha256").digest()
+    except OSError as error:
+        raise InputError(f"{file} can't be read: {error.strerror}.") from error
 
 
 def read_chunks(file: TableFile, layout: Layout) -> Iterator[Chunk]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nucalib.arrays import FloatArray, IntArray
+from nucalib.arrays import FloatArray, IntArray, bin_index, midpoints
 from nucalib.detector.area import AreaTable
 from nucalib.detector.events import Events
 from nucalib.detector.numeric_text import Layout
@@ -16,8 +16,13 @@ _BOX = [f"{name}_{end}" for name in ("log10(E/GeV)", "PSF", "AngErr") for end in
 _UPTIME = Layout(["MJD_start", "MJD_stop"], {2: 0})
 _AREA = Layout([*_TRUTH, "A_Eff"], {5: 0})
 _SMEARING = Layout([*_TRUTH, *_BOX, "Fractional_Counts"], {11: 0})
-# The 14-year release has run, event and subevent in front.
-_EVENTS = Layout(["MJD", "log10(E/GeV)", "AngErr", "RA", "Dec"], {7: 0, 10: 3})
+# The 14-year release has run, event and subevent in front. Azimuth and zenith are not needed.
+_EVENTS = Layout(
+    ["MJD", "log10(E/GeV)", "AngErr", "RA", "Dec"],
+    {5: 0, 7: 0, 10: 3},
+    {"time": "MJD", "sigma": "AngErr", "rightascension": "RA", "declination": "Dec"}
+    | dict.fromkeys(["loge", "log10e", "logenergy", "log10energy"], "log10(E/GeV)"),
+)
 
 
 def read_uptime(file: TableFile) -> Uptime:
@@ -55,8 +60,11 @@ def read_area(file: TableFile) -> AreaTable:
     return AreaTable(energy_edges, dec_edges, area)
 
 
-def read_smearing(file: TableFile) -> Smearing:
-    """Read in chunks and keep only filled boxes: the 14-year table has 800 MB of text."""
+def read_smearing(file: TableFile, area: AreaTable | None = None) -> Smearing:
+    """Read in chunks and keep only filled boxes: the 14-year table has 800 MB of text.
+
+    A band may be empty where `area` shows the telescope to be blind.
+    """
     runs, run_rows, run_lengths, boxes, weights = [], [], [], [], []
     for chunk in read_chunks(file, _SMEARING):
         truth, edges, weight = chunk.columns[:4], chunk.columns[4:10], chunk.columns[10]
@@ -78,8 +86,14 @@ def read_smearing(file: TableFile) -> Smearing:
     cell, weight = np.repeat(run_cell, np.hstack(run_lengths)), np.hstack(weights)
     shape = (dec_edges.size - 1, energy_edges.size - 1)
     totals = np.bincount(cell, weight, minlength=shape[0] * shape[1]).reshape(shape)
-    if not totals.any(axis=1).all():
-        raise InputError(f"{file} has a declination band with no events at any energy.")
+    seen = (
+        midpoints(dec_edges) if area is None else midpoints(area.dec_edges)[area.area.any(axis=1)]
+    )
+    if (empty := seen[~totals.any(axis=1)[bin_index(dec_edges, seen)]]).size:
+        raise InputError(
+            f"{file} has no events of any energy at declination {np.degrees(empty[0]):.3g}, where "
+            "the effective area is not zero."
+        )
     rows = np.bincount(run_cell, np.hstack(run_rows), minlength=totals.size)
     if not rows.all() or _ends_early(rows, totals.ravel(), run_cell[-1]):
         raise InputError(f"{file} lacks part of its last blocks; is it cut short?")
@@ -110,5 +124,8 @@ def _true_grid(file: TableFile, truth: FloatArray) -> tuple[FloatArray, FloatArr
     if edges[0][-1] > 15:
         raise InputError(f"{file}: true energies must be given as log10(E/GeV).")
     if not np.allclose(edges[1][[0, -1]], [-90, 90]):
-        raise InputError(f"{file}: declinations must run from -90 to 90 degrees; is it cut short?")
+        raise InputError(
+            f"{file}: declinations must run from -90 to 90 degrees, with zeros where the telescope "
+            "is blind; is it cut short?"
+        )
     return edges[0], np.radians(edges[1]), bins[1] * (edges[0].size - 1) + bins[0]

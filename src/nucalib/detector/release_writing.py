@@ -11,18 +11,23 @@ from nucalib.detector.fixed_width import Characters, decimal, scientific, write_
 from nucalib.detector.local_frame import azimuth_and_zenith
 from nucalib.detector.seasons import Uptime
 from nucalib.detector.smearing import ANG_ERR, ENERGY, OFFSET, Smearing
+from nucalib.site import SOUTH_POLE, Site
 
 _TRUTH = "# log10(E_nu/GeV)_min log10(E_nu/GeV)_max Dec_nu_min[deg] Dec_nu_max[deg]"
 _MJD_PLACES, _PLACES = 8, 5
 
 
-def write_events(events: Events, path: Path) -> None:
-    """One season's events, with the local coordinates that they would have at the South Pole."""
-    local = azimuth_and_zenith(events.mjd, events.ra, events.dec)
-    angles = np.degrees([events.ang_err, events.ra, events.dec, *local])
+def write_events(events: Events, path: Path, site: Site = SOUTH_POLE) -> None:
+    """One season's events. Only the South Pole's get local coordinates, which are IceCube's."""
+    header = "# MJD[days] log10(E/GeV) AngErr[deg] RA[deg] Dec[deg]"
+    columns = [events.ang_err, events.ra, events.dec]
+    if site == SOUTH_POLE:
+        header += " Azimuth[deg] Zenith[deg]"
+        columns += azimuth_and_zenith(events.mjd, events.ra, events.dec)
+    angles = np.degrees(columns)
     write_columns(
         path,
-        "# MJD[days] log10(E/GeV) AngErr[deg] RA[deg] Dec[deg] Azimuth[deg] Zenith[deg]",
+        header,
         [
             decimal(events.mjd, _MJD_PLACES),
             *(decimal(column, _PLACES) for column in (events.log_energy_reco, *angles)),

@@ -1,14 +1,16 @@
 """A detector is a list of seasons, each with its uptime and its response."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from nucalib.arrays import BoolArray, FloatArray
-from nucalib.detector.response import Response
+from nucalib.detector.response import Response, build_response
+from nucalib.detector.smearing import Smearing
 from nucalib.errors import InputError
+from nucalib.site import SOUTH_POLE, Site
 
 SECONDS_PER_DAY = 86_400.0
 SECONDS_PER_YEAR = 365.25 * SECONDS_PER_DAY
@@ -62,6 +64,7 @@ class Detector:
     """Seasons whose responses share one grid of true energy."""
 
     seasons: tuple[Season, ...]
+    site: Site = SOUTH_POLE
 
     @property
     def log_energy_edges(self) -> FloatArray:
@@ -84,6 +87,15 @@ class Detector:
                     f"There is no season {name}; choose from {', '.join(self.season_names)}."
                 )
         return replace(self, seasons=tuple(s for s in self.seasons if s.name in names))
+
+    def with_smearing(self, change: Callable[[Smearing], Smearing]) -> Self:
+        """The same seasons, with each smearing table changed."""
+        changed = {
+            old: build_response(old.area_table, change(old.smearing), old.log_energy_edges)
+            for old in dict.fromkeys(season.response for season in self.seasons)
+        }
+        seasons = (replace(season, response=changed[season.response]) for season in self.seasons)
+        return replace(self, seasons=tuple(seasons))
 
     def with_livetime(self, livetime: float) -> Self:
         """The same seasons in the same proportions, back to back, for `livetime` seconds in all."""

@@ -19,7 +19,7 @@ class Smearing:
     A box runs from `lower[row]` to `upper[row]`; edges may differ between any two rows, and boxes
     may have no width. Only boxes with a probability are kept. Block b has the rows
     `starts[b]:starts[b + 1]`. `block[band, energy bin]` names the block to use, which for an empty
-    one is the nearest filled block of the same band.
+    one is the nearest filled block of the same band, or else of the nearest band.
     """
 
     log_energy_edges: FloatArray
@@ -63,17 +63,14 @@ def smearing_from_boxes(
 ) -> Smearing:
     """Arrange boxes of positive weight, each in `cell` = band × energy bins + energy bin.
 
-    Every band needs at least one box.
+    There must be at least one box.
     """
     n_energies = log_energy_edges.size - 1
     order = np.argsort(cell, kind="stable")
     filled, starts = np.unique(cell[order], return_index=True)
     band, energy_bin = np.divmod(np.arange((dec_edges.size - 1) * n_energies), n_energies)
-    distance = np.where(
-        band[:, None] == filled // n_energies,
-        abs(energy_bin[:, None] - filled % n_energies),
-        np.inf,
-    )
+    bands_apart = abs(band[:, None] - filled // n_energies)
+    distance = n_energies * bands_apart + abs(energy_bin[:, None] - filled % n_energies)
     return Smearing(
         log_energy_edges,
         dec_edges,

@@ -8,10 +8,12 @@ import numpy as np
 from numpy.lib.npyio import NpzFile
 
 from nucalib import __version__
+from nucalib.detector.events import Events
 from nucalib.detector.response import Response
 from nucalib.detector.seasons import Detector, Season, Uptime
 from nucalib.errors import InputError
 from nucalib.files import written_whole
+from nucalib.site import Site
 
 # Part of every cache key. Raise it when the archive's layout changes.
 ARCHIVE_VERSION = 1
@@ -22,17 +24,23 @@ def save_arrays(path: Path, arrays: dict[str, Any]) -> None:
         np.savez(partial, format_version=ARCHIVE_VERSION, nucalib_version=__version__, **arrays)
 
 
-def save_detector(detector: Detector, path: Path) -> None:
+def save_detector(detector: Detector, path: Path, events: Events | None = None) -> None:
     responses = list(dict.fromkeys(season.response for season in detector.seasons))
     arrays: dict[str, Any] = {
         "names": detector.season_names,
+        "latitude_deg": detector.site.latitude_deg,
         "response_of_season": [responses.index(season.response) for season in detector.seasons],
     }
     for number, season in enumerate(detector.seasons):
         arrays |= flatten(season.uptime, f"uptime{number}")
     for number, response in enumerate(responses):
         arrays |= flatten(response, f"response{number}")
-    save_arrays(path, arrays)
+    save_arrays(path, arrays | ({} if events is None else flatten(events, "events")))
+
+
+def load_events(path: Path) -> Events:
+    with np.load(path) as archive:
+        return rebuild(Events, archive, "events")
 
 
 def load_detector(path: Path) -> Detector:
@@ -47,7 +55,7 @@ def load_detector(path: Path) -> Detector:
             Season(str(name), rebuild(Uptime, archive, f"uptime{number}"), responses[used[number]])
             for number, name in enumerate(archive["names"])
         )
-        return Detector(tuple(seasons))
+        return Detector(tuple(seasons), Site(float(archive["latitude_deg"])))
 
 
 def flatten(value: Any, prefix: str) -> dict[str, Any]:

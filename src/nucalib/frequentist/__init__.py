@@ -7,7 +7,7 @@ from nucalib.frequentist.profile import Profile
 from nucalib.frequentist.search import Sample, Search
 from nucalib.frequentist.sensitivity import SignalStrength, SignalTrials
 from nucalib.frequentist.signal import signal_model
-from nucalib.frequentist.spectra import SpectrumFamily, power_law_flux, power_laws
+from nucalib.frequentist.spectra import SpectrumFamily, spectrum_family, unit_flux
 
 __all__ = [
     "Fit",
@@ -21,7 +21,7 @@ __all__ = [
     "SpectrumFamily",
     "likelihood_ratio",
     "model_background",
-    "power_law_flux",
-    "power_laws",
     "signal_model",
+    "spectrum_family",
+    "unit_flux",
 ]

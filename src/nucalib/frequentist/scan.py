@@ -5,7 +5,7 @@ import pandas as pd
 from astropy_healpix import HEALPix
 
 from nucalib.arrays import FloatArray, IntArray
-from nucalib.calibration.tails import NullDistribution, rank_among_best
+from nucalib.calibration.tails import NullDistribution, Ranking, rank_among_best
 from nucalib.errors import InputError
 from nucalib.frequentist.parallel import mapped
 from nucalib.frequentist.search import Sample
@@ -49,8 +49,9 @@ def scan(
 ) -> pd.DataFrame:
     """`pixels` with `ts`, `ns`, `gamma` and `flux_1tev`; NaN where the data say nothing.
 
-    `trials` scrambles for each ring of pixels add `p_value`. `scan_trials` scans of scrambled
-    skies add `p_post_trial`: how often their best pixel has as low a `p_value`.
+    `trials` scrambles for each ring of pixels add `p_value`, and `p_ranking`, which is never a mere
+    bound and so compares rings. `scan_trials` scans of scrambled skies add `p_post_trial`: how
+    often their best pixel has as low a `p_ranking`.
     """
     ra, dec = pixels["ra"].to_numpy(), pixels["dec"].to_numpy()
     keys, scan_keys = scramble_keys(seed, trials), scramble_keys(seed, scan_trials, "scan")
@@ -68,8 +69,10 @@ def scan(
         null = NullDistribution(search.background_ts(keys))
         fits["p_value"] = null.p_value(fits["ts"].to_numpy())
         fits["p_value_basis"] = [null.p_value_basis(ts) for ts in fits["ts"]]
+        ranking = Ranking(null.trials)
+        fits["p_ranking"] = ranking.p_value(fits["ts"].to_numpy())
         scans = np.array([pixel.background_ts(scan_keys) for pixel in moved])
-        return fits, null.p_value(scans.max(axis=0))
+        return fits, ranking.p_value(scans.max(axis=0))
 
     rings = np.split(np.arange(dec.size), np.flatnonzero(np.diff(dec)) + 1)
     fits, least_p = zip(*mapped(fit_ring, rings, cores), strict=True)
@@ -77,6 +80,6 @@ def scan(
         raise InputError("The data hold no events, or no effective area, in the scan's region.")
     found = pixels.reset_index(drop=True).join(pd.concat(ring for ring in fits if not ring.empty))
     if trials and scan_trials:
-        best = rank_among_best(found["p_value"].to_numpy(), np.min(least_p, axis=0))
+        best = rank_among_best(found["p_ranking"].to_numpy(), np.min(least_p, axis=0))
         found["p_post_trial"] = np.where(found["ts"].isna(), np.nan, best)
     return found

@@ -15,7 +15,7 @@ from nucalib.detector.data_background import estimate_background
 from nucalib.frequentist.background import Background
 from nucalib.frequentist.likelihood import LikelihoodRatio, Pairs, joined
 from nucalib.frequentist.signal import REACH_IN_ANG_ERR, NoExposure, SignalModel, signal_model
-from nucalib.frequentist.spectra import SpectrumFamily, power_laws
+from nucalib.frequentist.spectra import SpectrumFamily, spectrum_family
 from nucalib.simulate.scramble import scrambled_ra
 from nucalib.sky import Region, Source
 
@@ -69,11 +69,9 @@ class Sample:
     def band(self, dec: float) -> Band:
         reach = np.minimum(REACH_IN_ANG_ERR * self.events.ang_err, np.pi)
         rows = np.flatnonzero(abs(self.events.dec - dec) < reach)
-        own = self.events.dec[rows]
-        spare = np.sin(reach[rows] / 2) ** 2 - np.sin((own - dec) / 2) ** 2
-        haversine = np.clip(spare / (np.cos(own) * np.cos(dec)), 0, 1)
+        width = half_width(reach[rows], self.events.dec[rows], dec)
         # The margin outweighs single precision; the signal model makes the exact cut.
-        return Band(rows, (2 * np.arcsin(np.sqrt(haversine)) + 1e-6).astype(np.float32))
+        return Band(rows, (width + 1e-6).astype(np.float32))
 
     def search(
         self,
@@ -83,14 +81,22 @@ class Sample:
     ) -> "Search":
         """A search for one source or a stack; by default for power laws with 1 ≤ γ ≤ 4."""
         stack = [sources] if isinstance(sources, Source) else sources
-        spectra = spectra or power_laws(self.detector.log_energy_edges)
+        spectra = spectra or spectrum_family(self.detector.log_energy_edges)
         signal = signal_model(self.detector, self.selection, spectra, stack, weights)
         bands = tuple(self.band(source.dec) for source in stack)
-        south, north = self.events.dec.min(), self.events.dec.max()
         for source, band in zip(stack, bands, strict=True):
-            if not (band.rows.size and south - _MARGIN < source.dec < north + _MARGIN):
-                raise NoExposure(f"The data hold no events at the declination of {source.name}.")
+            self.require_events_near(source, band)
         return Search(self, signal, bands)
+
+    def require_events_near(self, source: Source, band: Band | None = None) -> None:
+        """Without the source's band, only whether it lies among the events' declinations."""
+        south, north = self._dec_range
+        if not south - _MARGIN < source.dec < north + _MARGIN or (band and not band.rows.size):
+            raise NoExposure(f"The data hold no events at the declination of {source.name}.")
+
+    @cached_property
+    def _dec_range(self) -> tuple[float, float]:
+        return self.events.dec.min(), self.events.dec.max()
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,10 +136,17 @@ class Search:
         return replace(self, signal=replace(self.signal, sources=(replace(source, ra=ra),)))
 
 
+def half_width(reach: FloatArray, dec: FloatArray, source_dec: float) -> FloatArray:
+    """How far in right ascension an event can lie from a source and still be within `reach`."""
+    spare = np.sin(np.minimum(reach, np.pi) / 2) ** 2 - np.sin((dec - source_dec) / 2) ** 2
+    haversine = np.clip(spare / (np.cos(dec) * np.cos(source_dec)), 0, 1)
+    return np.asarray(2 * np.arcsin(np.sqrt(haversine)))
+
+
 @njit(cache=True)
-def _within(ra: FloatArray, centre: float, half_width: NDArray[np.float32]) -> BoolArray:
+def _within(ra: FloatArray, centre: float, widths: NDArray[np.float32]) -> BoolArray:
     near = np.empty(ra.size, np.bool_)
     for i in range(ra.size):
         apart = abs(ra[i] - centre)
-        near[i] = min(apart, 2 * np.pi - apart) <= half_width[i]
+        near[i] = min(apart, 2 * np.pi - apart) <= widths[i]
     return near

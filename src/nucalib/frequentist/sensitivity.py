@@ -1,7 +1,9 @@
 """The signal that it takes to pass a threshold on TS: sensitivity, discovery potential, limits."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any, Protocol
 
 import numpy as np
 from scipy.optimize import brentq
@@ -9,11 +11,20 @@ from scipy.special import logsumexp, ndtr
 
 from nucalib.arrays import FloatArray, IntArray
 from nucalib.calibration.tails import NullDistribution
-from nucalib.frequentist.injection import Injection
 
 MOST_EVENTS = 10_000
 _FIRST_MEAN, _GROWTH = 2.0, 1.6
 _SCOUTING_TRIALS, _TRIALS_A_ROUND = 40, 250
+
+
+class Injector(Protocol):
+    """A signal that can be added to scrambled skies, steady or flaring."""
+
+    @property
+    def events_per_flux(self) -> float: ...
+
+    def trials(self, rng: np.random.Generator, counts: IntArray) -> Iterator[Any]:
+        """For each count of signal events, a likelihood ratio whose TS is `best.ts`."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +52,7 @@ class SignalTrials:
 
     def __init__(
         self,
-        injection: Injection,
+        injection: Injector,
         null: NullDistribution,
         rng: np.random.Generator,
         precision: float = 0.03,

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from nucalib.arrays import FloatArray, Floats
-from nucalib.sky import PowerLaw
+from nucalib.sky import PowerLaw, Spectrum
+from nucalib.sky.emission import Emission, Measure
+from nucalib.sky.spectrum_tables import TabulatedSpectrum
 
-PIVOT_ENERGY = 1e3
 INDEX_RANGE = (1.0, 4.0)
-_INDEX_STEP = 0.05
+_INDEX_STEP, _TABLE_NODES = 0.05, 61
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,25 +32,25 @@ class SpectrumFamily:
         return np.asarray(np.interp(value, self.values, np.arange(self.values.size)))
 
 
-def power_law_flux(
-    log_edges: FloatArray, index: Floats, bounds: PowerLaw | None = None
-) -> FloatArray:
-    """Flux in each cell from (E / 1 TeV)^−index /GeV/cm²/s, within `bounds` if there are any."""
-    bounds = bounds or PowerLaw(10 ** log_edges[0], 10 ** log_edges[-1])
-    slope = np.asarray(index)
-    at_pivot = (
-        bounds.density(bounds.energy_min, slope) * (bounds.energy_min / PIVOT_ENERGY) ** slope
-    )
-    return np.asarray(bounds.cell_fractions(log_edges, slope) / at_pivot[..., None])
+def unit_flux(log_edges: FloatArray, index: Floats, spectrum: Spectrum | None = None) -> FloatArray:
+    """Flux in each cell from a spectrum that is 1 /GeV/cm²/s at 1 TeV; by default a power law.
+
+    `index` stands for the spectrum's first parameter. The others keep their values.
+    """
+    spectrum = spectrum or PowerLaw(10 ** log_edges[0], 10 ** log_edges[-1])
+    emission = Emission(spectrum, spectrum.parameters[:1], Measure.flux(), log_edges)
+    return emission.cell_flux(np.reshape(index, (-1, 1))).reshape(*np.shape(index), -1)
 
 
-def power_laws(
+def spectrum_family(
     log_edges: FloatArray,
     index_range: tuple[float, float] = INDEX_RANGE,
-    bounds: PowerLaw | None = None,
+    spectrum: Spectrum | None = None,
 ) -> SpectrumFamily:
-    """Power laws normalised at 1 TeV. A range with equal ends fixes the index."""
+    """`unit_flux` over a range of indices, or over a table's own. Equal ends fix the index."""
     low, high = index_range
-    nodes = 1 if low == high else max(round((high - low) / _INDEX_STEP), 4) + 1
-    indices = np.linspace(low, high, nodes)
-    return SpectrumFamily(indices, power_law_flux(log_edges, indices, bounds))
+    nodes = max(round((high - low) / _INDEX_STEP), 4) + 1
+    if isinstance(spectrum, TabulatedSpectrum):
+        (low, high), nodes = spectrum.values[[0, -1]], _TABLE_NODES
+    indices = np.linspace(low, high, 1 if low == high else nodes)
+    return SpectrumFamily(indices, unit_flux(log_edges, indices, spectrum))

@@ -16,9 +16,9 @@ from matplotlib.patheffects import withStroke
 from nucalib.arrays import FloatArray, midpoints
 from nucalib.calibration import binomial_rate
 from nucalib.calibration.tails import NullDistribution
-from nucalib.frequentist.spectra import PIVOT_ENERGY
 from nucalib.plots.style import COLOURS, COLUMN_WIDTH, GREY, METHOD_COLOURS, PAGE_WIDTH, new_figure
 from nucalib.sky import Region
+from nucalib.sky.emission import FLUX_ENERGY
 
 COLOUR = METHOD_COLOURS["llh"]
 MOST_PANELS = 6
@@ -97,7 +97,7 @@ def differential_figure(summary: pd.DataFrame, differential: pd.DataFrame) -> Fi
             rows = own[own["quantity"] == quantity]
             low, high = rows["energy_min"], rows["energy_max"]
             energy = np.sqrt(low * high)
-            flux = energy**2 * rows["flux_1tev"] * (energy / PIVOT_ENERGY) ** -rows["gamma"]
+            flux = energy**2 * rows["flux_1tev"] * (energy / FLUX_ENERGY) ** -rows["gamma"]
             errors = flux * rows["relative_error"].clip(upper=0.9), [energy - low, high - energy]
             panel.errorbar(energy, flux, *errors, fmt="none", color=colour, label=label)
         panel.set(xlabel="neutrino energy $E$ (GeV)", xscale="log", yscale="log")

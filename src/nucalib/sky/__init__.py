@@ -4,7 +4,7 @@ from nucalib.sky.atmosphere import Atmosphere, read_atmosphere
 from nucalib.sky.cosmology import Cosmology
 from nucalib.sky.model import Backgrounds, SkyModel, Source
 from nucalib.sky.region import Region
-from nucalib.sky.spectra import PowerLaw
+from nucalib.sky.spectra import PowerLaw, Spectrum
 
 __all__ = [
     "Atmosphere",
@@ -14,5 +14,6 @@ __all__ = [
     "Region",
     "SkyModel",
     "Source",
+    "Spectrum",
     "read_atmosphere",
 ]

@@ -48,11 +48,11 @@ _RANGES = {
     "weight": (0, 1e300, "a weight is finite and not negative"),
 }
 _UNKNOWN = {"", "-", "--", "---", "–", "—", "?", "na", "n/a", "#n/a", "nan", "null", "none", "-inf"}
-_TYPOGRAPHY = str.maketrans("−–\u00a0\u202f’”º", "--  '\"°")
+_TYPOGRAPHY = str.maketrans("−–\u00a0\u202f\u2009’”ºʰᵐˢ", "--   '\"°hms")
 
 
 def read_catalogue(path: Path) -> list[Entry]:
-    """The sources of a CSV, TSV, ECSV or FITS table. docs/populations.md lists its columns."""
+    """The sources of a CSV, TSV, ECSV or FITS table. docs/your_data.md lists its columns."""
     columns, rows = read_cells(Path(path))
     if not rows:
         raise InputError(f"{path} lists no sources.")
@@ -63,7 +63,7 @@ def catalogue_entries(columns: list[Column], rows: list[Row]) -> list[Entry]:
     """The entries of rows that `read_cells` found."""
     numeric = [c for c in columns if c.field in _RANGES and not _counts_rows(c, rows)]
     naming = next((column for column in columns if column.field == "name"), None)
-    angles = "".join(r.cells[c.position] for c in numeric if c.field in ("ra", "dec") for r in rows)
+    angles = "".join(c.text(r) for c in numeric if c.field in ("ra", "dec") for r in rows)
     decimal_comma = "," in angles or "." not in angles
     entries: dict[str, Entry] = {}
     for number, row in enumerate(rows, start=1):
@@ -82,9 +82,20 @@ def catalogue_entries(columns: list[Column], rows: list[Row]) -> list[Entry]:
     return list(entries.values())
 
 
+def typed_angle(text: str, coordinate: str) -> float:
+    """Degrees from the option `ra` or `dec`, in any form that a catalogue's cell may have."""
+    # A pair that was pasted from a paper leaves a comma behind the first.
+    cell = text.translate(_TYPOGRAPHY).strip(" ,;")
+    try:
+        return _number(cell, Column(coordinate, coordinate, "", 0), decimal_comma=True)
+    except ValueError as error:
+        raise InputError(f"--{coordinate} is {text or 'empty'}; {error}.") from None
+
+
 def _name(cell: str) -> str:
     """On one line, and without the apostrophe that keeps a spreadsheet from running it."""
-    return re.sub(r"^'(?=[=+\-@])", "", " ".join(cell.split()))
+    printable = "".join(letter for letter in " ".join(cell.split()) if letter.isprintable())
+    return re.sub(r"^'(?=[=+\-@])", "", printable)
 
 
 def _counts_rows(column: Column, rows: list[Row]) -> bool:
@@ -97,7 +108,7 @@ def _counts_rows(column: Column, rows: list[Row]) -> bool:
 def _values(row: Row, columns: list[Column], decimal_comma: bool) -> dict[str, float]:
     values: dict[str, float] = {}
     for column in columns:
-        cell = row.cells[column.position]
+        cell = column.text(row)
         if column.field not in ("ra", "dec") and cell.lower() in _UNKNOWN:
             continue
         problem = f"{row.place}: {column.heading} is {' '.join(cell.split())[:40] or 'empty'}"
@@ -142,8 +153,10 @@ def _number(cell: str, column: Column, decimal_comma: bool) -> float:
 def _sexagesimal(cell: str, unit: str) -> float:
     from astropy.coordinates import Angle
 
+    # Papers set the unit above the decimal point, as in 40s.7.
+    cell = re.sub(r"([^\d\s:+-])(\.\d+)$", r"\2\1", cell.replace("''", '"'))
     try:
         with warnings.catch_warnings(action="ignore"):  # about 60 seconds, from rounding
-            return float(Angle(cell.replace("''", '"'), unit=unit).deg)
+            return float(Angle(cell, unit=unit).deg)
     except (TypeError, ValueError):
         raise ValueError("give degrees or sexagesimal, such as 5.5 or 05:30:00") from None

@@ -2,6 +2,7 @@
 
 import _csv
 import csv
+import dataclasses
 import io
 import re
 from collections.abc import Iterator
@@ -17,7 +18,8 @@ MAX_MEGABYTES = 50
 
 # Headings in lower case, without punctuation. `l` is absent: it is Galactic longitude too.
 HEADINGS = {
-    "name": "name sourcename source objectname object mainid srcname target designation id",
+    "name": "name sourcename source objectname object mainid srcname target designation "
+    "identifier id",
     "ra": "ra rightascension alpha α",
     "dec": "dec de decl declination delta δ",
     "redshift": "redshift z",
@@ -41,16 +43,29 @@ _HEADING = re.compile(
 )
 _BRACKETS = re.compile(r"[\[(](?!\s*(?:j?2000|icrs))(.*?)[\])]", re.IGNORECASE)
 _LINES_ABOVE_HEADER = 500
+# Beside a plain ra and dec, these are a spectral index and a Doppler factor.
+_GREEK = ("alpha", "α", "delta", "δ")
+# Journals' tables give each part of an angle a column: RAh RAm RAs DE- DEd DEm DEs.
+_PARTS = {"sign": (-1, "-|sign"), "minutes": (1, "m|min"), "seconds": (2, "s|sec")}
 
 
 @dataclass(frozen=True)
 class Column:
-    """`field` is a key of `HEADINGS`. `unit` is empty unless the file states one."""
+    """`field` is a key of `HEADINGS`. `unit` is empty unless the file states one.
+
+    `parts` are the positions of an angle's sign, minutes and seconds, where they stand apart.
+    """
 
     field: str
     heading: str
     unit: str
     position: int
+    parts: dict[str, int] = dataclasses.field(default_factory=dict)
+
+    def text(self, row: "Row") -> str:
+        parts = {part: row.cells[position] for part, position in self.parts.items()}
+        fractions = (parts[part] for part in ("minutes", "seconds") if part in parts)
+        return parts.get("sign", "") + ":".join([row.cells[self.position], *fractions]).rstrip(":")
 
 
 @dataclass(frozen=True)
@@ -85,6 +100,7 @@ def _astropy_cells(
     path: Path, content: Path | list[str], kind: str
 ) -> tuple[list[Column], list[Row]]:
     from astropy.table import Table
+    from numpy.ma import masked
 
     try:
         table = Table.read(content, format=kind, **({"hdu": 1} if kind == "fits" else {}))
@@ -95,9 +111,9 @@ def _astropy_cells(
     if not _has_position(columns):
         raise _no_position(path)
     rows = [Row(f"{path}, row {n + 1}", [""] * len(table.colnames)) for n in range(len(table))]
-    for column in columns:
-        for row, value in zip(rows, table[column.heading], strict=True):
-            row.cells[column.position] = str(value).strip()
+    for position in {p for column in columns for p in (column.position, *column.parts.values())}:
+        for row, value in zip(rows, table.columns[position], strict=True):
+            row.cells[position] = "" if value is masked else str(value).strip()
     return columns, rows
 
 
@@ -170,17 +186,35 @@ def _reader(lines: list[str], delimiter: str, strict: bool) -> "_csv.Reader":
 
 
 def _columns(headings: list[str], units: list[str] | None = None) -> list[Column]:
+    bare = [_BRACKETS.sub("", heading).strip().lower() for heading in headings]
     found = []
     for position, heading in enumerate(headings):
-        if match := _HEADING.fullmatch(_plain(_BRACKETS.sub("", heading))):
-            bracketed = "".join(_BRACKETS.findall(heading)).replace("°", "deg")
-            unit = (units[position] if units else "") or bracketed or match["unit"] or ""
-            field = next(name for name, words in HEADINGS.items() if match["word"] in words.split())
-            if match["unit"] and field not in ("ra", "dec", "luminosity"):
-                continue
-            rank = HEADINGS[field].split().index(match["word"])
-            found.append((rank, Column(field, heading, _UNITS.get(_plain(unit), unit), position)))
-    return [column for _, column in sorted(found, key=lambda item: item[0])]
+        match = _HEADING.fullmatch(_plain(bare[position]))
+        if not match or _is_part(bare[position], "sign"):
+            continue
+        field = next(name for name, words in HEADINGS.items() if match["word"] in words.split())
+        if match["unit"] and field not in ("ra", "dec", "luminosity"):
+            continue
+        bracketed = "".join(_BRACKETS.findall(heading)).replace("°", "deg")
+        unit = (units[position] if units else "") or bracketed or match["unit"] or ""
+        parts = _parts_beside(bare, position) if field in ("ra", "dec") else {}
+        column = Column(field, heading, _UNITS.get(_plain(unit), unit), position, parts)
+        found.append((HEADINGS[field].split().index(match["word"]), match["word"], column))
+    plain = {column.field for _, word, column in found if word not in _GREEK}
+    found.sort(key=lambda item: item[0])
+    return [column for _, word, column in found if word not in _GREEK or column.field not in plain]
+
+
+def _parts_beside(headings: list[str], position: int) -> dict[str, int]:
+    """In `ra, ra_min, ra_max`, the second is no count of minutes."""
+    if "".join(headings[position + 2 : position + 3]).endswith("max"):
+        return {}
+    beside = {part: position + step for part, (step, _) in _PARTS.items()}
+    return {p: n for p, n in beside.items() if 0 <= n < len(headings) and _is_part(headings[n], p)}
+
+
+def _is_part(heading: str, part: str) -> bool:
+    return re.fullmatch(f"(ra|dec?)[ _]?({_PARTS[part][1]})", heading) is not None
 
 
 def _plain(text: str) -> str:

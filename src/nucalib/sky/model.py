@@ -11,7 +11,7 @@ from nucalib.errors import InputError
 from nucalib.sky.atmosphere import Atmosphere
 from nucalib.sky.cosmology import Cosmology
 from nucalib.sky.declination_table import DeclinationTable
-from nucalib.sky.spectra import PowerLaw
+from nucalib.sky.spectra import PowerLaw, Spectrum
 
 GEV_PER_ERG = 624.150907446
 
@@ -39,12 +39,12 @@ class Backgrounds:
 class SkyModel:
     """The shapes of all components; their normalisations and indices are parameters.
 
-    The bounds of `source_spectrum` hold in `source_frame`. Those of `diffuse_spectrum` hold at
+    The energies of `source_spectrum` hold in `source_frame`. Those of `diffuse_spectrum` hold at
     Earth, for the atmosphere too.
     """
 
     atmosphere: Atmosphere
-    source_spectrum: PowerLaw
+    source_spectrum: Spectrum
     diffuse_spectrum: PowerLaw
     source_frame: Literal["source", "earth"]
     cosmology: Cosmology
@@ -61,23 +61,25 @@ class SkyModel:
             )
         return self.atmosphere.total_flux(bounds)
 
-    def spectrum_at_earth(self, source: Source) -> PowerLaw:
+    def spectrum_at_earth(self, source: Source) -> Spectrum:
         if self.source_frame == "earth":
             return self.source_spectrum
-        stretch = 1 + _redshift(source)
-        bounds = self.source_spectrum
-        return PowerLaw(bounds.energy_min / stretch, bounds.energy_max / stretch)
+        return self.source_spectrum.redshifted(_redshift(source, "a spectrum in its own frame"))
+
+    def energy_flux_per_luminosity(self, source: Source) -> float:
+        """GeV /cm²/s at Earth from 1 erg/s (equation 2)."""
+        distance = _distance(self.cosmology, _redshift(source, "a luminosity"))
+        return GEV_PER_ERG / (4 * np.pi * distance**2)
 
     def flux_per_luminosity(self, source: Source, index: Floats) -> FloatArray:
-        """Particles /cm²/s at Earth from 1 erg/s (equations 2 and 3)."""
-        distance = _distance(self.cosmology, _redshift(source))
-        energy_flux = GEV_PER_ERG / (4 * np.pi * distance**2)
+        """Particles /cm²/s at Earth from 1 erg/s (equation 3)."""
+        energy_flux = self.energy_flux_per_luminosity(source)
         return energy_flux / self.spectrum_at_earth(source).mean_energy(index)
 
     def source_cell_flux(self, source: Source, log_edges: FloatArray, index: Floats) -> FloatArray:
         """Particles /cm²/s in each cell of true energy from 1 erg/s."""
         fractions = self.spectrum_at_earth(source).cell_fractions(log_edges, index)
-        return self.flux_per_luminosity(source, index)[..., None] * fractions
+        return np.asarray(self.flux_per_luminosity(source, index))[..., None] * fractions
 
     def diffuse_cell_intensity(self, log_edges: FloatArray, index: Floats) -> FloatArray:
         """Particles /cm²/s/sr in each cell of true energy at Φ_d = 1 /cm²/s."""
@@ -93,9 +95,9 @@ class SkyModel:
         return float(4 * np.pi * intensity / self.diffuse_spectrum.density(energy, index))
 
 
-def _redshift(source: Source) -> float:
+def _redshift(source: Source, purpose: str) -> float:
     if source.redshift is None or source.redshift <= 0:
-        raise InputError(f"{source.name} needs a redshift above 0 to have a luminosity.")
+        raise InputError(f"{source.name} needs a redshift above 0 to have {purpose}.")
     return source.redshift
 
 

@@ -113,6 +113,14 @@ def fixed_alpha_table(fits: pd.DataFrame, alpha: float) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
+def by_scenario(fits: pd.DataFrame, *kinds: str) -> Iterator[pd.DataFrame]:
+    """The replicates of each scenario of these kinds. A study's are views, and need no memory."""
+    wanted = fits["kind"].isin(kinds).to_numpy()
+    for name in fits["scenario"][wanted].unique():
+        rows = np.flatnonzero(wanted & (fits["scenario"] == name).to_numpy())
+        yield fits.iloc[rows[0] : rows[-1] + 1] if np.ptp(rows) < rows.size else fits.iloc[rows]
+
+
 def scenario_labels(skies: pd.DataFrame) -> dict[str, Any]:
     return {key: skies[key].iloc[0] for key in ("scenario", "dec_deg", "redshift", "simulator")}
 
@@ -124,7 +132,7 @@ def _by_method(
     methods = [
         name.removesuffix("_statistic") for name in fits.columns if name.endswith("_statistic")
     ]
-    for _, skies in fits[fits["kind"] == kind].groupby("scenario", sort=False):
+    for skies in by_scenario(fits, kind):
         for method in methods:
             yield (
                 scenario_labels(skies) | {"method": method},

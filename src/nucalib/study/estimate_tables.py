@@ -7,11 +7,19 @@ import numpy as np
 import pandas as pd
 
 from nucalib.calibration import mean_with_error
-from nucalib.study.detection_tables import rate_columns, scenario_labels
+from nucalib.study.detection_tables import by_scenario, rate_columns, scenario_labels
 
-PARAMETERS = ("n", "log10_luminosity", "gamma")
+PARAMETERS = (
+    *("n", "log10_luminosity", "gamma"),
+    *("gamma_above", "log10_cutoff_energy", "log10_break_energy", "curvature", "parameter"),
+)
 LEVELS = (0.5, 0.68, 0.9, 0.95)
 _LABELS = ["scenario", "truth", "dec_deg", "redshift", "simulator", "n_injected", "parameter"]
+
+
+def estimated(fits: pd.DataFrame, parameters: Sequence[str] = PARAMETERS) -> list[str]:
+    """Those of the parameters that these fits had."""
+    return [name for name in parameters if f"bayes_{name}_below" in fits]
 
 
 def coverage_table(fits: pd.DataFrame, parameters: Sequence[str] = PARAMETERS) -> pd.DataFrame:
@@ -50,10 +58,10 @@ def bias_table(fits: pd.DataFrame, parameters: Sequence[str] = PARAMETERS) -> pd
 def _by_parameter(
     fits: pd.DataFrame, parameters: Sequence[str]
 ) -> Iterator[tuple[dict[str, Any], pd.DataFrame, str]]:
-    for _, skies in fits[fits["kind"] != "background"].groupby("scenario", sort=False):
+    for skies in by_scenario(fits, "injected", "fixed", "prior"):
         labels = scenario_labels(skies) | {
             "truth": "prior" if skies["kind"].iloc[0] == "prior" else "fixed",
             "n_injected": skies["n_injected"].iloc[0],
         }
-        for parameter in parameters:
+        for parameter in estimated(skies, parameters):
             yield labels | {"parameter": parameter}, skies, parameter

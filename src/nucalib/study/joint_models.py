@@ -8,12 +8,12 @@ import numpy as np
 
 from nucalib.bayes import Model, Prior, Priors, build_model
 from nucalib.config import Config
-from nucalib.config.calibration import SOUTHERN_LIMIT_DEG
 from nucalib.config.paper import Case
 from nucalib.detector import Selection
 from nucalib.detector.likelihoods import likelihood_of
 from nucalib.errors import InputError
 from nucalib.sky.catalogue import Entry
+from nucalib.sky.emission import FLUX_ENERGY
 from nucalib.study.observatory import Observatory, selection_around
 
 MOST_JOINT_SOURCES = 200
@@ -34,7 +34,9 @@ def joint_model(
     config: Config, observatory: Observatory, entries: Sequence[Entry], case: Case
 ) -> Model:
     priors = Priors.from_config(config.priors)
-    own = [_informed(config, priors, entry) for entry in entries] if case == "informed" else None
+    own = None
+    if case == "informed":
+        own = [_informed(config, observatory, priors, entry) for entry in entries]
     return build_model(
         observatory.detector,
         observatory.sky,
@@ -70,6 +72,8 @@ def with_truths(config: Config, observatory: Observatory, entries: Sequence[Entr
         )
     complete = []
     for entry in entries:
+        mend = "leave it out of population.sources"
+        observatory.detector.site.require_sight(entry.source.name, entry.source.dec, mend)
         _check(entry)
         if entry.luminosity is None:
             assert entry.events is not None
@@ -84,11 +88,6 @@ def with_truths(config: Config, observatory: Observatory, entries: Sequence[Entr
 
 def _check(entry: Entry) -> None:
     source = entry.source
-    if round(math.degrees(source.dec), 9) < SOUTHERN_LIMIT_DEG:
-        raise InputError(
-            f"{source.name} lies south of {SOUTHERN_LIMIT_DEG:g} deg, where the background is of "
-            "muons, which are not simulated; leave it out of population.sources."
-        )
     needs = {
         "a redshift": source.redshift is None,
         "an index": entry.index is None,
@@ -101,14 +100,32 @@ def _check(entry: Entry) -> None:
         )
 
 
-def _informed(config: Config, priors: Priors, entry: Entry) -> tuple[Prior, Prior]:
+def _informed(
+    config: Config, observatory: Observatory, priors: Priors, entry: Entry
+) -> list[Prior]:
     """Priors about the truth, within the common bounds. A dark source keeps the common centre."""
 
     def about(prior: Prior, centre: float, width: float) -> Prior:
-        return replace(prior, centre=float(np.clip(centre, prior.low, prior.high)), width=width)
+        return Prior(float(np.clip(centre, prior.low, prior.high)), width, prior.low, prior.high)
 
     assert entry.index is not None
-    widths, luminosity = config.paper.joint, priors.luminosity
+    widths, strength = config.paper.joint, priors.strength
     if entry.luminosity:
-        luminosity = about(luminosity, math.log(entry.luminosity), widths.luminosity_width)
-    return luminosity, about(priors.index, entry.index, widths.index_width)
+        truth = entry.luminosity
+        if priors.normalisation == "events":
+            truth = expected_events(config, observatory, joint_selection(config, [entry]), entry)
+        elif priors.normalisation == "flux":
+            truth = reference_flux(observatory, entry)
+        strength = about(strength, math.log(truth), widths.luminosity_width)
+    shapes = priors.for_spectrum(observatory.sky.source_spectrum)[0]
+    if "index" in shapes:
+        shapes["index"] = about(shapes["index"], entry.index, widths.index_width)
+    return [strength, *shapes.values()]
+
+
+def reference_flux(observatory: Observatory, entry: Entry) -> float:
+    """dN/dE at 1 TeV of a source with a luminosity and an index."""
+    assert entry.luminosity is not None and entry.index is not None
+    sky, source = observatory.sky, entry.source
+    density = sky.spectrum_at_earth(source).density(FLUX_ENERGY, entry.index)
+    return float(entry.luminosity * sky.flux_per_luminosity(source, entry.index) * density)

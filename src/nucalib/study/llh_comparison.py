@@ -11,7 +11,7 @@ from nucalib.calibration import binomial_rate, mean_with_error, trials_needed
 from nucalib.calibration.comparison import power_difference
 from nucalib.simulate import stream
 from nucalib.study.detection_tables import scenario_labels
-from nucalib.study.estimate_tables import LEVELS
+from nucalib.study.estimate_tables import LEVELS, estimated
 
 STATISTICS = ["bayes_statistic", "llh_statistic"]
 _ESTIMATES = {"bayes": "bayes_{}_mean", "llh": "llh_{}"}
@@ -60,7 +60,7 @@ def method_bias_table(fits: pd.DataFrame) -> pd.DataFrame:
     for _, skies in fits[fits["kind"] == "injected"].groupby("scenario", sort=False):
         labels = [skies[key].iloc[0] for key in _LABELS]
         for method, column in _ESTIMATES.items():
-            for parameter in _PARAMETERS:
+            for parameter in estimated(fits, _PARAMETERS):
                 error = (skies[column.format(parameter)] - skies[f"true_{parameter}"]).to_numpy()
                 if (method, parameter) == ("llh", "gamma"):
                     error = error[skies["llh_n"] > 0]
@@ -77,7 +77,7 @@ def method_coverage_table(fits: pd.DataFrame) -> pd.DataFrame:
     for _, skies in fits[fits["kind"] != "background"].groupby("scenario", sort=False):
         labels = [skies[key].iloc[0] for key in _LABELS]
         labels.append("prior" if skies["kind"].iloc[0] == "prior" else "fixed")
-        for parameter in _PARAMETERS:
+        for parameter in estimated(fits, _PARAMETERS):
             for level in LEVELS:
                 covered = {
                     "bayes": abs(skies[f"bayes_{parameter}_below"] - 0.5) <= level / 2,

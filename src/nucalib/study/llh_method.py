@@ -9,22 +9,26 @@ from nucalib.frequentist import (
     Profile,
     likelihood_ratio,
     model_background,
-    power_laws,
     signal_model,
+    spectrum_family,
 )
+from nucalib.frequentist.background import Background
 from nucalib.sky import Source
 from nucalib.study.observatory import Observatory
 from nucalib.study.skies import Replicate, Skies
 
 
 def model_fitter(
-    observatory: Observatory, selection: Selection, source: Source
+    observatory: Observatory,
+    selection: Selection,
+    source: Source,
+    measured: Background | None = None,
 ) -> Callable[[Events], Profile]:
-    """Fits the selected events of simulated skies, with the true shape of their background."""
+    """Fits the selected events of simulated skies, with their `measured` or true background."""
     detector, sky = observatory.detector, observatory.sky
-    spectra = power_laws(detector.log_energy_edges, bounds=sky.spectrum_at_earth(source))
+    spectra = spectrum_family(detector.log_energy_edges, spectrum=sky.spectrum_at_earth(source))
     signal = signal_model(detector, selection, spectra, [source])
-    background = model_background(detector, selection, sky, observatory.backgrounds)
+    background = measured or model_background(detector, selection, sky, observatory.backgrounds)
     return lambda events: Profile(likelihood_ratio(signal, background, events))
 
 
@@ -34,12 +38,12 @@ def llh_method(skies: Skies) -> Callable[[Replicate], dict[str, float]]:
     `*_drop` is how far TS falls at the truth, which gives the coverage at any level.
     """
     (source,) = skies.model.sources
-    fitter = model_fitter(skies.observatory, skies.model.selection, source)
+    fitter = model_fitter(skies.observatory, skies.model.selection, source, skies.model.measured)
 
     def method(replicate: Replicate) -> dict[str, float]:
         profile = fitter(replicate.events)
         fit, intervals = profile.ratio.best, profile.intervals(0.9)
-        n, gamma = replicate.truth["n"], replicate.truth["gamma"]
+        n, gamma = replicate.truth["n"], replicate.truth.get("gamma", np.nan)
         return {
             "statistic": fit.ts,
             "converged": bool(np.isfinite(fit.ts)),

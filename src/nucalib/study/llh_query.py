@@ -11,7 +11,7 @@ from nucalib.arrays import FloatArray
 from nucalib.detector import Detector
 from nucalib.detector.cleaning import read_clean_events
 from nucalib.errors import InputError
-from nucalib.frequentist import Sample, SpectrumFamily, power_laws
+from nucalib.frequentist import Sample, SpectrumFamily, spectrum_family
 from nucalib.frequentist.spectra import INDEX_RANGE
 from nucalib.sky import Region
 from nucalib.study.query import MAX_TRIALS, Query
@@ -80,7 +80,7 @@ class LlhQuery(Query):
 
     def spectra(self, detector: Detector) -> SpectrumFamily:
         free = self.gamma_min, self.gamma_max
-        return power_laws(
+        return spectrum_family(
             detector.log_energy_edges, free if self.gamma is None else (self.gamma,) * 2
         )
 
@@ -111,7 +111,7 @@ def require_affordable(fits: int) -> None:
         )
 
 
-def read_sample(query: LlhQuery) -> tuple[Sample, dict[str, Any], str]:
+def read_sample(query: Query) -> tuple[Sample, dict[str, Any], str]:
     """The query's events, its settings with seasons and counts filled in, and a line on both."""
     detector, events, counts = read_clean_events(query.data, query.seasons)
     found = {"seasons": detector.season_names, "events": vars(counts) | {"used": counts.used}}

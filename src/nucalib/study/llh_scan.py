@@ -27,14 +27,15 @@ def scan_sky(query: LlhQuery) -> LlhResult:
     )
     fits = fits.assign(ra_deg=np.degrees(fits["ra"]), dec_deg=np.degrees(fits["dec"]))
     tables = {"summary": _hot_spots(fits), "scan": fits}
-    return LlhResult(settings, note, {k: t.drop(columns=["ra", "dec"]) for k, t in tables.items()})
+    inner = fits.columns.intersection(["ra", "dec", "p_ranking"])
+    return LlhResult(settings, note, {k: table.drop(columns=inner) for k, table in tables.items()})
 
 
 def _hot_spots(fits: pd.DataFrame) -> pd.DataFrame:
     """The most significant pixels, each well away from every better one."""
     ranked = fits.dropna(subset="ts").sort_values("ts", ascending=False, kind="stable")
-    if "p_value" in fits:
-        ranked = ranked.sort_values("p_value", kind="stable")
+    if "p_ranking" in fits:
+        ranked = ranked.sort_values("p_ranking", kind="stable")
     spots: list[pd.DataFrame] = []
     while len(spots) < _HOT_SPOTS and not ranked.empty:
         spots.append(ranked[:1])

@@ -8,30 +8,39 @@ import pandas as pd
 
 from nucalib.calibration.tails import NullDistribution
 from nucalib.config import Config
-from nucalib.config.calibration import SOUTHERN_LIMIT_DEG
 from nucalib.detector import Selection
 from nucalib.detector.folding import source_exposure
-from nucalib.frequentist import Injection, Sample, SignalTrials, model_background, power_law_flux
+from nucalib.frequentist import (
+    Injection,
+    Sample,
+    SignalTrials,
+    model_background,
+    spectrum_family,
+    unit_flux,
+)
 from nucalib.simulate import stream
 from nucalib.simulate.scramble import scramble_keys
 from nucalib.sky import Source
 from nucalib.sky.catalogue import Entry
+from nucalib.study.joint_models import reference_flux
 from nucalib.study.observatory import Observatory
 from nucalib.study.whole_sky import simulate_sky, sky_north_of
 
 
 def sensitivity_table(config: Config, observatory: Observatory) -> pd.DataFrame:
     """Sensitivity and discovery potentials at each declination, from scrambles of one sky."""
-    settings, selection = config.llh.sensitivity, _northern(config)
+    settings, selection = config.llh.sensitivity, _sheltered_sky(config, observatory)
     detector, sky = observatory.detector, observatory.sky
     events = simulate_sky(observatory, selection, [], config.simulator, config.seed, "sensitivity")
     events = events[events.dec.argsort()]  # a band's events then lie close in memory
     background = model_background(detector, selection, sky, observatory.backgrounds)
     sample = Sample(detector, events, background, selection)
-    flux = power_law_flux(detector.log_energy_edges, settings.index, sky.source_spectrum)
+    edges, spectrum = detector.log_energy_edges, sky.source_spectrum
+    flux = unit_flux(edges, spectrum.first_parameter(settings.index), spectrum)
+    family = spectrum_family(edges, spectrum=spectrum)
     rows = []
     for dec in settings.declinations:
-        search = sample.search(Source(f"δ = {dec:g}°", 0.0, math.radians(dec)))
+        search = sample.search(Source(f"δ = {dec:g}°", 0.0, math.radians(dec)), spectra=family)
         keys = scramble_keys(config.seed, settings.background_trials, repr(dec))
         signal = SignalTrials(
             Injection(search, flux, config.simulator),
@@ -50,17 +59,19 @@ def source_strengths(
 ) -> pd.DataFrame:
     """Flux at 1 TeV and expected events of the northern sources whose emission is stated."""
     detector, sky, rows = observatory.detector, observatory.sky, []
-    edges, selection = detector.log_energy_edges, _northern(config)
+    edges, selection = detector.log_energy_edges, _sheltered_sky(config, observatory)
     for number, entry in enumerate(entries, start=1):
         source, dec = entry.source, math.degrees(entry.source.dec)
-        if not (entry.luminosity and entry.index and source.redshift and dec > SOUTHERN_LIMIT_DEG):
+        if not (entry.luminosity and entry.index and source.redshift and detector.site.sees(dec)):
             continue
         flux = entry.luminosity * sky.source_cell_flux(source, edges, entry.index)
-        unit = power_law_flux(edges, entry.index, sky.spectrum_at_earth(source))
         events = source_exposure(detector, selection, source) @ flux
-        rows.append((number, source.name, dec, entry.index, flux.sum() / unit.sum(), events))
+        rows.append(
+            (number, source.name, dec, entry.index, reference_flux(observatory, entry), events)
+        )
     return pd.DataFrame(rows, columns=["number", "name", "dec_deg", "gamma", "flux_1tev", "events"])
 
 
-def _northern(config: Config) -> Selection:
-    return sky_north_of(SOUTHERN_LIMIT_DEG, config.selection.min_energy_reco)
+def _sheltered_sky(config: Config, observatory: Observatory) -> Selection:
+    south = observatory.detector.site.declination_range[0]
+    return sky_north_of(south, config.selection.min_energy_reco)

@@ -11,7 +11,7 @@ import pandas as pd
 from nucalib.arrays import FloatArray
 from nucalib.calibration.tails import NullDistribution, post_trial_p_value
 from nucalib.errors import InputError
-from nucalib.frequentist import Injection, Profile, Search, SignalTrials, power_law_flux
+from nucalib.frequentist import Injection, Profile, Search, SignalTrials, unit_flux
 from nucalib.frequentist.parallel import mapped
 from nucalib.frequentist.profile import CONTOUR_LEVELS
 from nucalib.frequentist.signal import require_stackable
@@ -128,6 +128,6 @@ def _differential(
 def _signal_trials(
     query: LlhQuery, search: Search, null: NullDistribution, bounds: PowerLaw | None
 ) -> SignalTrials:
-    flux = power_law_flux(search.sample.detector.log_energy_edges, query.inject_gamma, bounds)
+    flux = unit_flux(search.sample.detector.log_energy_edges, query.inject_gamma, bounds)
     rng = stream(query.seed, "injection", f"{search.signal.sources[0].dec:.9f}", str(bounds))
     return SignalTrials(Injection(search, flux), null, rng, query.precision)

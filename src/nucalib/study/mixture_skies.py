@@ -48,6 +48,7 @@ class SourceMixture:
 
     @cached_property
     def _nodes(self) -> tuple[FloatArray, FloatArray]:
-        shape = np.append(self.settings.indices, REACH_INDEX)[:, None]
+        source = self.model.components[0]
+        shape = np.array([source.shape_at(i) for i in (*self.settings.indices, REACH_INDEX)])
         events = np.append(self.settings.events, REACH_EVENTS)
-        return shape, np.log(events / self.model.components[0].count_per_norm(shape)[:, None])
+        return shape, np.log(events / source.count_per_norm(shape)[:, None])

@@ -1,6 +1,7 @@
 """The detector, sky and selection that a config describes."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -8,20 +9,29 @@ import numpy as np
 from nucalib.config import Config
 from nucalib.config.physics import SelectionConfig
 from nucalib.config.study import BUILTIN
-from nucalib.detector import Detector, Selection, read_detector
+from nucalib.detector import Detector, Events, Selection, read_detector
 from nucalib.detector.builtin import builtin_detector
+from nucalib.detector.cleaning import EventCounts, read_clean_events
 from nucalib.detector.seasons import SECONDS_PER_YEAR
+from nucalib.detector.storage import load_detector, load_events, save_detector
+from nucalib.detector.systematic import widened_detector, widened_events
+from nucalib.simulate.real_sky import RealSky
 from nucalib.sky import Backgrounds, Cosmology, PowerLaw, Region, SkyModel, Source, read_atmosphere
 from nucalib.sky.builtin_atmosphere import builtin_atmosphere
+from nucalib.study.spectrum import configured_spectrum
 
 
 @dataclass(frozen=True, eq=False)
 class Observatory:
-    """What every simulation and fit of a study shares. `backgrounds` are the true values."""
+    """What every simulation and fit of a study shares. `backgrounds` are the true values.
+
+    There is a `real_sky` if the config takes its background from data.
+    """
 
     detector: Detector
     sky: SkyModel
     backgrounds: Backgrounds
+    real_sky: RealSky | None = None
 
 
 def configured_detector(config: Config) -> Detector:
@@ -31,17 +41,44 @@ def configured_detector(config: Config) -> Detector:
         detector = detector.only(config.seasons)
     if config.livetime is not None:
         detector = detector.with_livetime(config.livetime * SECONDS_PER_YEAR)
-    return detector
+    return widened_detector(detector, math.radians(config.ang_err_systematic))
 
 
-def configured_observatory(config: Config, detector: Detector | None = None) -> Observatory:
-    """A job passes the `detector` that the workflow has stored, and so needs no cache."""
+def configured_data(config: Config) -> tuple[Detector, Events, EventCounts]:
+    """A release's seasons that have events, and those events."""
+    detector, events, counts = read_clean_events(Path(config.detector), config.seasons)
+    systematic = math.radians(config.ang_err_systematic)
+    return widened_detector(detector, systematic), widened_events(events, systematic), counts
+
+
+def store_inputs(config: Config, path: Path) -> None:
+    """Write all that the workflow's jobs need of a release, so that they need no cache."""
+    if config.background == "data":
+        detector, events, _ = configured_data(config)
+        save_detector(detector, path, events)
+    else:
+        save_detector(configured_detector(config), path)
+
+
+def stored_observatory(config: Config, path: Path) -> Observatory:
+    events = load_events(path) if config.background == "data" else None
+    return configured_observatory(config, load_detector(path), events)
+
+
+def configured_observatory(
+    config: Config, detector: Detector | None = None, events: Events | None = None
+) -> Observatory:
+    """`detector` and `events` stand in for those that the config names."""
+    if detector is None and config.background == "data":
+        detector, events, _ = configured_data(config)
     settings = config.sky
     source, background = settings.source_spectrum, settings.background_spectrum
     builtin = config.atmosphere == BUILTIN
+    atmosphere = builtin_atmosphere() if builtin else read_atmosphere(Path(config.atmosphere))
+    detector = detector or configured_detector(config)
     sky = SkyModel(
-        atmosphere=builtin_atmosphere() if builtin else read_atmosphere(Path(config.atmosphere)),
-        source_spectrum=PowerLaw(source.energy_min, source.energy_max),
+        atmosphere=replace(atmosphere, site=detector.site),
+        source_spectrum=configured_spectrum(source),
         diffuse_spectrum=PowerLaw(background.energy_min, background.energy_max),
         source_frame=source.frame,
         cosmology=Cosmology(settings.cosmology.hubble_constant, settings.cosmology.omega_matter),
@@ -52,7 +89,8 @@ def configured_observatory(config: Config, detector: Detector | None = None) -> 
         diffuse_index=diffuse.index,
         atmospheric_flux=sky.tabulated_atmospheric_flux,
     )
-    return Observatory(detector or configured_detector(config), sky, backgrounds)
+    real_sky = None if events is None else RealSky.of(detector, events)
+    return Observatory(detector, sky, backgrounds, real_sky)
 
 
 def selection_around(sources: list[Source], settings: SelectionConfig) -> Selection:

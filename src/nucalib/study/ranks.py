@@ -7,7 +7,7 @@ import pandas as pd
 
 from nucalib.arrays import FloatArray
 from nucalib.bayes import Fit, Model
-from nucalib.bayes.quantities import shared_quantities, source_quantities
+from nucalib.bayes.quantities import shared_quantities, source_quantities, varied_names
 from nucalib.calibration.ranks import uniformity_p_value
 
 # Far fewer than any converged fit's ESS, so that the thinned draws are independent in effect.
@@ -49,14 +49,14 @@ def _parameters(model: Model, theta: FloatArray) -> dict[str, FloatArray]:
     sources = source_quantities(model, theta)
     named = {"n": np.log(sources["n"].sum(axis=1))}
     several = len(model.sources) > 1
-    for name in ("n", "log10_luminosity", "gamma")[not several :]:
+    for name in varied_names(model)[not several :]:
         values = np.log(sources[name]) if name == "n" else sources[name]
         if name != "n" and model.components[0].norm == model.components[len(values.T) - 1].norm:
             named[name] = values[:, 0]
         else:
             named |= {f"{name}_{k}": column for k, column in enumerate(values.T, start=1)}
     for name, values in shared_quantities(model, theta).items():
-        named[name] = np.log(values) if name.endswith(("flux", "spread")) else values
+        named[name] = np.log(values) if name.endswith(("flux", "scale", "spread")) else values
     return named
 
 

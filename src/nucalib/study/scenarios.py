@@ -14,7 +14,7 @@ type Kind = Literal["background", "injected", "prior", "mixture"]
 # The settings that a replicate's row depends on, besides its scenario.
 FIT_KEYS = (
     *("seed", "detector", "seasons", "livetime", "atmosphere", "simulator", "likelihood"),
-    *("selection", "sky", "priors"),
+    *("background", "ang_err_systematic", "selection", "sky", "priors"),
 )
 # Quadrature is so much cheaper than Stan that its batches can be this many times longer.
 _QUADRATURE_BATCH = 20
@@ -87,7 +87,8 @@ def scenarios(config: Config) -> dict[Scenario, int]:
 def rank_scenarios(config: Config) -> dict[Scenario, int]:
     """Ranks need skies that follow the likelihood; if the study's do, its fits serve both."""
     position, most = config.calibration.positions[0], config.calibration.prior.max_excess_events
-    own = (config.simulator, config.likelihood) == (REFERENCE.simulator, REFERENCE.likelihood)
+    reference = REFERENCE.simulator, REFERENCE.likelihood, "model"
+    own = (config.simulator, config.likelihood, config.background) == reference
     scenario = Scenario("prior", position.dec, position.redshift, max_excess_events=most)
     return {replace(scenario, variant=None if own else REFERENCE.name): config.ranks.replicates}
 

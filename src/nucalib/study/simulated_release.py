@@ -13,13 +13,14 @@ from nucalib.config.study import BUILTIN
 from nucalib.detector import Detector
 from nucalib.detector.fixed_width import decimal, write_columns
 from nucalib.detector.release import response_name
-from nucalib.detector.release_files import TableFile, find_tables
 from nucalib.detector.release_writing import write_area, write_events, write_smearing, write_uptime
 from nucalib.errors import InputError
 from nucalib.files import written_whole
 from nucalib.outputs import prepare_output_folder, seal_output_folder
 from nucalib.provenance import write_csv, write_provenance
+from nucalib.release_layout import TableFile, find_tables
 from nucalib.simulate import SimulatedEvents
+from nucalib.site import SOUTH_POLE
 from nucalib.sky.catalogue import Entry
 from nucalib.study.observatory import configured_observatory
 from nucalib.study.sources import catalogue_table, listed_populations
@@ -46,7 +47,7 @@ def simulate_release(config: Config, folder: Path) -> SimulatedEvents:
         config.seed,
         "whole sky",
         stated_counts=settings.counts == "stated",
-        filler=settings.southern_filler,
+        filler=settings.southern_filler if observatory.detector.site == SOUTH_POLE else 0,
     )
     write_release(folder, observatory.detector, events, entries, config)
     return events
@@ -66,7 +67,7 @@ def write_release(
     writers["truth.csv"] = partial(write_csv, catalogue_table(truth))
     for number, season in enumerate(detector.seasons):
         own = events[events.season == number]
-        writers[f"events/{season.name}_exp.csv"] = partial(write_events, own)
+        writers[f"events/{season.name}_exp.csv"] = partial(write_events, own, site=detector.site)
         writers[f"truth/{season.name}.csv"] = partial(_write_event_truth, own)
     # Last, because a folder with no uptime is no release: an interrupted run can't be misread.
     for season in detector.seasons:
@@ -102,7 +103,7 @@ def _response_writers(detector: Detector, config: Config) -> Writers:
         f"irfs/{name}_{kind}.csv": partial(_copy, files[kind][name])
         for name in (response_name(release, season, complete) for season in detector.season_names)
         for kind in ("effectiveArea", "smearing")
-    }
+    } | {name: partial(_copy, file) for name, file in files["site"].items()}
 
 
 def _copy(table: TableFile, path: Path) -> None:

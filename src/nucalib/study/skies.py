@@ -10,6 +10,8 @@ from nucalib.bayes import Model, Priors, build_model
 from nucalib.bayes.mixture import Mixture
 from nucalib.bayes.quantities import source_quantities
 from nucalib.config import Config
+from nucalib.config.physics import PriorsConfig
+from nucalib.detector import Detector
 from nucalib.detector.likelihoods import LikelihoodName
 from nucalib.errors import InputError
 from nucalib.simulate import SimulatedEvents, stream
@@ -72,7 +74,7 @@ class Skies:
             injected = scenario.n_injected, scenario.index
         if injected is not None:
             source = self.world.model.components[0]
-            theta[[source.norm, *source.shape]] = 0, injected[1]
+            theta[[source.norm, *source.shape]] = 0, *source.shape_at(injected[1])
             theta[source.norm] = np.log(injected[0]) - source.log_count(theta[None])[0]
             counts = [round(injected[0])] if scenario.counts == "fixed" else None
         return Replicate(self, number, self.world.simulate(rng, theta, counts), theta)
@@ -97,6 +99,9 @@ class Skies:
 def background_truth(model: Model, observatory: Observatory) -> FloatArray:
     """theta with the true backgrounds, and NaN in every other column."""
     theta, truth = np.full(len(model.priors), np.nan), observatory.backgrounds
+    if model.measured is not None:
+        theta[model.components[-1].norm] = 0
+        return theta
     diffuse, atmospheric = model.components[-2:]
     theta[[diffuse.norm, atmospheric.norm]] = np.log([truth.diffuse_flux, truth.atmospheric_flux])
     theta[diffuse.shape[0]] = truth.diffuse_index
@@ -122,7 +127,7 @@ def prior_sky(
             return events, theta
     raise InputError(
         "Nearly every sky drawn from the prior has more events than max_excess_events allows; "
-        "raise it, or lower priors.luminosity."
+        "raise it, or lower the prior on the source's strength."
     )
 
 
@@ -134,13 +139,20 @@ def scenario_skies(config: Config, observatory: Observatory, scenario: Scenario)
         scenario_variant(config, scenario),
     )
     detector, sky = observatory.detector, observatory.sky
+    measured = None
+    if observatory.real_sky is not None and scenario.variant is None:
+        measured = observatory.real_sky.background(selection, away=False)
+    else:
+        mend = "the checks simulate theirs at the first of calibration.positions"
+        detector.site.require_sight("The source", sources[0].dec, mend)
+
+    def model_of(detector: Detector, priors: PriorsConfig, likelihood: LikelihoodName) -> Model:
+        setting = detector, sky, selection, sources, Priors.from_config(priors)
+        return build_model(*setting, likelihood=likelihood, measured=measured)
+
     truthful: LikelihoodName = "table" if variant.simulator == "detector" else "rayleigh"
-    priors = Priors.from_config(config.priors)
-    world = World(
-        build_model(detector, sky, selection, sources, priors, likelihood=truthful), variant
-    )
+    world = World(model_of(detector, config.priors, truthful), variant)
     if variant.table_sample:
         detector = with_sampled_tables(detector, variant.table_sample, stream(config.seed, "table"))
-    priors = Priors.from_config(config.priors.changed(variant.priors))
-    model = build_model(detector, sky, selection, sources, priors, likelihood=variant.likelihood)
+    model = model_of(detector, config.priors.changed(variant.priors), variant.likelihood)
     return Skies(config, observatory, scenario, model, world)

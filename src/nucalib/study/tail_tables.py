@@ -102,7 +102,7 @@ def tail_reach(skies: pd.DataFrame, model: Model, rng: np.random.Generator) -> p
         return float(np.exp(np.interp(power, rising, np.log(REACH_EVENTS), np.nan, np.nan)))
 
     theta = np.zeros((1, len(model.priors)))
-    theta[0, model.components[0].shape[0]] = REACH_INDEX
+    theta[0, model.components[0].shape] = model.components[0].shape_at(REACH_INDEX)
     unit = source_quantities(model, theta)
     resamples = rng.integers(len(skies), size=(_RESAMPLES, len(skies)))
     rows = []

@@ -11,7 +11,6 @@ from nucalib.bayes.mixture import Component
 from nucalib.bayes.predictive import simulate_at
 from nucalib.config.checks import Variant
 from nucalib.detector import Detector
-from nucalib.detector.response import build_response
 from nucalib.detector.smearing import Smearing
 from nucalib.simulate import SimulatedEvents, Simulator
 
@@ -75,14 +74,7 @@ class World:
 
 def with_sampled_tables(detector: Detector, size: int, rng: np.random.Generator) -> Detector:
     """The detector as a release would describe it, with `size` events in a smearing table."""
-    sampled = {
-        response: build_response(
-            response.area_table, _sampled(response.smearing, size, rng), response.log_energy_edges
-        )
-        for response in dict.fromkeys(season.response for season in detector.seasons)
-    }
-    seasons = (replace(season, response=sampled[season.response]) for season in detector.seasons)
-    return replace(detector, seasons=tuple(seasons))
+    return detector.with_smearing(lambda smearing: _sampled(smearing, size, rng))
 
 
 def _sampled(smearing: Smearing, size: int, rng: np.random.Generator) -> Smearing:

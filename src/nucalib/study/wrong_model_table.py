@@ -9,7 +9,7 @@ from scipy.special import logit
 from nucalib.calibration import TooFewTrials, detection_threshold
 from nucalib.config.checks import REFERENCE
 from nucalib.study.detection_tables import rate_columns
-from nucalib.study.estimate_tables import PARAMETERS
+from nucalib.study.estimate_tables import estimated
 
 LEVEL = 0.9
 
@@ -37,7 +37,7 @@ def wrong_model_table(fits: pd.DataFrame, target_rate: float, alpha: float) -> p
             )
             if not np.isnan(threshold)
         }
-        for parameter in PARAMETERS:
+        for parameter in estimated(prior, ("n", "log10_luminosity", "gamma")):
             inside = abs(prior[f"bayes_{parameter}_below"] - 0.5) <= LEVEL / 2
             measures[f"coverage_{parameter}"] = prior, inside
         labels = {"variant": variant, "simulator": skies["simulator"].iloc[0]}

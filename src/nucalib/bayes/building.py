@@ -1,0 +1,161 @@
+"""Lays out a model's components, and the columns of theta that each one reads."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from nucalib.bayes.mixture import Component
+from nucalib.bayes.model import Group, Model, Pooling
+from nucalib.bayes.priors import Pool, Prior, Priors
+from nucalib.config.physics import Normalisation
+from nucalib.detector import Detector, Selection
+from nucalib.detector.likelihoods import Likelihood, LikelihoodName, likelihood_of
+from nucalib.errors import InputError
+from nucalib.simulate.real_sky import MeasuredBackground
+from nucalib.sky import SkyModel, Source, Spectrum
+from nucalib.sky.emission import FLUX_ENERGY, Emission, Measure
+from nucalib.sky.spectrum_tables import TabulatedSpectrum
+
+
+def build_model(
+    detector: Detector,
+    sky: SkyModel,
+    selection: Selection,
+    sources: Sequence[Source],
+    priors: Priors,
+    pooling: Pooling = "independent",
+    source_priors: Sequence[Sequence[Prior]] | None = None,
+    likelihood: LikelihoodName = "rayleigh",
+    measured: MeasuredBackground | None = None,
+) -> Model:
+    """The model of one source or many, over a `measured` background or else the sky's own.
+
+    Their strengths and spectra are `independent`, `shared` by all, or drawn from a population whose
+    means and spreads of strength and index are inferred (`partial`). Independent sources may each
+    have their own `source_priors`: on the log strength, and then on each free parameter.
+    """
+    if source_priors is not None and pooling != "independent":
+        raise InputError("A prior for each source needs independent sources.")
+    response = likelihood_of(detector, likelihood, with_ang_err=measured is None)
+    free, fixed = priors.for_spectrum(sky.source_spectrum)
+    common = [priors.strength, *free.values()]
+    populations = _populations(priors, free) if pooling == "partial" else []
+    for place, (mean, log_spread) in enumerate(populations):
+        common[place] = _marginal(mean, log_spread)
+    own = source_priors or [common] * (1 if pooling == "shared" else len(sources))
+    columns = [prior for group in own for prior in group]
+    pooled = [tuple(range(place, len(columns), len(common))) for place in range(len(populations))]
+    components = []
+    for number, source in enumerate(sources):
+        spectrum = sky.spectrum_at_earth(source).with_values(fixed)
+        first = 0 if pooling == "shared" else number * len(common)
+        layout = first, tuple(free), priors.normalisation
+        components.append(_source(response, sky, selection, source, spectrum, *layout))
+    atmosphere = sky.atmospheric_cell_intensity(detector.log_energy_edges)
+    if measured is None:
+        expected = float(response.sky_exposure(selection, atmosphere).sum())
+        components.append(_diffuse(response, sky, selection, len(columns)))
+        components.append(Component.of_fixed_shape("atmospheric", len(columns) + 2, expected))
+        columns += [priors.diffuse_flux, priors.diffuse_index, priors.atmospheric_flux]
+    else:
+        components.append(
+            Component.of_fixed_shape("background", len(columns), measured.expected.sum())
+        )
+        columns.append(priors.background_scale)
+    _require_response(components[-1].name, components[-1].exposure.sum())
+    pools = tuple(Pool(len(columns) + 2 * k, members) for k, members in enumerate(pooled))
+    columns += [prior for population in populations for prior in population]
+    return Model(
+        response,
+        sky,
+        selection,
+        tuple(sources),
+        tuple(components),
+        tuple(columns),
+        _groups(components, columns),
+        pools,
+        priors.normalisation,
+        atmosphere,
+        measured,
+    )
+
+
+def luminosity_measure(sky: SkyModel, source: Source, spectrum: Spectrum) -> Measure:
+    return Measure.integral(spectrum, 1, 1 / sky.energy_flux_per_luminosity(source))
+
+
+def _source(
+    response: Likelihood,
+    sky: SkyModel,
+    selection: Selection,
+    source: Source,
+    spectrum: Spectrum,
+    column: int,
+    free: tuple[str, ...],
+    normalisation: Normalisation,
+) -> Component:
+    edges, exposure = (
+        response.detector.log_energy_edges,
+        response.source_exposure(selection, source),
+    )
+    measure = Measure.count(spectrum, edges, exposure)
+    _require_response(source.name, measure.weights.sum())
+    if normalisation == "luminosity":
+        measure = luminosity_measure(sky, source, spectrum)
+    elif normalisation == "flux":
+        measure = Measure.flux()
+        if isinstance(spectrum, TabulatedSpectrum) and not spectrum.contains(FLUX_ENERGY):
+            raise InputError(
+                "A prior on flux is at 1 TeV, which the tabulated spectrum does not reach; set "
+                "priors.normalisation to events or luminosity."
+            )
+    shape = tuple(range(column + 1, column + 1 + len(free)))
+    emission = Emission(spectrum, free, measure, edges)
+    return Component.emitting(source.name, column, shape, exposure, emission)
+
+
+def _diffuse(response: Likelihood, sky: SkyModel, selection: Selection, column: int) -> Component:
+    spectrum, edges = sky.diffuse_spectrum, response.detector.log_energy_edges
+    emission = Emission(spectrum, ("index",), Measure.integral(spectrum, 0, 4 * np.pi), edges)
+    exposure = response.sky_exposure(selection)
+    _require_response("the diffuse flux", float(emission.cells[1] @ exposure))
+    return Component.emitting("diffuse", column, (column + 1,), exposure, emission)
+
+
+def _require_response(name: str, exposure: float) -> None:
+    if not exposure > 0:
+        raise InputError(
+            f"The detector has no response to {name} here; check the position, the spectrum's "
+            "bounds and the cut on energy."
+        )
+
+
+def _populations(priors: Priors, free: dict[str, Prior]) -> list[tuple[Prior, Prior]]:
+    """The priors of the mean and the log spread of each pooled parameter."""
+    pairs = [(priors.strength, priors.luminosity_spread)]
+    if "index" in free:
+        pairs.append((free["index"], priors.index_spread))
+    if not all(mean.is_plain for mean, _ in pairs):
+        raise InputError(
+            "Partial pooling needs a lognormal or loguniform prior on the sources' strength, and a "
+            "normal or uniform one on their index."
+        )
+    return pairs
+
+
+def _marginal(mean: Prior, log_spread: Prior) -> Prior:
+    """Roughly the prior of a population's member, over all means and spreads."""
+    return replace(mean, width=float(np.hypot(mean.width, np.exp(log_spread.centre))))
+
+
+def _groups(components: list[Component], priors: list[Prior]) -> tuple[Group, ...]:
+    middle = np.array([[prior.middle for prior in priors]])
+    members: dict[int, list[int]] = {component.norm: [] for component in components}
+    for number in np.argsort([-c.log_count(middle)[0] for c in components], kind="stable"):
+        members[components[number].norm].append(int(number))
+    return tuple(
+        Group(tuple(own), norm, leader.shape, bool(leader.emission) and priors[norm].spread > 1)
+        for norm, own in members.items()
+        for leader in [components[own[0]]]
+    )

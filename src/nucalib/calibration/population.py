@@ -1,0 +1,55 @@
+"""Tests of a whole list of p-values, and significances."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import bdtrc, ndtri
+
+from nucalib.arrays import FloatArray, Floats
+from nucalib.calibration.tails import rank_among_best, ranking_p_values
+
+
+def binomial_p_values(p_values: FloatArray) -> FloatArray:
+    """For each k, the chance that k or more of N tests are as low as the k-th lowest.
+
+    The tests run along the first axis. This is equation 5 of Abbasi et al. (2021).
+
+    >>> binomial_p_values(np.array([0.5, 0.1])).round(2).tolist()
+    [0.19, 0.25]
+    """
+    ranked = np.sort(p_values, axis=0)
+    return np.asarray(bdtrc(np.arange(len(ranked)), len(ranked), ranked.T).T)
+
+
+@dataclass(frozen=True, eq=False)
+class BinomialTest:
+    """`local[test, sky]` are the background skies' p-values, and `least` their least of equation 5."""
+
+    p_post_trial: float
+    local: FloatArray
+    least: FloatArray
+
+
+def binomial_test(observed: FloatArray, trials: FloatArray) -> BinomialTest:
+    """How often a background sky of `trials[test, sky]` has as low a least binomial p-value."""
+    local = ranking_p_values(observed, trials)
+    least = binomial_p_values(local).min(axis=0)
+    return BinomialTest(float(rank_among_best(least[:1], least[1:])[0]), local[:, 1:], least[1:])
+
+
+def sidak(p_value: Floats, tests: int) -> FloatArray:
+    """The chance that the best of so many independent tests is as low."""
+    return np.asarray(1 - (1 - p_value) ** tests)
+
+
+def significance(p_value: Floats) -> FloatArray:
+    """One-sided, in standard deviations; 0 from a p-value of one half up."""
+    return np.asarray(np.maximum(-ndtri(p_value), 0.0)) + 0.0
+
+
+def shared_significance(p_value: float, part_p_values: FloatArray) -> FloatArray:
+    """The parts' significances, scaled to add in quadrature to the whole's: equation D4."""
+    parts = significance(part_p_values)
+    if not parts.any():
+        parts = np.ones(parts.size)
+    return np.asarray(significance(p_value) * parts / np.linalg.norm(parts))

@@ -1,0 +1,144 @@
+"""Real events as a background: its density in a region, and skies made by scrambling them."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from nucalib.arrays import BoolArray, FloatArray, IntArray
+from nucalib.detector import Detector, Events, Selection
+from nucalib.detector.data_background import DataBackground, EventCensus
+from nucalib.detector.seasons import Uptime
+from nucalib.errors import InputError
+from nucalib.simulate.forward import ATMOSPHERIC, SimulatedEvents
+from nucalib.simulate.scramble import scrambled_ra
+
+# Nearly all of a source's energetic events, which could bend the estimate, lie this close to it.
+_HIDDEN_RADIUS = np.radians(3)
+# A window's own rate of events counts as much as the seasons' mean rate once it holds this many.
+_EVENTS_TO_TRUST = 100
+
+
+@dataclass(frozen=True, eq=False)
+class RealSky:
+    """Whole seasons of `events`, of which those `in_window` are analysed with `detector`.
+
+    `share` is the part of each season's background that the window is expected to hold.
+    """
+
+    detector: Detector
+    events: Events
+    census: EventCensus
+    in_window: BoolArray
+    share: FloatArray
+
+    @classmethod
+    def of(
+        cls, detector: Detector, events: Events, start: float = -np.inf, stop: float = np.inf
+    ) -> Self:
+        """The window runs from MJD `start` to `stop`. Seasons wholly outside it are left out."""
+        uptimes = [_during(season.uptime, start, stop) for season in detector.seasons]
+        live = np.array([uptime.days > 0 for uptime in uptimes])
+        if not live.any():
+            first = min(season.uptime.start[0] for season in detector.seasons)
+            last = max(season.uptime.stop[-1] for season in detector.seasons)
+            raise InputError(
+                f"These seasons have no uptime in the window; theirs lies within MJD {first:.1f} "
+                f"to {last:.1f}."
+            )
+        if not live.all():
+            events = events[live[events.season]]
+            events = replace(events, season=(live.cumsum() - 1)[events.season])
+        pairs = [(s, u) for s, u in zip(detector.seasons, uptimes, strict=True) if u.days > 0]
+        detector = replace(detector, seasons=tuple(replace(s, uptime=u) for s, u in pairs))
+        census = EventCensus.of(detector, events)
+        in_window = (events.mjd >= start) & (events.mjd <= stop)
+        of_time = np.array([uptime.days / season.uptime.days for season, uptime in pairs])
+        seen = np.bincount(events.season[in_window], minlength=len(pairs))
+        rate = (seen + _EVENTS_TO_TRUST) / (of_time * census.season_sizes + _EVENTS_TO_TRUST)
+        return cls(detector, events, census, in_window, np.minimum(of_time * rate, 1))
+
+    def background(self, selection: Selection, away: bool = True) -> "MeasuredBackground":
+        """The background of a selection, estimated `away` from the centres of its region."""
+        south, north = selection.region.dec_range
+        rows = np.flatnonzero((self.events.dec >= south) & (self.events.dec <= north))
+        band, hidden = self.events[rows], None
+        if away:
+            cores = replace(selection.region, radius=min(selection.region.radius, _HIDDEN_RADIUS))
+            hidden = cores, band[cores.contains(band.ra, band.dec)]
+        estimate = self.census.estimate(hidden)
+        estimate = replace(estimate, counts=estimate.counts * self.share)
+        return MeasuredBackground(self, selection, estimate, rows)
+
+
+@dataclass(frozen=True, eq=False)
+class MeasuredBackground:
+    """`rows` are the real sky's events at the declinations of the selection."""
+
+    sky: RealSky
+    selection: Selection
+    estimate: DataBackground
+    rows: IntArray
+
+    @cached_property
+    def expected(self) -> FloatArray:
+        """By season."""
+        return self.estimate.expected(self.selection)
+
+    def density(self, events: Events) -> FloatArray:
+        """Probability per steradian and unit log Ê, among the selected events of one season."""
+        return np.asarray(self.estimate.rate(events) / self.expected[events.season])
+
+    @cached_property
+    def observed(self) -> Events:
+        events = self.sky.events[self.rows[self.sky.in_window[self.rows]]]
+        return events[self.selection.passes(events)]
+
+    def scramble(self, key: np.uint64) -> Events:
+        """The selected events of one scramble, which is the same sky for every selection.
+
+        A window gets its share of its seasons' events at random, so even one with a few events of
+        its own has a full range of background skies.
+        """
+        rows, reach = self._candidates
+        ra, region = scrambled_ra(key, rows), self.selection.region
+        if region.ra.size == 1:
+            near = np.flatnonzero(
+                abs(abs(ra - region.ra[0] % (2 * np.pi)) - np.pi) >= np.pi - reach
+            )
+            rows, ra = rows[near], ra[near]
+        events = replace(self.sky.events[rows], ra=ra)
+        if region.ra.size > 1:
+            inside = region.contains(events.ra, events.dec)
+            events, rows = events[inside], rows[inside]
+        if (self.sky.share < 1).any():
+            events = events[scrambled_ra(~key, rows) < 2 * np.pi * self.sky.share[events.season]]
+        return events
+
+    def simulate(self, rng: np.random.Generator, scale: float) -> SimulatedEvents:
+        """A sky with `scale` times the estimate's events, from as many scrambles as that takes."""
+        parts = []
+        for used in np.arange(0, scale):
+            events = self.scramble(rng.integers(2**64, dtype=np.uint64))
+            parts.append(events[rng.random(len(events)) < scale - used])
+        events = Events.concatenate(parts)
+        unknown = np.full(len(events), np.nan)
+        return SimulatedEvents(
+            **vars(events), component=np.full(len(events), ATMOSPHERIC), log_energy_true=unknown
+        )
+
+    @cached_property
+    def _candidates(self) -> tuple[IntArray, FloatArray]:
+        """Rows that pass the cut, and how far in right ascension the first circle reaches at each."""
+        events, region = self.sky.events, self.selection.region
+        rows = self.rows[events.log_energy_reco[self.rows] >= self.selection.log_energy_min]
+        dec, centre = events.dec[rows], region.dec[0]
+        across = np.maximum(np.cos(dec) * np.cos(centre), 1e-300)
+        cosine = (np.cos(region.radius) - np.sin(dec) * np.sin(centre)) / across
+        return rows, np.arccos(np.clip(cosine, -1, 1))
+
+
+def _during(uptime: Uptime, start: float, stop: float) -> Uptime:
+    first, last = np.maximum(uptime.start, start), np.minimum(uptime.stop, stop)
+    return Uptime(first[last > first], last[last > first])

@@ -1,0 +1,110 @@
+"""A user's tabulated spectrum, or a family of them with one parameter."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from nucalib.arrays import FloatArray, Floats, bin_index
+from nucalib.errors import InputError
+from nucalib.sky.spectra import Spectrum
+
+MOST_ROWS = 1_000_000
+# A flux of zero, and any beyond a member's own energies, is this far below its peak in E² dN/dE.
+_LOG_FLOOR = -60.0
+_RULES = {
+    "energy_gev": "a number above 0",
+    "flux": "dN/dE as a number, 0 or more",
+    "parameter": "a number",
+}
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class TabulatedSpectrum(Spectrum):
+    """`members` are (ln E, ln dN/dE), at rising `values` of the parameter.
+
+    ln dN/dE is interpolated linearly in ln E and in the parameter. A fit's normalisation is free,
+    so a table's own is ignored.
+    """
+
+    values: FloatArray
+    members: tuple[tuple[FloatArray, FloatArray], ...] = field(repr=False)
+    parameter: Floats
+    parameters = ("parameter",)
+
+    def log_members(self, energy: Floats) -> FloatArray:
+        """ln dN/dE of each member, along a new first axis."""
+        log_energy = np.log(energy * self.stretch)
+        floor = _LOG_FLOOR - 2 * log_energy
+        tables = [np.interp(log_energy, *member, -np.inf, -np.inf) for member in self.members]
+        return np.asarray(np.maximum(tables, floor) + 2 * np.log(self.pivot))
+
+    def log_shape(self, energy: Floats) -> FloatArray:
+        members = self.log_members(energy)
+        if self.values.size == 1:
+            return np.asarray(members[0])
+        below = bin_index(self.values, self.parameter)
+        share = (self.parameter - self.values[below]) / np.diff(self.values)[below]
+        point = np.arange(members[0].size).reshape(members[0].shape)
+        lower, upper = (members.reshape(len(members), -1)[k, point] for k in (below, below + 1))
+        return np.asarray(lower + share * (upper - lower))
+
+
+def read_spectrum_table(
+    path: Path, energy_min: float, energy_max: float, parameter: float | None = None
+) -> TabulatedSpectrum:
+    """The table's spectra within the bounds. `parameter` is by default the middle of its range."""
+    energy, flux, values = _read_columns(path)
+    members = []
+    for value in np.unique(values):
+        own = np.flatnonzero(values == value)
+        own = own[np.argsort(energy[own])]
+        if own.size < 2 or not np.diff(energy[own]).all() or not flux[own].any():
+            which = f" at parameter {value:g}" if np.ptp(values) else ""
+            raise InputError(
+                f"{path}: the spectrum{which} needs two or more energies, each listed once, and "
+                "some flux; a family of spectra needs a column called parameter."
+            )
+        log_energy, sed = np.log(energy[own]), flux[own] * energy[own] ** 2
+        log_sed = np.log(np.maximum(sed / sed.max(), np.exp(_LOG_FLOOR)))
+        members.append((log_energy, log_sed - 2 * log_energy))
+    low, high = max(energy_min, energy.min()), min(energy_max, energy.max())
+    if low >= high:
+        raise InputError(
+            f"{path} runs from {energy.min():g} to {energy.max():g} GeV, outside the bounds of "
+            "sky.source_spectrum."
+        )
+    if parameter is None:
+        parameter = (values.min() + values.max()) / 2
+    if not values.min() <= parameter <= values.max():
+        raise InputError(
+            f"Config key sky.source_spectrum.parameter is {parameter:g}; that of {path} runs from "
+            f"{values.min():g} to {values.max():g}."
+        )
+    return TabulatedSpectrum(
+        low, high, values=np.unique(values), members=tuple(members), parameter=parameter
+    )
+
+
+def _read_columns(path: Path) -> FloatArray:
+    """Energy, flux and parameter, as [column, row]."""
+    import pandas as pd
+
+    try:
+        table = pd.read_csv(path, encoding="utf-8-sig", comment="#", nrows=MOST_ROWS + 1, dtype=str)
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path} can't be read as CSV: {' '.join(str(error).split())}") from None
+    table = table.rename(columns=lambda name: name.strip().lower()).dropna(how="all")
+    if not {"energy_gev", "flux"} <= set(table.columns) or not 0 < len(table) <= MOST_ROWS:
+        raise InputError(
+            f"{path} needs the header energy_gev,flux or energy_gev,flux,parameter, and up to "
+            f"{MOST_ROWS:,} rows separated by commas."
+        )
+    cells = table.reindex(columns=list(_RULES), fill_value="0")
+    numbers = np.array([pd.to_numeric(cells[name], errors="coerce") for name in _RULES], float)
+    valid = np.isfinite(numbers) & [numbers[0] > 0, numbers[1] >= 0, np.ones(len(table), bool)]
+    if not valid.all():
+        row, column = np.argwhere(~valid.T)[0]
+        name, rule = list(_RULES.items())[column]
+        raise InputError(f"{path}, row {row + 1}: {name} is {cells[name].iloc[row]}; give {rule}.")
+    return numbers
