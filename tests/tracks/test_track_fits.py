@@ -56,7 +56,7 @@ def test_angles_say_where_the_track_came_from(water, zenith, azimuth):
     result = water.reconstruct(near_track(zenith, azimuth), STREAMS)
     assert (result.status, result.odds_from) == ("ok", "integral")
     assert (result.zenith_deg, result.azimuth_deg) == pytest.approx((zenith, azimuth), abs=0.3)
-    assert result.p_signal == pytest.approx(zenith > 90, abs=1e-6)
+    assert result.p_signal == pytest.approx(float(zenith > 90), abs=1e-6)
 
 
 def test_order_origin_and_clock_change_nothing(ice, icecube):

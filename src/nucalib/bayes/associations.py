@@ -1,7 +1,7 @@
 """Each event's origin and true energy, whose distributions given theta are exact."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from nucalib.arrays import FloatArray
 from nucalib.bayes.fitting import Fit
 
 _DRAWS_AT_ONCE = 128
+_HOPELESS = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +35,22 @@ def origin_probabilities(fit: Fit, most_draws: int) -> FloatArray:
             rates = mixture.component_rates(number, theta)
             origin[reach.events, number] += np.vecdot(rates, weight[reach.events])
     return origin
+
+
+def source_probabilities(fit: Fit, most_draws: int) -> FloatArray:
+    """The first source's column of `origin_probabilities`, with zero for hopeless events.
+
+    Those stay below `_HOPELESS` even with the greatest flux that any draw has at each energy.
+    """
+    mixture, source = fit.mixture, fit.model.components[0]
+    brightest = source.flux(fit.theta[:: -(-len(fit.theta) // most_draws)]).max(axis=0)
+    rest = mixture.only([len(mixture.components) - 1]).rates(fit.theta[:1])[:, 0]
+    reach = mixture.reaches[0]
+    hopeful = reach.events[reach.rows @ brightest > _HOPELESS * rest[reach.events]]
+    probability = np.zeros(mixture.n_events)
+    fewer = replace(fit, mixture=mixture.subset(hopeful))
+    probability[hopeful] = origin_probabilities(fewer, most_draws)[:, 0]
+    return probability
 
 
 def _energy_probabilities(fit: Fit, most_draws: int) -> FloatArray:

@@ -15,14 +15,14 @@ from nucalib.bayes.diagnostics import LEAST_ESS, Diagnostics, diagnose
 from nucalib.bayes.mixture import Mixture
 from nucalib.bayes.model import Model
 from nucalib.bayes.pilot import pilot_coordinates
-from nucalib.bayes.sampler import SamplerSettings, sample
+from nucalib.bayes.sampler import Chains, SamplerSettings, sample
 from nucalib.bayes.stan_data import stan_data
 from nucalib.detector import Events
 
 # The pilot has made the posterior nearly a standard normal, so the first runs need no tuning.
 # Step sizes are for five parameters.
 LADDER = (
-    SamplerSettings(warmup=25, draws=450, step_size=0.9),
+    SamplerSettings(warmup=15, draws=360, step_size=1.0, max_depth=2),
     SamplerSettings(warmup=50, draws=800, step_size=0.42),
     SamplerSettings(warmup=500, draws=1500, step_size=0.2, adapt_delta=0.95),
     SamplerSettings(warmup=1000, draws=4000, step_size=0.1, adapt_delta=0.995),
@@ -34,7 +34,7 @@ POOLED_LADDER = (
     *LADDER[2:],
 )
 _TOLERANCE = 1e-3
-_MOST_REPROBES = 2
+_MOST_REPROBES, _MOST_EXTENSIONS = 2, 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,14 +71,10 @@ def fit(
     if compressed:
         kept = compress(mixture, owner, partial(_probes, coordinates, None, rng), _TOLERANCE)
     ladder = POOLED_LADDER if model.pools else LADDER
-    rung, length, reprobes, attempts = 0, 1, 0, 0
+    rung, reprobes, attempts = 0, 0, 0
     while True:
         settings = ladder[rung].for_dimension(len(model.priors))
-        settings = replace(settings, draws=length * settings.draws)
-        chains = sample(
-            executable, stan_data(coordinates, kept), coordinates.covariance, settings, rng
-        )
-        theta, diagnostics = diagnose(coordinates, mixture, chains)
+        chains, theta, diagnostics = _run(executable, coordinates, mixture, kept, settings, rng)
         attempts += 1
         if not diagnostics.exact and kept.mixture is not mixture:
             reprobes += 1
@@ -88,14 +84,33 @@ def fit(
                 kept = compress(mixture, owner, probes, _TOLERANCE / 4**reprobes)
         elif diagnostics.mixed or rung == len(ladder) - 1:
             break
-        elif length == 1 and diagnostics.divergences == 0 and diagnostics.ess > LEAST_ESS / 2:
-            length = 2  # nothing is wrong that longer chains won't mend
         else:
-            rung, length = rung + 1, 1
+            rung += 1
             if ladder[rung].adapt_delta is not None:
                 coordinates = coordinates.fitted_to(chains.z)
     log_odds = detection_log_odds(model, mixture, theta)
     return Fit(model, events, mixture, theta, log_odds, diagnostics, attempts, kept.weights.size)
+
+
+def _run(
+    executable: Path,
+    coordinates: Coordinates,
+    mixture: Mixture,
+    kept: Compressed,
+    settings: SamplerSettings,
+    rng: np.random.Generator,
+) -> tuple[Chains, FloatArray, Diagnostics]:
+    """One attempt. Chains go on for longer if nothing is wrong that more draws won't mend."""
+    run = partial(sample, executable, stan_data(coordinates, kept), coordinates.covariance)
+    chains = run(settings, rng)
+    theta, found = diagnose(coordinates, mixture, chains)
+    for _ in range(_MOST_EXTENSIONS if settings.adapt_delta is None else 0):
+        if found.mixed or not found.exact or found.divergences or found.ess < LEAST_ESS / 2:
+            break
+        more = replace(settings, warmup=0, draws=settings.draws // 2)
+        chains = chains.followed_by(run(more, rng, starts=chains.ends))
+        theta, found = diagnose(coordinates, mixture, chains)
+    return chains, theta, found
 
 
 def _probes(

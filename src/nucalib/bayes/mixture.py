@@ -8,6 +8,8 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from numba import njit
+from scipy.linalg.blas import dgemm
 
 from nucalib.arrays import FloatArray, IntArray
 from nucalib.sky.emission import Emission
@@ -79,10 +81,13 @@ class Mixture:
         """The sum of all components' rates, as [event, draw]."""
         rates = np.zeros((self.n_events, len(theta)))
         for number, reach in enumerate(self.reaches):
-            if reach.events.size == self.n_events:
-                rates += self.component_rates(number, theta)
-            elif reach.events.size:
-                rates[reach.events] += self.component_rates(number, theta)
+            if not (reach.events.size and len(theta)):
+                continue
+            if reach.events.size == self.n_events:  # BLAS adds in place, with no array between
+                flux = self.components[number].flux(theta)
+                dgemm(1, flux.T, reach.rows.T, 1, rates.T, trans_a=True, overwrite_c=True)
+            else:
+                _add_rows(rates, reach.events, self.component_rates(number, theta))
         return rates
 
     def log_counts(self, theta: FloatArray) -> FloatArray:
@@ -91,7 +96,7 @@ class Mixture:
 
     def log_likelihood(self, theta: FloatArray) -> FloatArray:
         parts = np.array_split(theta, 1 + len(theta) * self.n_events // _LARGEST_RATE_TABLE)
-        events = np.concatenate([np.log(self.rates(part)).sum(axis=0) for part in parts])
+        events = np.concatenate([_log_products(self.rates(part)) for part in parts])
         return np.asarray(events - np.exp(self.log_counts(theta)).sum(axis=1))
 
     def only(self, numbers: list[int]) -> Self:
@@ -110,3 +115,15 @@ class Mixture:
             kept = position[reach.events] >= 0
             reaches.append(Reach(position[reach.events[kept]], reach.rows[kept]))
         return replace(self, reaches=tuple(reaches), n_events=events.size)
+
+
+@njit(cache=True)
+def _add_rows(total: FloatArray, rows: IntArray, values: FloatArray) -> None:
+    for i in range(rows.size):
+        row, added = total[rows[i]], values[i]
+        for k in range(row.size):
+            row[k] += added[k]
+
+
+def _log_products(rates: FloatArray) -> FloatArray:
+    return np.asarray(np.log(rates, out=rates).sum(axis=0))

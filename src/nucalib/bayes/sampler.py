@@ -1,5 +1,6 @@
 """One run of CmdStan."""
 
+import json
 import logging
 import math
 import tempfile
@@ -13,6 +14,7 @@ import cmdstanpy
 import numpy as np
 
 from nucalib.arrays import FloatArray
+from nucalib.bayes.watchdog import killed_if_idle
 from nucalib.toolchain import cmdstan_folder
 
 CHAINS = 4
@@ -27,6 +29,7 @@ class SamplerSettings:
     step_size: float
     adapt_delta: float | None = None
     chains: int = CHAINS
+    max_depth: int | None = None
 
     def for_dimension(self, parameters: int) -> Self:
         """The settings for a model with so many parameters, in place of five.
@@ -36,7 +39,12 @@ class SamplerSettings:
         """
         more = max(parameters / 5, 1)
         draws = round(self.draws * (1 + 0.16 * math.log(more)))
-        return replace(self, step_size=self.step_size * more**-0.25, draws=draws)
+        if more == 1:
+            return self
+        step_size = self.step_size * more**-0.25
+        if self.max_depth is not None:  # more parameters need longer paths, of safer steps
+            step_size *= 0.9
+        return replace(self, step_size=step_size, draws=draws, max_depth=None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +55,24 @@ class Chains:
     latent: FloatArray
     log_density: FloatArray
     divergences: int
-    gradients: int
+
+    @property
+    def ends(self) -> FloatArray:
+        return self.z.reshape(CHAINS, -1, self.z.shape[1])[:, -1]
+
+    def followed_by(self, more: Self) -> Self:
+        """Each chain, carried on by the same one of `more`."""
+
+        def joined(first: FloatArray, second: FloatArray) -> FloatArray:
+            pairs = zip(np.split(first, CHAINS), np.split(second, CHAINS), strict=True)
+            return np.concatenate([part for pair in pairs for part in pair])
+
+        return type(self)(
+            joined(self.z, more.z),
+            joined(self.latent, more.latent),
+            joined(self.log_density, more.log_density),
+            self.divergences + more.divergences,
+        )
 
 
 @cache
@@ -68,18 +93,20 @@ def sample(
     settings: SamplerSettings,
     rng: np.random.Generator,
     dense: bool = True,
+    starts: FloatArray | None = None,
 ) -> Chains:
-    """Run all chains in one process, from points spread wider than a normal with `covariance`.
+    """Run all chains in one process, by default from points wider than a normal with `covariance`.
 
     With `dense`, that is the metric too; otherwise Stan tunes a diagonal one.
     """
-    centre = np.zeros(len(covariance))
-    starts = 1.5 * rng.multivariate_normal(centre, covariance, settings.chains, method="cholesky")
+    if starts is None:
+        normal = rng.standard_normal((settings.chains, len(covariance)))
+        starts = 1.5 * normal @ np.linalg.cholesky(covariance).T
     inits: list[Mapping[str, Any]] = [{"z": start} for start in starts]
-    with tempfile.TemporaryDirectory(prefix="nucalib-") as scratch:
+    with tempfile.TemporaryDirectory(prefix="nucalib-") as scratch, killed_if_idle(executable):
         data_file, metric_file = f"{scratch}/data.json", f"{scratch}/metric.json"
-        cmdstanpy.write_stan_json(data_file, data)
-        cmdstanpy.write_stan_json(metric_file, {"inv_metric": covariance})
+        _write_json(data_file, data)
+        _write_json(metric_file, {"inv_metric": covariance})
         fit = load_program(executable).sample(
             data=data_file,
             chains=settings.chains,
@@ -94,6 +121,7 @@ def sample(
             step_size=settings.step_size,
             adapt_engaged=settings.adapt_delta is not None,
             adapt_delta=settings.adapt_delta,
+            max_treedepth=settings.max_depth,
             sig_figs=10,
             refresh=10**6,
             show_progress=False,
@@ -106,5 +134,9 @@ def sample(
         latent=table[:, stop:],
         log_density=table[:, column("lp__")],
         divergences=int(table[:, column("divergent__")].sum()),
-        gradients=int(table[:, column("n_leapfrog__")].sum()),
     )
+
+
+def _write_json(path: str, data: dict[str, Any]) -> None:
+    """cmdstanpy's writer would take a twentieth of a fit's time."""
+    Path(path).write_text(json.dumps(data, default=lambda array: array.tolist()), encoding="utf-8")

@@ -26,10 +26,15 @@ def rank_columns(fit: Fit, truth: FloatArray) -> dict[str, float]:
     thinned = fit.theta[np.linspace(0, len(fit.theta) - 1, RANK_DRAWS).astype(int)]
     theta, mixture = np.vstack([truth, thinned]), fit.mixture
     parameters = _parameters(fit.model, theta)
-    signal = mixture.only(list(range(len(fit.model.sources))))
+    rates = mixture.rates(theta)
+    associated = sum(
+        (mixture.component_rates(number, theta) / rates[mixture.reaches[number].events]).sum(axis=0)
+        for number in range(len(fit.model.sources))
+    )
+    expected = np.exp(mixture.log_counts(theta)).sum(axis=1)
     from_data = {
-        "log_likelihood": mixture.log_likelihood(theta),
-        "associated_events": (signal.rates(theta) / mixture.rates(theta)).sum(axis=0),
+        "log_likelihood": np.log(rates, out=rates).sum(axis=0) - expected,
+        "associated_events": np.asarray(associated),
     }
     # Ties, as in an empty region, are broken at random but reproducibly.
     rng = np.random.default_rng(abs(truth).view(np.uint64).tolist())

@@ -9,7 +9,7 @@ from scipy.special import expit, logit
 
 from nucalib.arrays import FloatArray, bin_index
 from nucalib.bayes import Fit
-from nucalib.bayes.associations import origin_probabilities
+from nucalib.bayes.associations import source_probabilities
 from nucalib.calibration import binomial_rate
 from nucalib.calibration.rates import clustered_rate
 from nucalib.simulate import SimulatedEvents
@@ -26,7 +26,7 @@ _COLUMNS = [
 def association_columns(fit: Fit, binned: bool) -> dict[str, float]:
     """The log odds of the best-associated event, and if `binned`, sums in each bin of `EDGES`."""
     assert isinstance(fit.events, SimulatedEvents)
-    probability = origin_probabilities(fit, _DRAWS)[:, 0]
+    probability = source_probabilities(fit, _DRAWS)
     columns = {"event_log_odds": float(logit(min(probability.max(initial=0), 1)))}
     if binned:
         bins, size = bin_index(EDGES, probability), EDGES.size - 1
