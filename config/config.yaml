@@ -126,6 +126,6 @@ calibration:
   target_rates: [0.1, 0.05, 0.01]
   alpha: 0.95 # a fixed threshold on Pr(n̄ ≥ 1) to measure too; this one is the paper's
 
-also_run: [] # slower stages to add to the default target and its report: wrong_models, tail
+also_run: [] # slower stages to add to the default target and its report: wrong_models, tail, flares
 
 batch_size: 200 # replicates in one job; it changes no result

@@ -39,4 +39,15 @@ llh:
     declinations: [0 deg]
     positions: 3
 
+flares:
+  trials: 500
+  posterior_trials: 20
+  variability: 1
+  precision: 0.5
+  performance:
+    declinations: [5.7 deg]
+    durations: [1 d]
+    events: [8]
+    injected_trials: 10
+
 batch_size: 20

@@ -26,6 +26,6 @@ tail: # the target `tail`
   redshifts: [0.004, 0.04, 0.43]
   replicates: 3000 # for each declination and redshift
   rates: [1.0e-2, 1.35e-3, 1.0e-3, 1.0e-4, 3.17e-5, 1.0e-6, 2.87e-7]
-  events: [1.5, 3, 6, 10, 16, 25] # the sources that skies are drawn with, besides none
-  indices: [1.6, 2.0, 2.4, 2.8]
+  events: [3, 6, 10, 15, 22, 32, 45] # the sources that skies are drawn with, besides none
+  indices: [2.0, 2.3, 2.6, 2.9]
   plain_replicates: 0 # background skies that check the rates, at the first declination and redshift

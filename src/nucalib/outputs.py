@@ -86,7 +86,7 @@ def _clear(path: Path, sealed: bool) -> None:
 
 
 def _written_before(folder: Path) -> dict[str, bool]:
-    """The manifest's files that are there, unchanged and inside the folder, and which are sealed."""
+    """The manifest's files that are there, unchanged and in the folder, and which are sealed."""
     manifest = folder / MANIFEST
     if not manifest.is_file():
         return {}

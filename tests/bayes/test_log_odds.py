@@ -61,7 +61,10 @@ def test_unusual_settings(name):
 
 @pytest.mark.parametrize("seasons", [["IC40"], None], ids=["one season", "ten seasons"])
 def test_seasons_of_the_release(release, seasons):
-    assert_right_odds(case(detector=read_detector(release), seasons=seasons), (4, 2.0))
+    detector = read_detector(release)
+    assert_right_odds(
+        case(detector=detector if seasons is None else detector.only(seasons)), (4, 2.0)
+    )
 
 
 @pytest.mark.parametrize("count", [3, 30])

@@ -3,7 +3,7 @@ import pytest
 
 from nucalib.detector.fixed_width import decimal, scientific, write_columns
 from nucalib.detector.local_frame import azimuth_and_zenith
-from nucalib.detector.release_files import find_tables
+from nucalib.release_layout import find_tables
 
 
 @pytest.mark.parametrize("places", [0, 1, 5, 8])

@@ -83,7 +83,10 @@ def test_undetermined_events_say_so(water):
     assert np.isnan([few.zenith_deg, few.azimuth_deg, few.p_signal]).all()
 
     string = [(25, 0, z) for z in range(-100, 101, 20)]
-    one = water.reconstruct(direct_light(string, 150, 70), STREAMS)
+    # One string can't tell a late photon from a steeper track, so the medium must be the light's.
+    clear = {"scattering_length": "1e5 m", "late_share": 0.001}
+    in_clear_water = Reconstructor(load_config(tracks={"media": {"water": clear}}).tracks, "water")
+    one = in_clear_water.reconstruct(direct_light(string, 150, 70), STREAMS)
     assert one.status == statuses.ONE_STRING
     assert one.zenith_deg == pytest.approx(150, abs=2)
     assert np.isnan([one.azimuth_deg, one.ml_azimuth_deg, one.sigma_deg, one.x_m]).all()

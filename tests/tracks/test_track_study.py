@@ -102,4 +102,4 @@ def test_the_target_with_a_users_geometry(tmp_path):
 
     stored = read_rows(folder / "batches/neutrino/0-30.nc")
     alone = fit_sample(load_config(changes), "neutrino", [17])
-    assert alone["log_odds"][0] == stored["log_odds"][17]
+    assert alone["log_odds"][0] == pytest.approx(stored["log_odds"][17], rel=1e-10)

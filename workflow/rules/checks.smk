@@ -87,4 +87,3 @@ TARGET_CHAPTERS["wrong_models"] = [rules.compare_wrong_models.output.chapter]
 TARGET_CHAPTERS["tail"] = [rules.weigh_tail.output.chapter]
 if SETTINGS.ranks.replicates:
     CHAPTERS.insert(1, rules.rank_check.output.chapter)
-CHAPTERS += [TARGET_CHAPTERS[stage][0] for stage in SETTINGS.also_run]

@@ -1,4 +1,4 @@
-"""Names that all rule files use. Every cluster job reads this again, so its imports are light."""
+# Names that all rule files use. Every cluster job reads this again, so its imports are light.
 
 import os
 import sys
@@ -7,8 +7,9 @@ from pathlib import Path
 from snakemake.settings.types import DeploymentMethod
 
 from nucalib.config import resolve_config
-from nucalib.config.study import BUILTIN
+from nucalib.config.fields import BUILTIN
 from nucalib.errors import InputError
+from nucalib.release_layout import find_tables
 from nucalib.study.scenarios import FIT_KEYS, batch_ranges, fingerprint
 
 
@@ -25,19 +26,18 @@ def figure_files(*names):
     return [RESULTS / f"figures/{name}.{kind}" for name in names for kind in ("png", "pdf")]
 
 
-def release_files():
+def release_files(with_events=False):
     """The files of a release that make its detector; reading their names checks its layout."""
     if SETTINGS.detector == BUILTIN:
         return []
-    from nucalib.detector.release_files import find_tables
-
     release = Path(SETTINGS.detector)
     tables = find_tables(release)
     if unknown := set(SETTINGS.seasons or []) - set(tables["uptime"]):
         raise InputError(f"it has no season {min(unknown)}; choose from {', '.join(tables['uptime'])}.")
     if not release.is_dir():
         return [release]
-    return [str(file) for kind in tables if kind != "events" for file in tables[kind].values()]
+    kinds = [kind for kind in tables if with_events or kind != "events"]
+    return [str(file) for kind in kinds for file in tables[kind].values()]
 
 
 def atmosphere_files():

@@ -6,7 +6,7 @@ ATMOSPHERE = checked(atmosphere_files, key="atmosphere")
 rule detector:
     """Convert the detector once, so that no later job reads a release or a cache."""
     input:
-        checked(release_files, key="detector"),
+        checked(release_files, SETTINGS.background == "data", key="detector"),
     output:
         RESULTS / "inputs/detector.npz",
     log:
@@ -14,7 +14,7 @@ rule detector:
     conda:
         ENVIRONMENT
     params:
-        settings=SETTINGS.resolved("detector", "seasons", "livetime"),
+        settings=SETTINGS.resolved("detector", "seasons", "livetime", "background", "ang_err_systematic"),
     script:
         "../scripts/detector.py"
 

@@ -1,3 +1,6 @@
+CHAPTERS += [TARGET_CHAPTERS[stage][0] for stage in SETTINGS.also_run]
+
+
 rule report:
     """Gather the stages' chapters into one self-contained page."""
     input:

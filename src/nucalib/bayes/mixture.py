@@ -85,7 +85,7 @@ class Mixture:
                 continue
             if reach.events.size == self.n_events:  # BLAS adds in place, with no array between
                 flux = self.components[number].flux(theta)
-                dgemm(1, flux.T, reach.rows.T, 1, rates.T, trans_a=True, overwrite_c=True)
+                dgemm(1, flux.T, reach.rows.T, beta=1, c=rates.T, trans_a=True, overwrite_c=True)
             else:
                 _add_rows(rates, reach.events, self.component_rates(number, theta))
         return rates

@@ -23,7 +23,7 @@ def binomial_p_values(p_values: FloatArray) -> FloatArray:
 
 @dataclass(frozen=True, eq=False)
 class BinomialTest:
-    """`local[test, sky]` are the background skies' p-values, and `least` their least of equation 5."""
+    """Of each background sky: its p-values, `local[test, sky]`, and its least of equation 5."""
 
     p_post_trial: float
     local: FloatArray

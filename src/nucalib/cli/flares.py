@@ -29,7 +29,7 @@ def flares(
     sigma_max: Annotated[float, Option(help="Greatest σ_T in days.", rich_help_panel=_FIT)] = 200.0,
     min_ts: Annotated[
         float | None,
-        Option(help="TS that a further flare needs.", show_default="@MINTS@", rich_help_panel=_FIT),
+        Option(help="TS that a further flare needs.", show_default="7.5", rich_help_panel=_FIT),
     ] = None,
     single_flare: Annotated[
         bool, Option("--single-flare", help="Fit only the best flare.", rich_help_panel=_FIT)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from functools import cache, partial
+from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import (
@@ -14,6 +15,8 @@ from pydantic import (
     PlainSerializer,
     WithJsonSchema,
 )
+
+BUILTIN = "builtin"
 
 
 class Section(BaseModel):
@@ -54,6 +57,15 @@ def _distinct[T](values: tuple[T, ...]) -> tuple[T, ...]:
     return values
 
 
+def _builtin_or_path(value: str) -> str:
+    if value == BUILTIN:
+        return value
+    path = Path(value).expanduser()
+    if not value or not path.exists():
+        raise ValueError(f"there is no such file or folder; give a path that exists, or {BUILTIN}")
+    return str(path)
+
+
 def in_unit(unit: str) -> tuple[Any, ...]:
     """Annotations for a float that is written with any unit and held in `unit`."""
     return (
@@ -81,6 +93,7 @@ _ERG_S, _FLUX = in_unit("erg / s"), in_unit("/ (cm2 s)")
 _INTENSITY, _HUBBLE = in_unit("/ (GeV cm2 s sr)"), in_unit("km / (s Mpc)")
 _DIFFERENTIAL_FLUX = in_unit("/ (GeV cm2 s)")
 
+BUILTIN_OR_PATH = AfterValidator(_builtin_or_path)
 DISTINCT = AfterValidator(_distinct)
 
 Number = Annotated[float, BeforeValidator(_not_a_flag)]

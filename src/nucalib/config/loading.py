@@ -9,8 +9,8 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
-from nucalib.config.fields import Declination, merged
-from nucalib.config.study import BUILTIN, Config
+from nucalib.config.fields import BUILTIN, Declination, merged
+from nucalib.config.study import Config
 from nucalib.errors import InputError
 from nucalib.files import PROJECT
 from nucalib.site import SOUTH_POLE, Site, read_site

@@ -1,14 +1,22 @@
 """The top level of a study's config."""
 
 import re
-from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
+from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
 from nucalib.config.calibration import CalibrationConfig
 from nucalib.config.checks import RanksConfig, TailConfig, WrongModelsConfig
-from nucalib.config.fields import DISTINCT, Degrees, Integer, Section, Years, between
+from nucalib.config.fields import (
+    BUILTIN,
+    BUILTIN_OR_PATH,
+    DISTINCT,
+    Degrees,
+    Integer,
+    Section,
+    Years,
+    between,
+)
 from nucalib.config.flares import FlaresConfig
 from nucalib.config.llh import LlhConfig
 from nucalib.config.mceq import MceqConfig
@@ -18,22 +26,11 @@ from nucalib.config.population import PopulationConfig
 from nucalib.config.tracks import TracksConfig
 from nucalib.config.whole_sky import WholeSkyConfig
 
-BUILTIN = "builtin"
-
 
 def _folder_name(name: object) -> str:
     if not re.fullmatch(r"\w[\w.-]{0,99}", str(name)) or name is None:
         raise ValueError("it names a folder, so use only letters, digits, '_', '-' and '.'")
     return str(name)
-
-
-def _builtin_or_path(value: str) -> str:
-    if value == BUILTIN:
-        return value
-    path = Path(value).expanduser()
-    if not value or not path.exists():
-        raise ValueError(f"there is no such file or folder; give a path that exists, or {BUILTIN}")
-    return str(path)
 
 
 def _season_list(value: object) -> object:
@@ -47,13 +44,13 @@ class Config(Section):
 
     name: Annotated[str, BeforeValidator(_folder_name)]
     seed: Annotated[Integer, Field(ge=0, lt=2**63)]
-    detector: Annotated[str, AfterValidator(_builtin_or_path)]
+    detector: Annotated[str, BUILTIN_OR_PATH]
     seasons: Annotated[
         Annotated[tuple[str, ...], Field(min_length=1), DISTINCT] | None,
         BeforeValidator(_season_list),
     ]
     livetime: Annotated[Years | None, BeforeValidator(lambda v: None if v == "uptime" else v)]
-    atmosphere: Annotated[str, AfterValidator(_builtin_or_path)]
+    atmosphere: Annotated[str, BUILTIN_OR_PATH]
     simulator: Literal["matched", "detector"]
     likelihood: Literal["rayleigh", "table"]
     background: Literal["model", "data"]
@@ -73,7 +70,7 @@ class Config(Section):
     llh: LlhConfig
     flares: FlaresConfig
     tracks: TracksConfig
-    also_run: Annotated[tuple[Literal["wrong_models", "tail"], ...], DISTINCT]
+    also_run: Annotated[tuple[Literal["wrong_models", "tail", "flares"], ...], DISTINCT]
     batch_size: Annotated[Integer, between(0)]
 
     @model_validator(mode="after")

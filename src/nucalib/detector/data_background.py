@@ -84,7 +84,7 @@ class DataBackground:
 
 @dataclass(frozen=True, eq=False)
 class EventCensus:
-    """Events counted in bands of sin δ and bins of energy. Seasons that share a response are pooled.
+    """Events counted in bands of sin δ and bins of energy, pooled over seasons of one response.
 
     `pool` numbers each season's pool, which has `band_edges` and a `histogram`.
     """

@@ -57,11 +57,6 @@ def read_events(release: Path, seasons: Sequence[str] | None = None) -> tuple[De
     return detector, Events.concatenate(parts)
 
 
-def detector_digest(release: Path) -> str:
-    """Changes whenever the files that make the detector do, but not with their dates."""
-    return content_digest(_detector_files(release))
-
-
 def _detector_files(release: Path) -> list[TableFile]:
     tables = find_tables(release)
     return [file for kind in tables if kind != "events" for file in tables[kind].values()]

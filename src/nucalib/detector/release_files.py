@@ -10,9 +10,7 @@ import numpy as np
 
 from nucalib.detector.numeric_text import Chunk, Layout, numeric_chunks
 from nucalib.errors import InputError
-from nucalib.release_layout import TableFile, find_tables
-
-__all__ = ["TableFile", "content_digest", "find_tables", "read_chunks", "read_table"]
+from nucalib.release_layout import TableFile
 
 
 def content_digest(files: list[TableFile]) -> str:

@@ -6,10 +6,11 @@ from nucalib.arrays import FloatArray, IntArray, bin_index, midpoints
 from nucalib.detector.area import AreaTable
 from nucalib.detector.events import Events
 from nucalib.detector.numeric_text import Layout
-from nucalib.detector.release_files import TableFile, read_chunks, read_table
+from nucalib.detector.release_files import read_chunks, read_table
 from nucalib.detector.seasons import Uptime
 from nucalib.detector.smearing import Smearing, smearing_from_boxes
 from nucalib.errors import InputError
+from nucalib.release_layout import TableFile
 
 _TRUTH = ["log10(E_nu/GeV)_min", "log10(E_nu/GeV)_max", "Dec_nu_min", "Dec_nu_max"]
 _BOX = [f"{name}_{end}" for name in ("log10(E/GeV)", "PSF", "AngErr") for end in ("min", "max")]

@@ -1,19 +1,17 @@
 """The folder that `nucalib llh` writes: tables, trials, a HEALPix file and figures."""
 
 import json
-from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
-import xarray as xr
 from astropy.table import Table
-from matplotlib.figure import Figure
 
 from nucalib.files import written_whole
-from nucalib.outputs import check_output_folder, prepare_output_folder, seal_output_folder
+from nucalib.outputs import check_output_folder
 from nucalib.plots import llh_search as plots
-from nucalib.plots.style import save_stamped
-from nucalib.provenance import netcdf_stamp, stamp, write_csv, write_provenance
+from nucalib.plots.folder import Drawings, Writers, write_folder, write_trials
+from nucalib.provenance import stamp
 from nucalib.study.llh_query import LlhQuery, LlhResult
 from nucalib.study.llh_scan import scan_sky
 from nucalib.study.llh_sources import search_sources
@@ -23,24 +21,13 @@ def run_llh(query: LlhQuery, folder: Path) -> LlhResult:
     """All of `nucalib llh`."""
     check_output_folder(folder, _file_names(query))
     result = search_sources(query) if query.scan is None else scan_sky(query)
-    prepare_output_folder(folder, _file_names(query))
-    write_provenance(folder, result.settings)
-    for name, table in result.tables.items():
-        write_csv(table, folder / f"{name}.csv")
+    files: Writers = {}
     if query.scan is not None:
-        _write_healpix(result, query.scan, folder / "scan.fits")
+        files["scan.fits"] = partial(_write_healpix, result, query.scan)
     if result.trials.size:
-        trials = xr.Dataset(
-            {"ts": (("name", "trial"), result.trials)},
-            {"name": result.summary["name"].to_numpy()},
-            netcdf_stamp(result.settings),
-        )
-        with written_whole(folder / "trials.nc") as partial:
-            trials.to_netcdf(partial)
-    footer = f"Data: {query.data.resolve().name}; {', '.join(result.settings['seasons'])}."
-    for name, draw in _figures(query, result).items():
-        save_stamped(draw(), folder / name, result.settings, footer)
-    seal_output_folder(folder)
+        names = list(result.summary["name"])
+        files["trials.nc"] = partial(write_trials, names, result.trials, result.settings)
+    write_folder(folder, result.settings, result.tables, _figures(query, result), files)
     return result
 
 
@@ -59,13 +46,13 @@ def _file_names(query: LlhQuery) -> list[str]:
     ]
 
 
-def _figures(query: LlhQuery, result: LlhResult) -> dict[str, Callable[[], Figure]]:
+def _figures(query: LlhQuery, result: LlhResult) -> Drawings:
     tables, summary = result.tables, result.summary
     if (nside := query.scan) is not None:
         return {
             "scan": lambda: plots.scan_figure(tables["scan"], summary, nside, query.scan_region())
         }
-    figures: dict[str, Callable[[], Figure]] = {}
+    figures: Drawings = {}
     if "contours" in tables and tables["contours"]["gamma"].nunique() > 1:
         figures["contours"] = lambda: plots.contours_figure(summary, tables["contours"])
     if query.trials:
@@ -88,5 +75,5 @@ def _write_healpix(result: LlhResult, nside: int, path: Path) -> None:
         OBJECT="PARTIAL",
         NUCALIB=json.dumps(stamp(result.settings)),
     )
-    with written_whole(path) as partial:
-        table.write(partial, format="fits")
+    with written_whole(path) as unfinished:
+        table.write(unfinished, format="fits")

@@ -106,8 +106,8 @@ def _differences(fits: pd.DataFrame) -> Text:
         f"{paper_values.SOURCE_5_ENERGY / 1e6:g} PeV, which ours matched in "
         f"{counted(binomial_rate(int(energetic.sum()), len(fifth)))}. Its regions hold "
         f"{sum(paper_values.TABLE_3['n_region_joint']):,} events above the cut and ours "
-        f"{lists['n_events'].mean():,.0f} on average; a gap of more than about 200 is no chance, but "
-        "a difference in response or exposure."
+        f"{lists['n_events'].mean():,.0f} on average; a gap of more than about 200 is no chance, "
+        "but a difference in response or exposure."
     )
 
 

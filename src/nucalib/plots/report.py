@@ -1,9 +1,9 @@
 """One self-contained page from the chapters that a study's stages write."""
 
 import base64
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import pandas as pd
 import yaml
@@ -75,16 +75,24 @@ def write_report(
     path: Path, title: str, chapters: Sequence[Chapter], config: Config, note: str | None = None
 ) -> None:
     """`note` (by default, `inputs_note`) says under the title what the results rest on."""
+    note = inputs_note(config) if note is None else note
+    write_page(path, title, chapters, config.resolved(), note)
+
+
+def write_page(
+    path: Path, title: str, chapters: Sequence[Chapter], settings: Mapping[str, Any], note: str
+) -> None:
+    """`write_report` for a command, which has its own settings in place of a study's config."""
     templates = Environment(
         loader=PackageLoader("nucalib.plots"), autoescape=True, undefined=StrictUndefined
     )
     templates.filters["base64"] = lambda file: base64.b64encode(file.read_bytes()).decode()
     page = templates.get_template("report.html").render(
         title=title,
-        note=inputs_note(config) if note is None else note,
+        note=note,
         chapters=chapters,
-        stamp=stamp(config.resolved()),
-        config=yaml.safe_dump(config.resolved(), sort_keys=False, allow_unicode=True),
+        stamp=stamp(settings),
+        config=yaml.safe_dump(dict(settings), sort_keys=False, allow_unicode=True),
     )
     with written_whole(path) as partial:
         partial.write_text(page, encoding="utf-8")

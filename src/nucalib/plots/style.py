@@ -9,7 +9,7 @@ import seaborn as sns
 from matplotlib.figure import Figure
 
 from nucalib.config import Config
-from nucalib.config.study import BUILTIN
+from nucalib.config.fields import BUILTIN
 from nucalib.files import written_whole
 from nucalib.provenance import stamp
 

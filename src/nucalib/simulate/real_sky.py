@@ -130,7 +130,7 @@ class MeasuredBackground:
 
     @cached_property
     def _candidates(self) -> tuple[IntArray, FloatArray]:
-        """Rows that pass the cut, and how far in right ascension the first circle reaches at each."""
+        """Rows that pass the cut, and the first circle's reach in right ascension at each."""
         events, region = self.sky.events, self.selection.region
         rows = self.rows[events.log_energy_reco[self.rows] >= self.selection.log_energy_min]
         dec, centre = events.dec[rows], region.dec[0]

@@ -24,7 +24,8 @@ def population_tables(
     summary: pd.DataFrame, trials: FloatArray, fixed_sky_trials: FloatArray
 ) -> dict[str, pd.DataFrame]:
     """`summary` with `p_post_trial`, and the tests' tables. The trials are TS as [source, sky]."""
-    sources, post_trial = by_source(summary), {}
+    sources = by_source(summary)
+    post_trial: dict[str, float] = {}
     tests: list[tuple[Any, ...]] = []
     ranks, skies = [], []
     for hemisphere, own in sources.groupby("hemisphere"):

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from nucalib.config import Config
+from nucalib.config.fields import BUILTIN
 from nucalib.config.physics import SelectionConfig
-from nucalib.config.study import BUILTIN
 from nucalib.detector import Detector, Events, Selection, read_detector
 from nucalib.detector.builtin import builtin_detector
 from nucalib.detector.cleaning import EventCounts, read_clean_events

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from nucalib.config import Config
-from nucalib.config.study import BUILTIN
+from nucalib.config.fields import BUILTIN
 from nucalib.detector import Detector
 from nucalib.detector.fixed_width import decimal, write_columns
 from nucalib.detector.release import response_name

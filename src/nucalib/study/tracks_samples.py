@@ -22,7 +22,7 @@ _MODEL_MODULES = 8  # few enough to leave many events in doubt
 
 
 def configured_simulator(config: Config, spacing: float | None = None) -> Simulator:
-    """With a `spacing`, the array is scaled by it, and records any central track that it can fit."""
+    """With a `spacing`, the array is scaled by it, and records any central track it can fit."""
     settings, study = config.tracks, config.tracks.study
     return Simulator(
         module_positions(study.array) * (spacing or 1),

@@ -164,7 +164,7 @@ def _csv(path: Path, required: Columns, optional: Columns) -> Iterator[pd.DataFr
             Table(chunk, path, "line").require(chunk[len(header)].isna().to_numpy(), rule)
             frame = chunk[list(names)].rename(columns=names).dropna(how="all")
             if mark != ",":
-                for name in frame.select_dtypes("str").columns:
+                for name in map(str, frame.select_dtypes("str")):
                     frame[name] = frame[name].str.replace(
                         r"^([-−+]?\d+),(\d)", r"\1.\2", regex=True
                     )

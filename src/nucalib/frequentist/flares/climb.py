@@ -31,6 +31,9 @@ class Near(NamedTuple):
     row: IntArray
     season: IntArray
 
+    def take(self, rows: IntArray) -> "Near":
+        return Near._make(np.take(column, rows) for column in self)
+
 
 class Model(NamedTuple):
     """`table[row, node]` as in `SignalModel`; `rate[season, node]` is f_j over its days of uptime.

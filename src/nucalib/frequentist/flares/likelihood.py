@@ -18,7 +18,9 @@ from nucalib.frequentist.flares.live_time import CUT_IN_SIGMA, gaussian_moments
 from nucalib.frequentist.spectra import SpectrumFamily
 
 SIGMA_RANGE = (1 / SECONDS_PER_DAY, 200.0)
-MIN_TS = 2.0
+# The paper sets 2 so that 0.1% of scrambles have a second flare. A search that misses no cluster
+# needs this much for that rate, on two seasons or ten.
+MIN_TS = 7.5
 _LN_4 = math.log(4)
 # Down to this score, the best cluster of a sky without an excess is looked for.
 _LOWEST_SCORE = -12.0
@@ -108,14 +110,14 @@ class FlareRatio:
         total = np.ones(self.near.mjd.size)
         for flare in others:
             uptime = gaussian_moments(self.model.live, flare.t0, flare.sigma)[:, 0]
-            total += self._ratios(flare, self._at(self.model.rate, flare.gamma) @ uptime)
+            total += self._ratios(flare, float(self._at(self.model.rate, flare.gamma) @ uptime))
         return self.near._replace(amplitude=self.near.amplitude / total)
 
     @cached_property
     def bounds(self) -> FloatArray:
         """The least and the greatest point."""
         live, log_sigma = self.model.live, np.log(self.settings.sigma_range)
-        most = math.log(max(self.season_sizes.sum(), 1))
+        most = math.log(max(int(self.season_sizes.sum()), 1))
         lower = math.log(1e-3), 0, live.start.min(), log_sigma[0]
         return np.array(
             [lower, (most, self.spectra.values.size - 1, live.stop.max(), log_sigma[1])]

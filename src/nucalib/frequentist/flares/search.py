@@ -37,6 +37,9 @@ class FlareSample:
 
     steady: Sample
 
+    def __post_init__(self) -> None:
+        self.steady.detector.site.require_pole("The flare search")
+
     @cached_property
     def azimuth(self) -> AzimuthCorrection:
         return estimate_azimuth_correction(self.steady.detector, self.steady.events)
@@ -111,7 +114,7 @@ class FlareSearch:
             group = np.append(0, np.cumsum(np.diff(near.mjd) * SECONDS_PER_DAY > SPLIT_SECONDS))
             order = np.lexsort((-near.amplitude * self.model.table[near.row].max(axis=1), group))
             kept = order[np.unique(group, return_index=True)[1]]
-            near = Near(*(column[kept] for column in near))
+            near = near.take(kept)
         return self.ratio(near)
 
     def scrambled(self, key: np.uint64) -> FlareRatio:
@@ -157,8 +160,8 @@ class FlareSearch:
         signal, live = self.steady.signal, self.sample.live
         table, rate = signal.table.T, signal.season_fractions.T / live.days[:, None]
         copies = 4 if signal.spectra.values.size == 1 else 1
-        table, rate = (np.ascontiguousarray(x.repeat(copies, axis=1), float) for x in (table, rate))
-        return Model(table, rate, live)
+        wide = [np.ascontiguousarray(x.repeat(copies, axis=1), float) for x in (table, rate)]
+        return Model(wide[0], wide[1], live)
 
     @cached_property
     def candidates(self) -> Candidates:
@@ -200,9 +203,10 @@ class FlareSearch:
 
 def in_order(*parts: Near) -> Near:
     """The events of all parts, by time."""
-    columns = parts[0] if len(parts) == 1 else tuple(map(np.concatenate, zip(*parts, strict=True)))
-    order = np.argsort(columns[0])
-    return Near(*(column.take(order) for column in columns))
+    near = (
+        parts[0] if len(parts) == 1 else Near._make(map(np.concatenate, zip(*parts, strict=True)))
+    )
+    return near.take(np.argsort(near.mjd))
 
 
 @njit(cache=True, error_model="numpy")
@@ -218,12 +222,12 @@ def _near(
     times, amplitudes = np.empty(count), np.empty(count)
     rows, seasons = np.empty(count, np.intp), np.empty(count, np.intp)
     for k in range(count):
-        i = np.uintp(chosen[k])
-        apart = turns[i] + rate * mjd[i]
+        own = np.uintp(chosen[k])
+        apart = turns[own] + rate * mjd[own]
         across = math.sin(np.pi * (apart - np.rint(apart)))
-        haversine = min(max(values[i, 2] + values[i, 3] * across**2, 1e-30), 1 - 1e-12)
+        haversine = min(max(values[own, 2] + values[own, 3] * across**2, 1e-30), 1 - 1e-12)
         half = math.asin(math.sqrt(haversine))
-        fall = math.exp(-2 * (half / values[i, 1]) ** 2)
-        amplitudes[k] = values[i, 0] * fall * half / math.sqrt(haversine * (1 - haversine))
-        times[k], rows[k], seasons[k] = mjd[i], values[i, 4], values[i, 5]
+        fall = math.exp(-2 * (half / values[own, 1]) ** 2)
+        amplitudes[k] = values[own, 0] * fall * half / math.sqrt(haversine * (1 - haversine))
+        times[k], rows[k], seasons[k] = mjd[own], values[own, 4], values[own, 5]
     return times, amplitudes, rows, seasons

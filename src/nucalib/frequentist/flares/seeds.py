@@ -45,7 +45,7 @@ def clusters(
 
     `elapsed` is the livetime before each event.
     """
-    seeds = [(0.0, 0.0, 0.0, 0.0, 0.0) for _ in range(0)]
+    seeds = [(0.0, 0.0, 0.0, 0.0, 0.0)][:0]  # empty, and of a type that numba can tell
     days, previous, size = model.live.days.sum(), -1, near.mjd.size
     shortest, longest = math.exp(bounds[0, LOG_SIGMA]), math.exp(bounds[1, LOG_SIGMA])
     members, levels, times = np.empty(size, np.intp), np.empty(size, np.intp), np.empty(size + 1)
@@ -58,7 +58,8 @@ def clusters(
             members[i], times[i] = i, elapsed[i]
             levels[i] = int(math.log(max(weights[i], 1e-30)) / _STEP + _UNITY + 0.5)
         rung = int(math.log(2 / min(2.5 * longest, days)) / _STEP)
-        while count and (rate := math.exp(_STEP * rung)) < 4 / shortest:
+        while count > 0 and _STEP * rung < math.log(4 / shortest):
+            rate = math.exp(_STEP * rung)
             times[count], first, kept = np.inf, 0, 0
             while first < count:
                 peak, last, stop = _excursion(levels, times, first, rung, rate)
@@ -76,7 +77,7 @@ def clusters(
     return seeds
 
 
-@njit(cache=True, inline="always")
+@njit(cache=True)
 def _excursion(
     levels: IntArray, times: FloatArray, first: int, rung: int, rate: float
 ) -> tuple[float, int, int]:

@@ -1,0 +1,58 @@
+"""The folder that `nucalib flares` writes: tables, trials and figures."""
+
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+
+from nucalib.frequentist.flares import FlareSample
+from nucalib.outputs import check_output_folder
+from nucalib.plots import flare_search as plots
+from nucalib.plots.folder import Drawings, Writers, figure_names, write_folder, write_trials
+from nucalib.study.flare_query import FlareQuery, FlareResult
+from nucalib.study.flare_sources import search_flares
+from nucalib.study.llh_query import read_sample
+
+
+def run_flares(query: FlareQuery, folder: Path) -> tuple[FlareResult, str]:
+    """All of `nucalib flares`. Returns the result, and a line on the events that were used."""
+    sources = [entry.source for entry in query.entries()]
+    query.require_affordable(len(sources))
+    check_output_folder(folder, _file_names(query))
+    sample, settings, note = read_sample(query)
+    result = search_flares(FlareSample(sample), sources, query)
+    files: Writers = {}
+    if query.trials:
+        names = [source.name for source in sources]
+        files["trials.nc"] = partial(write_trials, names, result.trials, settings)
+    write_folder(folder, settings, result.tables, search_figures(result.tables), files)
+    return result, note
+
+
+def search_figures(tables: Mapping[str, pd.DataFrame]) -> Drawings:
+    """Every figure that these tables of a search allow."""
+    summary, seasons = tables["summary"], tables["seasons"]
+    figures: Drawings = {
+        "weights": partial(plots.weights_figure, summary, tables["events"], seasons)
+    }
+    if "hemispheres" in tables:
+        tests = tables["binomial_trials"], tables["hemispheres"]
+        figures |= {
+            "catalogue": partial(plots.catalogue_figure, summary),
+            "significances": partial(plots.significance_figure, summary, seasons),
+            "cumulative": partial(plots.cumulative_figure, tables["binomial"]),
+            "binomial": partial(plots.binomial_figure, tables["binomial"]),
+            "binomial_trials": partial(plots.posterior_binomial_figure, *tests),
+        }
+    return figures
+
+
+def _file_names(query: FlareQuery) -> list[str]:
+    tables, figures = ["summary", "events", "seasons"], ["weights"]
+    if query.trials and query.catalogue is not None:
+        tables += ["hemispheres", "binomial", "binomial_trials"]
+        figures += ["catalogue", "significances", "cumulative", "binomial", "binomial_trials"]
+    tables += ["limits"] * query.limits + ["variability"] * bool(query.variability)
+    trials = ["trials.nc"] * bool(query.trials)
+    return [*(f"{name}.csv" for name in tables), *figure_names(figures), *trials]

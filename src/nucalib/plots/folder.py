@@ -1,0 +1,56 @@
+"""What the commands' output folders share: tables, trials and figures, all stamped."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import xarray as xr
+from matplotlib.figure import Figure
+
+from nucalib.arrays import FloatArray
+from nucalib.files import written_whole
+from nucalib.outputs import prepare_output_folder, seal_output_folder
+from nucalib.plots.style import save_stamped
+from nucalib.provenance import netcdf_stamp, write_csv, write_provenance
+
+type Drawings = dict[str, Callable[[], Figure]]
+type Writers = dict[str, Callable[[Path], None]]
+
+
+def write_folder(
+    folder: Path,
+    settings: Mapping[str, Any],
+    tables: Mapping[str, pd.DataFrame],
+    figures: Drawings,
+    files: Writers,
+) -> None:
+    """Tables become CSV files and figures PNG and PDF. Other `files` come last, by their names."""
+    tabled: Writers = {f"{name}.csv": partial(write_csv, table) for name, table in tables.items()}
+    prepare_output_folder(folder, [*tabled, *figure_names(list(figures)), *files])
+    write_provenance(folder, settings)
+    for name, write in tabled.items():
+        write(folder / name)
+    for name, draw in figures.items():
+        save_stamped(draw(), folder / name, settings, data_note(settings))
+    for name, write in files.items():
+        write(folder / name)
+    seal_output_folder(folder)
+
+
+def figure_names(stems: Sequence[str]) -> list[str]:
+    return [f"{stem}.{kind}" for stem in stems for kind in ("png", "pdf")]
+
+
+def data_note(settings: Mapping[str, Any]) -> str:
+    return f"Data: {Path(settings['data']).resolve().name}; {', '.join(settings['seasons'])}."
+
+
+def write_trials(
+    names: Sequence[str], trials: FloatArray, settings: Mapping[str, Any], path: Path
+) -> None:
+    """Each source's TS in each scramble."""
+    variables = {"ts": (("name", "trial"), trials)}
+    with written_whole(path) as unfinished:
+        xr.Dataset(variables, {"name": list(names)}, netcdf_stamp(settings)).to_netcdf(unfinished)

@@ -1,0 +1,10 @@
+from pathlib import Path
+
+from nucalib.provenance import write_tables
+from nucalib.study.flare_stage import search_tables, stored_flare_sample
+from nucalib.study.jobs import job
+
+with job(snakemake) as config:
+    sample = stored_flare_sample(Path(snakemake.input.sky))
+    tables = search_tables(config, sample, snakemake.threads)
+    write_tables(tables, snakemake.output, config.resolved())
