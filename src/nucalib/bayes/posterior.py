@@ -15,13 +15,14 @@ from nucalib.bayes.conditions import fit_conditions
 from nucalib.bayes.fitting import Fit
 from nucalib.bayes.model import Model
 from nucalib.bayes.predictive import PredictiveCheck, predictive_checks
-from nucalib.bayes.quantities import shared_quantities, source_quantities
+from nucalib.bayes.quantities import shared_quantities, source_flux, source_quantities
 from nucalib.bayes.sampler import CHAINS
 from nucalib.bayes.summary import source_summary, total_summary
 from nucalib.files import written_whole
 from nucalib.provenance import netcdf_stamp
 
 _PRIOR_DRAWS = 4000
+_FLUX_QUANTILES = [0.05, 0.2, 0.35, 0.5, 0.65, 0.8, 0.95]
 
 
 def posterior_tree(fit: Fit, rng: np.random.Generator) -> xr.DataTree:
@@ -39,14 +40,19 @@ def posterior_tree(fit: Fit, rng: np.random.Generator) -> xr.DataTree:
         field.name: ("event", getattr(fit.events, field.name)) for field in fields(fit.events)
     }
     groups = {
-        "posterior": _draws(model, fit.theta, CHAINS),
+        "posterior": posterior_draws(fit),
         "prior": _draws(model, model.draw_prior(rng, _PRIOR_DRAWS), 1),
         "observed_data": xr.Dataset(events, attrs={"angle_units": "rad"}),
         "summary": summary,
         "associations": _associations(fit),
+        "spectrum": _spectrum(fit),
     }
     checks = predictive_checks(fit, rng)
     return xr.DataTree.from_dict(groups | {f"checks/{k}": _check(v) for k, v in checks.items()})
+
+
+def posterior_draws(fit: Fit) -> xr.Dataset:
+    return _draws(fit.model, fit.theta, CHAINS)
 
 
 def write_posterior(tree: xr.DataTree, path: Path, config: Mapping[str, Any]) -> None:
@@ -65,6 +71,22 @@ def _draws(model: Model, theta: FloatArray, n_chains: int) -> xr.Dataset:
     }
     labels = range(n_chains), range(len(theta) // n_chains), [s.name for s in model.sources]
     return xr.Dataset(variables, dict(zip(dimensions, map(list, labels), strict=True)))
+
+
+def _spectrum(fit: Fit) -> xr.Dataset:
+    """Quantiles of dN/dE, and the true energies between which 90% of the expected events lie."""
+    sources, edges = (
+        fit.model.components[: len(fit.model.sources)],
+        fit.model.detector.log_energy_edges,
+    )
+    energy = 10 ** edges[::2]
+    bands = [np.quantile(source_flux(s, fit.theta, energy), _FLUX_QUANTILES, 0) for s in sources]
+    counts = [np.cumsum(s.flux(fit.theta).mean(axis=0) * s.exposure) for s in sources]
+    seen = [10 ** np.interp([0.05, 0.95], own / own[-1], edges[1:]) for own in counts]
+    return xr.Dataset(
+        {"flux": (("source", "quantile", "energy"), bands), "seen": (("source", "end"), seen)},
+        {"quantile": _FLUX_QUANTILES, "energy": energy},
+    )
 
 
 def _associations(fit: Fit) -> xr.Dataset:

@@ -1,3 +1,4 @@
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -6,12 +7,12 @@ from nucalib.cli import options
 
 _FIT, _LIMITS, _TESTS = "Fit", "Sensitivity and limits", "Tests against steady emission"
 _PRINTED = ["name", "ts", "ns", "gamma", "t0_mjd", "sigma_t_days"]
-_MOST_PRINTED, _USUAL_TRIALS = 20, 1000
+_USUAL_TRIALS = 1000
 
 
 def flares(
     data: options.Data,
-    out: options.Out,
+    out: options.Out = Path("nucalib_flares"),
     seasons: options.Seasons = None,
     ra: options.Ra = None,
     dec: options.Dec = None,
@@ -72,7 +73,7 @@ def flares(
     settings["seasons"] = options.season_names(seasons)
     result, events_note = run_flares(FlareQuery(**settings), out)
     print(events_note)
-    best = best_first(result.summary)[:_MOST_PRINTED]
+    best = best_first(result.summary)[: options.MOST_PRINTED]
     best = best.assign(t0_mjd=best["t0_mjd"].map("{:.4f}".format, na_action="ignore"))
     tables = [best.filter([*_PRINTED, "p_value", "p_value_basis", "p_post_trial"])]
     if limits:
@@ -80,7 +81,7 @@ def flares(
     if "hemispheres" in result.tables:
         tables.append(result.tables["hemispheres"].drop(columns="names"))
     if variability:
-        tables.append(result.tables["variability"][:_MOST_PRINTED])
+        tables.append(result.tables["variability"][: options.MOST_PRINTED])
     for table in tables:
-        print(f"\n{table.to_string(index=False, na_rep='-', float_format='{:.4g}'.format)}")
+        options.print_table(table)
     print(f"\nFluences are in TeV/cm2 at 1 TeV. All results are in {out}.")

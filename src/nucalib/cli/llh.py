@@ -1,3 +1,4 @@
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -6,12 +7,12 @@ from nucalib.cli import options
 
 _FIT, _LIMITS, _SCAN = "Fit", "Sensitivity and limits", "Scan"
 _PRINTED = ["name", "ra_deg", "dec_deg", "ts", "ns", "gamma", "flux_1tev"]
-_MOST_PRINTED, _USUAL_TRIALS = 20, 1000
+_USUAL_TRIALS = 1000
 
 
 def llh(
     data: options.Data,
-    out: options.Out,
+    out: options.Out = Path("nucalib_llh"),
     seasons: options.Seasons = None,
     ra: options.Ra = None,
     dec: options.Dec = None,
@@ -19,6 +20,8 @@ def llh(
     trials: options.Trials = None,
     seed: options.Seed = 0,
     cores: options.Cores = 1,
+    config: options.Config = None,
+    spectrum: options.Spectrum = None,
     gamma: Annotated[float | None, Option(help="Fix the index.", rich_help_panel=_FIT)] = None,
     gamma_min: Annotated[float, Option(help="Hardest index.", rich_help_panel=_FIT)] = 1.0,
     gamma_max: Annotated[float, Option(help="Softest index.", rich_help_panel=_FIT)] = 4.0,
@@ -76,9 +79,11 @@ def llh(
     result = run_llh(LlhQuery(**settings), out)
     print(result.events_note)
     best = result.summary.sort_values("p_value" if trials else "ts", ascending=bool(trials))
-    tables = [best[:_MOST_PRINTED].filter([*_PRINTED, "p_value", "p_value_basis", "p_post_trial"])]
+    tables = [
+        best[: options.MOST_PRINTED].filter([*_PRINTED, "p_value", "p_value_basis", "p_post_trial"])
+    ]
     if limits:
         tables.append(tables[0][:3][["name"]].merge(result.tables["limits"]))
     for table in tables:
-        print(f"\n{table.to_string(index=False, na_rep='-', float_format='{:.4g}'.format)}")
+        options.print_table(table)
     print(f"\nFluxes are in /GeV/cm2/s at 1 TeV. All results are in {out}.")

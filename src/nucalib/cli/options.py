@@ -27,7 +27,18 @@ Catalogue = Annotated[Path | None, typer.Option(help="A table of sources, in pla
 Trials = Annotated[int | None, typer.Option(help="Scrambles for the p-values; 0 for none.")]
 Seed = Annotated[int, typer.Option(help="Seed of all random draws.")]
 Cores = Annotated[int, typer.Option(help="Processes to use; they change no result.")]
-Out = Annotated[Path, typer.Option(help="Folder to write.", show_default=False)]
+Out = Annotated[Path, typer.Option(help="Folder to write.")]
+Config = Annotated[Path | None, typer.Option(help="A YAML file of priors and other settings.")]
+Spectrum = Annotated[
+    str | None,
+    typer.Option(help="power_law, cutoff, broken_power_law, log_parabola, or a table's file."),
+]
+
+MOST_PRINTED = 20
+
+
+def print_table(table: Any) -> None:
+    print(f"\n{table.to_string(index=False, na_rep='-', float_format='{:.4g}'.format)}")
 
 
 def season_names(seasons: str | None) -> tuple[str, ...] | None:

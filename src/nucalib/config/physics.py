@@ -25,6 +25,7 @@ from nucalib.config.fields import (
 FeatureEnergy = Annotated[Energy, between(100, 1e10, "GeV", closed=True)]
 Curvature = Annotated[Number, between(0, 2, closed=True)]
 Count = Annotated[Number, between(0, 1e9, closed=True)]
+type Shape = Literal["power_law", "cutoff", "broken_power_law", "log_parabola", "table"]
 type Normalisation = Literal["luminosity", "flux", "events"]
 type Distribution = Literal["normal", "lognormal", "uniform", "loguniform", "pareto"]
 
@@ -60,7 +61,7 @@ class SourceSpectrum(EnergyRange):
     """Shape parameters other than the index have the values here, unless a fit varies them."""
 
     frame: Literal["source", "earth"]
-    shape: Literal["power_law", "cutoff", "broken_power_law", "log_parabola", "table"]
+    shape: Shape
     cutoff_energy: FeatureEnergy
     break_energy: FeatureEnergy
     index_above: SpectralIndex

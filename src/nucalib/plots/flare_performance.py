@@ -85,7 +85,7 @@ def distributions_figure(trials: pd.DataFrame) -> Figure:
     """Figure 9."""
     figure = new_figure(height=6)
     grid = figure.subplots(3, 2, sharex=True, sharey=True)
-    bins = np.linspace(0, max(trials["ts"].quantile(0.98), 10), 40).tolist()
+    bins = np.linspace(0, max(float(trials["ts"].quantile(0.98)), 10.0), 40).tolist()
     cases = trials.groupby(["test", "sigma_t_days"])
     for axes, ((test, sigma), own) in zip(grid.flat, cases, strict=True):
         for colour, (events, rows) in zip(COLOURS, own.groupby("events"), strict=False):

@@ -2,19 +2,25 @@
 
 import math
 from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from nucalib.arrays import FloatArray
+from nucalib.config import Config
 from nucalib.detector import Detector
 from nucalib.detector.cleaning import read_clean_events
+from nucalib.detector.systematic import widened_detector, widened_events
 from nucalib.errors import InputError
 from nucalib.frequentist import Sample, SpectrumFamily, spectrum_family
 from nucalib.frequentist.spectra import INDEX_RANGE
-from nucalib.sky import Region
+from nucalib.sky import Region, Spectrum
 from nucalib.study.query import MAX_TRIALS, Query
+from nucalib.study.query_config import query_config
+from nucalib.study.spectrum import configured_spectrum
 
 MAX_FITS = 200_000_000
 FEWEST_TRIALS_FOR_LIMITS = 500
@@ -24,6 +30,8 @@ FEWEST_TRIALS_FOR_LIMITS = 500
 class LlhQuery(Query):
     """Each field is the option of that name; docs/likelihood_ratio.md describes them."""
 
+    config: Path | None = None
+    spectrum: str | None = None
     gamma: float | None = None
     gamma_min: float = INDEX_RANGE[0]
     gamma_max: float = INDEX_RANGE[1]
@@ -78,11 +86,30 @@ class LlhQuery(Query):
             (self.scan_trials and not self.trials, "--scan-trials needs --trials too."),
         ]
 
+    @cached_property
+    def model(self) -> Config | None:
+        """The config, if the query departs from a plain power law."""
+        if self.config is None and self.spectrum is None:
+            return None
+        config = query_config(self.data, self.config, self.spectrum, {})
+        if config.sky.source_spectrum.frame == "source":
+            raise InputError("Config key sky.source_spectrum.frame: this command needs earth.")
+        return config
+
+    @cached_property
+    def shape(self) -> Spectrum | None:
+        return configured_spectrum(self.model.sky.source_spectrum) if self.model else None
+
     def spectra(self, detector: Detector) -> SpectrumFamily:
-        free = self.gamma_min, self.gamma_max
-        return spectrum_family(
-            detector.log_energy_edges, free if self.gamma is None else (self.gamma,) * 2
-        )
+        indices = (self.gamma_min, self.gamma_max) if self.gamma is None else (self.gamma,) * 2
+        return spectrum_family(detector.log_energy_edges, indices, self.shape)
+
+    def sample(self) -> tuple[Sample, dict[str, Any], str]:
+        """`read_sample`, with the config's systematic."""
+        if self.model is None:
+            return read_sample(self)
+        sample, settings, note = read_sample(self, math.radians(self.model.ang_err_systematic))
+        return sample, settings | {"model": self.model.resolved("sky", "ang_err_systematic")}, note
 
     def scan_region(self) -> Region:
         if self.ra is not None and self.dec is not None and self.radius is not None:
@@ -111,9 +138,10 @@ def require_affordable(fits: int) -> None:
         )
 
 
-def read_sample(query: Query) -> tuple[Sample, dict[str, Any], str]:
+def read_sample(query: Query, systematic: float = 0.0) -> tuple[Sample, dict[str, Any], str]:
     """The query's events, its settings with seasons and counts filled in, and a line on both."""
     detector, events, counts = read_clean_events(query.data, query.seasons)
+    detector, events = widened_detector(detector, systematic), widened_events(events, systematic)
     found = {"seasons": detector.season_names, "events": vars(counts) | {"used": counts.used}}
     note = f"{', '.join(detector.season_names)}: {counts}."
     return Sample.from_data(detector, events), query.resolved() | found, note

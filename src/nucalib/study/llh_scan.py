@@ -5,7 +5,7 @@ import pandas as pd
 
 from nucalib.frequentist.scan import scan, scan_pixels
 from nucalib.sky.angles import separation
-from nucalib.study.llh_query import LlhQuery, LlhResult, read_sample, require_affordable
+from nucalib.study.llh_query import LlhQuery, LlhResult, require_affordable
 
 _HOT_SPOTS = 10
 _HOT_SPOT_RADIUS = np.radians(2)
@@ -15,7 +15,7 @@ def scan_sky(query: LlhQuery) -> LlhResult:
     """Fit every pixel of nside `query.scan` in the region. The summary holds the hot spots."""
     pixels = scan_pixels(query.scan or 0, query.scan_region())
     require_affordable(len(pixels) * query.scan_trials + pixels["dec"].nunique() * query.trials)
-    sample, settings, note = read_sample(query)
+    sample, settings, note = query.sample()
     fits = scan(
         sample,
         pixels,

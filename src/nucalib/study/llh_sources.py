@@ -19,7 +19,7 @@ from nucalib.simulate import stream
 from nucalib.simulate.scramble import scramble_keys
 from nucalib.sky import PowerLaw
 from nucalib.sky.catalogue import Entry
-from nucalib.study.llh_query import LlhQuery, LlhResult, read_sample, require_affordable
+from nucalib.study.llh_query import LlhQuery, LlhResult, require_affordable
 
 ONE_SIGMA = math.erf(0.5**0.5)
 MOST_CONTOURS = 1000
@@ -36,7 +36,7 @@ def search_sources(query: LlhQuery) -> LlhResult:
     entries = query.entries()
     require_affordable(len(entries) * query.trials)
     weights = _stack_weights(query, entries) if query.stack else None
-    sample, settings, note = read_sample(query)
+    sample, settings, note = query.sample()
     spectra = query.spectra(sample.detector)
     sources = [entry.source for entry in entries]
     stacks = [sources] if query.stack else [[source] for source in sources]
@@ -128,6 +128,8 @@ def _differential(
 def _signal_trials(
     query: LlhQuery, search: Search, null: NullDistribution, bounds: PowerLaw | None
 ) -> SignalTrials:
-    flux = unit_flux(search.sample.detector.log_energy_edges, query.inject_gamma, bounds)
+    spectrum = bounds or query.shape
+    first = spectrum.first_parameter(query.inject_gamma) if spectrum else query.inject_gamma
+    flux = unit_flux(search.sample.detector.log_energy_edges, first, spectrum)
     rng = stream(query.seed, "injection", f"{search.signal.sources[0].dec:.9f}", str(bounds))
     return SignalTrials(Injection(search, flux), null, rng, query.precision)

@@ -1,5 +1,6 @@
 """What every analysis of a release is asked: which data, which sources, how many scrambles."""
 
+import json
 import math
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -26,6 +27,9 @@ class Query:
     cores: int = 1
 
     def __post_init__(self) -> None:
+        for name in ("data", "catalogue", "config"):  # callers in Python may give text
+            if isinstance(path := getattr(self, name, None), str):
+                object.__setattr__(self, name, Path(path))
         if (self.ra is None) != (self.dec is None):
             raise InputError("Give both --ra and --dec, in degrees.")
         if self.ra is not None and self.catalogue is not None:
@@ -53,4 +57,4 @@ class Query:
         """Plain data for `nucalib.provenance`: every field that a result depends on."""
         fields = asdict(self)
         del fields["cores"]
-        return {name: str(v) if isinstance(v, Path) else v for name, v in fields.items()}
+        return dict(json.loads(json.dumps(fields, default=str)))

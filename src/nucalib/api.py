@@ -1,0 +1,32 @@
+"""What the commands do, as functions. docs/python.md describes them."""
+
+from nucalib.config import load_config
+from nucalib.errors import InputError
+from nucalib.plots.fit_folder import run_fit
+from nucalib.plots.flare_folder import run_flares
+from nucalib.plots.llh_folder import run_llh
+from nucalib.provenance import read_rows
+from nucalib.study.fit_query import FitQuery, FitResult
+from nucalib.study.fit_sources import fit_sources
+from nucalib.study.flare_query import FlareQuery, FlareResult
+from nucalib.study.llh_query import LlhQuery, LlhResult
+from nucalib.study.llh_sources import search_sources
+from nucalib.study.stored_calibration import Calibration
+
+__all__ = [
+    "Calibration",
+    "FitQuery",
+    "FitResult",
+    "FlareQuery",
+    "FlareResult",
+    "InputError",
+    "LlhQuery",
+    "LlhResult",
+    "fit_sources",
+    "load_config",
+    "read_rows",
+    "run_fit",
+    "run_flares",
+    "run_llh",
+    "search_sources",
+]
