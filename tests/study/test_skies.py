@@ -7,9 +7,10 @@ from scipy import stats
 
 from nucalib.config import load_config
 from nucalib.errors import InputError
+from nucalib.study.batch_plan import plan_batches
 from nucalib.study.batches import run_batch
 from nucalib.study.observatory import configured_observatory
-from nucalib.study.scenarios import Scenario, batch_ranges
+from nucalib.study.scenarios import Scenario
 from nucalib.study.skies import scenario_skies
 
 PLACE = 5.5, 0.04
@@ -95,10 +96,10 @@ def test_a_replicate_does_not_depend_on_its_batch(scenario):
         parts = [run_batch(skies_of(scenario), methods, numbers) for numbers in batches]
         return pd.concat(parts).sort_values("replicate", ignore_index=True)
 
-    whole = table(batch_ranges(7, 100))
+    whole = table(plan_batches(7, 100))
     assert list(whole["replicate"]) == list(range(7))
     assert whole["sum_ra"].is_unique
-    pd.testing.assert_frame_equal(table(batch_ranges(7, 3)[::-1]), whole, check_exact=True)
+    pd.testing.assert_frame_equal(table(plan_batches(7, 3)[::-1]), whole, check_exact=True)
 
 
 def test_seeds_and_scenarios_have_their_own_streams():

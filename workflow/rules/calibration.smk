@@ -1,24 +1,18 @@
 from dataclasses import asdict
 
-from nucalib.study.scenarios import rank_scenarios, scenarios, tail_scenarios, wrong_model_scenarios
-
 CALIBRATION_TABLES = ["thresholds", "fixed_alpha", "power", "coverage", "bias"]
 if SETTINGS.calibration.engine == "stan":
     CALIBRATION_TABLES.append("event_thresholds")
 SCENARIOS = scenarios(SETTINGS)
 
 
-SCENARIO_OF = {
-    scenario_folder(scenario): scenario
-    for plan in (scenarios, rank_scenarios, wrong_model_scenarios, tail_scenarios)
-    for scenario in plan(SETTINGS)
-}
+SCENARIO_OF = {scenario_folder(scenario): scenario for plan in PLANS for scenario in plan}
 
 
 rule fit_batch:
     """Simulate and fit one batch of a scenario's replicates."""
     input:
-        ATMOSPHERE,
+        SKY_FILES,
         program=STAN_PROGRAM,
         detector=rules.detector.output[0],
     output:

@@ -1,5 +1,4 @@
 from nucalib.study.joint_scenarios import joint_batch_files, joint_scenarios
-from nucalib.study.scenarios import rank_scenarios, tail_scenarios, wrong_model_scenarios
 
 JOINT_RANK_SCENARIOS = {s: n for s, n in joint_scenarios(SETTINGS).items() if s.kind == "prior"}
 
@@ -44,7 +43,7 @@ rule compare_wrong_models:
 rule weigh_tail:
     """Weight skies with sources back to background, for thresholds out to 5σ."""
     input:
-        ATMOSPHERE,
+        SKY_FILES,
         batches=batch_files(tail_scenarios(SETTINGS)),
         detector=rules.detector.output[0],
         llh=rules.llh_sensitivity.output.curves if SETTINGS.llh.sensitivity.declinations else [],

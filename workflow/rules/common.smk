@@ -8,9 +8,18 @@ from snakemake.settings.types import DeploymentMethod
 
 from nucalib.config import resolve_config
 from nucalib.config.fields import BUILTIN
+from nucalib.config.loading import check_config_files
 from nucalib.errors import InputError
 from nucalib.release_layout import find_tables
-from nucalib.study.scenarios import FIT_KEYS, batch_ranges, fingerprint
+from nucalib.study.batch_plan import batch_paths
+from nucalib.study.scenarios import (
+    FIT_KEYS,
+    fingerprint,
+    rank_scenarios,
+    scenarios,
+    tail_scenarios,
+    wrong_model_scenarios,
+)
 
 
 def checked(function, *arguments, key=None):
@@ -33,7 +42,9 @@ def release_files(with_events=False):
     release = Path(SETTINGS.detector)
     tables = find_tables(release)
     if unknown := set(SETTINGS.seasons or []) - set(tables["uptime"]):
-        raise InputError(f"it has no season {min(unknown)}; choose from {', '.join(tables['uptime'])}.")
+        raise InputError(
+            f"it has no season {min(unknown)}; choose from {', '.join(tables['uptime'])}."
+        )
     if not release.is_dir():
         return [release]
     kinds = [kind for kind in tables if with_events or kind != "events"]
@@ -49,22 +60,40 @@ def atmosphere_files():
     return [SETTINGS.atmosphere]
 
 
+def spectrum_files():
+    if SETTINGS.sky.source_spectrum.table is None:
+        return []
+    from nucalib.study.spectrum import configured_spectrum
+
+    configured_spectrum(SETTINGS.sky.source_spectrum)
+    return [SETTINGS.sky.source_spectrum.table]
+
+
 def scenario_folder(scenario):
     return f"{scenario.name}-{fingerprint(*scenario.settings(SETTINGS))}"
 
 
 def batch_files(planned):
+    """Stages that ask for different numbers of one scenario's replicates share its batches."""
     return [
-        RESULTS / f"batches/{folder}/{numbers.start}-{numbers.stop}.nc"
+        path
         for scenario, replicates in planned.items()
-        for folder in [scenario_folder(scenario)]
-        for numbers in batch_ranges(replicates, scenario.batch_size(SETTINGS))
+        for path in batch_paths(
+            RESULTS / "batches" / scenario_folder(scenario),
+            replicates,
+            scenario.batch_size(SETTINGS),
+            [plan[scenario] for plan in PLANS if scenario in plan],
+        )
     ]
 
 
+checked(check_config_files, workflow.config_settings.configfiles)
 SETTINGS = checked(resolve_config, config)
 RESULTS = Path("results") / SETTINGS.name
 LOGS = RESULTS / "logs"
+PLANS = [
+    plan(SETTINGS) for plan in (scenarios, rank_scenarios, wrong_model_scenarios, tail_scenarios)
+]
 
 # Rules run in the environment that runs Snakemake, which environment.yml and pyproject.toml define.
 # To name it here would activate it twice for each job, and refit all after any `pip install`.

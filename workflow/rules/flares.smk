@@ -11,7 +11,7 @@ FLARE_SETTINGS = SETTINGS.flares.model_dump(mode="json")
 rule flare_sky:
     """Store the events to search: a release's own, or a simulated sky's."""
     input:
-        ATMOSPHERE,
+        SKY_FILES,
         FLARE_CATALOGUE,
         checked(release_files, True, key="detector"),
         rules.detector.output,

@@ -1,6 +1,9 @@
 from nucalib.files import PROJECT
 
-ATMOSPHERE = checked(atmosphere_files, key="atmosphere")
+SKY_FILES = [
+    *checked(atmosphere_files, key="atmosphere"),
+    *checked(spectrum_files, key="sky.source_spectrum.table"),
+]
 
 
 rule detector:
@@ -14,7 +17,9 @@ rule detector:
     conda:
         ENVIRONMENT
     params:
-        settings=SETTINGS.resolved("detector", "seasons", "livetime", "background", "ang_err_systematic"),
+        settings=SETTINGS.resolved(
+            "detector", "seasons", "livetime", "background", "ang_err_systematic"
+        ),
     script:
         "../scripts/detector.py"
 

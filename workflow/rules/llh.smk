@@ -5,7 +5,7 @@ PAPER_LLH_TABLES = ["source_strengths", "paper_llh_fits", "paper_llh_contours"]
 rule llh_sensitivity:
     """Find the likelihood ratio's sensitivity and discovery potentials over the northern sky."""
     input:
-        ATMOSPHERE,
+        SKY_FILES,
         detector=rules.detector.output[0],
     output:
         curves=RESULTS / "tables/sensitivity.csv",
@@ -23,7 +23,7 @@ rule llh_sensitivity:
 rule llh_paper:
     """Fit each source of the paper's sky, and draw the paper's Figures 2 and 10."""
     input:
-        ATMOSPHERE,
+        SKY_FILES,
         detector=rules.detector.output[0],
         sources=rules.population.output[0],
         events=rules.paper_sky.output.events,
@@ -58,7 +58,7 @@ rule llh_chapter:
 rule skyllh:
     """Optional: fit one simulated release with the real SkyLLH, and plot its fits against ours."""
     input:
-        ATMOSPHERE,
+        SKY_FILES,
         rules.detector.output,
         rules.population.output,
     output:

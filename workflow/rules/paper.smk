@@ -8,7 +8,7 @@ JOINT_POSTERIORS = {case: RESULTS / f"paper/joint_{case}.nc" for case in SETTING
 rule paper_sky:
     """Simulate one northern sky, and fit all its sources together in each case."""
     input:
-        ATMOSPHERE,
+        SKY_FILES,
         program=STAN_PROGRAM,
         detector=rules.detector.output[0],
         sources=rules.population.output[0],
@@ -31,7 +31,7 @@ rule paper_sky:
 rule paper_single_source:
     """Fit that sky's first source alone, with all of its events and with fewer."""
     input:
-        ATMOSPHERE,
+        SKY_FILES,
         programs=sorted({STAN_PROGRAM, STAN_PROGRAM.parent / SETTINGS.paper.single_source.program}),
         detector=rules.detector.output[0],
         sources=rules.population.output[0],
@@ -52,7 +52,7 @@ rule paper_single_source:
 rule joint_batch:
     """Simulate one batch of skies around all sources, and fit each by one joint model."""
     input:
-        ATMOSPHERE,
+        SKY_FILES,
         program=STAN_PROGRAM,
         detector=rules.detector.output[0],
         sources=rules.population.output[0],

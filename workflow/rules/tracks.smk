@@ -37,9 +37,9 @@ rule tracks_tables:
     """Weigh the samples into efficiencies, fake rates and thresholds."""
     input:
         [
-            TRACKS / f"batches/{sample}/{numbers.start}-{numbers.stop}.nc"
+            path
             for sample, (events, batch) in SETTINGS.tracks.study.samples.items()
-            for numbers in batch_ranges(events, batch)
+            for path in batch_paths(TRACKS / "batches" / sample, events, batch)
         ],
     output:
         [TRACKS / f"tables/{name}.csv" for name in TRACK_TABLES],

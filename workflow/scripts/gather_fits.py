@@ -8,7 +8,7 @@ from nucalib.study.jobs import job
 from nucalib.study.reliability import event_threshold_table
 
 with job(snakemake) as config:
-    fits = gather_batches(map(Path, snakemake.input))
+    fits = gather_batches(map(Path, snakemake.input), without="bayes_(rank|z|contraction)_")
     write_rows(fits, Path(snakemake.output.fits), config.resolved())
     thresholds = threshold_table(fits, config.calibration.target_rates)
     tables = {

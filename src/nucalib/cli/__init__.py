@@ -3,6 +3,7 @@
 Subcommands import what they need when they run, so that `--help` answers at once.
 """
 
+import gc
 import sys
 
 import typer
@@ -31,6 +32,7 @@ def nucalib() -> None:
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # or a fifth of the time to import and to draw goes on collecting
     try:
         app()
     except InputError as error:

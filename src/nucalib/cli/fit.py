@@ -70,4 +70,5 @@ def fit(
     print(*result.notes, sep="\n")
     best = result.summary.nlargest(options.MOST_PRINTED, "log_odds")
     options.print_table(best.filter(SUMMARY_COLUMNS))
-    print(f"\n{answer(best.to_dict('records')[0])}\nOpen {out / 'report.html'} for the plots.")
+    first = best.to_dict("records")[0]
+    print(f"\n{first['name']}: {answer(first)}\nOpen {out / 'report.html'} for the plots.")

@@ -7,10 +7,10 @@ from astropy_healpix import HEALPix
 from nucalib.arrays import FloatArray, IntArray
 from nucalib.calibration.tails import NullDistribution, Ranking, rank_among_best
 from nucalib.errors import InputError
-from nucalib.frequentist.parallel import mapped
 from nucalib.frequentist.search import Sample
 from nucalib.frequentist.signal import NoExposure
 from nucalib.frequentist.spectra import SpectrumFamily
+from nucalib.parallel import mapped
 from nucalib.simulate.scramble import scramble_keys
 from nucalib.sky import Region, Source
 

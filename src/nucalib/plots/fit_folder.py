@@ -48,14 +48,14 @@ def run_fit(query: FitQuery, folder: Path) -> FitResult:
         "posterior.nc": partial(write_posterior, result.posterior, config=result.settings),
         "report.html": partial(_write_page, result, prefixes),
     }
-    write_folder(folder, result.settings, result.tables, figures, files)
+    write_folder(folder, result.settings, result.tables, figures, files, query.cores)
     return result
 
 
 def answer(row: dict[Any, Any]) -> str:
     """One row of the summary, in sentences."""
     text = (
-        f"{row['name']}: Pr(n̄ ≥ 1) = {probability(row['p_detect'])}, with n̄ = {row['n_mean']:.3g} "
+        f"Pr(n̄ ≥ 1) = {probability(row['p_detect'])}, with n̄ = {row['n_mean']:.3g} "
         f"(90% interval {row['n_lo']:.1f} to {row['n_hi']:.1f}). At 1 TeV its flux is below "
         f"{row['flux_1tev_limit']:.2g} /GeV/cm²/s with 95% probability."
     )

@@ -26,7 +26,7 @@ def run_flares(query: FlareQuery, folder: Path) -> tuple[FlareResult, str]:
     if query.trials:
         names = [source.name for source in sources]
         files["trials.nc"] = partial(write_trials, names, result.trials, settings)
-    write_folder(folder, settings, result.tables, search_figures(result.tables), files)
+    write_folder(folder, settings, result.tables, search_figures(result.tables), files, query.cores)
     return result, note
 
 

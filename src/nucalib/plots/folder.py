@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from nucalib.arrays import FloatArray
 from nucalib.files import written_whole
 from nucalib.outputs import prepare_output_folder, seal_output_folder
+from nucalib.parallel import mapped
 from nucalib.plots.style import save_stamped
 from nucalib.provenance import netcdf_stamp, write_csv, write_provenance
 
@@ -25,6 +26,7 @@ def write_folder(
     tables: Mapping[str, pd.DataFrame],
     figures: Drawings,
     files: Writers,
+    cores: int,
 ) -> None:
     """Tables become CSV files and figures PNG and PDF. Other `files` come last, by their names."""
     tabled: Writers = {f"{name}.csv": partial(write_csv, table) for name, table in tables.items()}
@@ -32,8 +34,10 @@ def write_folder(
     write_provenance(folder, settings)
     for name, write in tabled.items():
         write(folder / name)
-    for name, draw in figures.items():
-        save_stamped(draw(), folder / name, settings, data_note(settings))
+    note = data_note(settings)
+    mapped(
+        lambda name: save_stamped(figures[name](), folder / name, settings, note), [*figures], cores
+    )
     for name, write in files.items():
         write(folder / name)
     seal_output_folder(folder)

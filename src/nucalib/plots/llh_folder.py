@@ -27,7 +27,9 @@ def run_llh(query: LlhQuery, folder: Path) -> LlhResult:
     if result.trials.size:
         names = list(result.summary["name"])
         files["trials.nc"] = partial(write_trials, names, result.trials, result.settings)
-    write_folder(folder, result.settings, result.tables, _figures(query, result), files)
+    write_folder(
+        folder, result.settings, result.tables, _figures(query, result), files, query.cores
+    )
     return result
 
 

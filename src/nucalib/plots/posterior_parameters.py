@@ -45,11 +45,13 @@ def corner(
         draws, prior = (draws_of(tree, name, source, group) for group in ("posterior", "prior"))
         known = np.array([(truth or {}).get(name, np.nan)])
         known = known[np.isfinite(known)]
-        limits.append(span(draws, known, from_zero=name == "n"))
+        low, high = span(draws, known, from_zero=name == "n")
+        # No margin reaches past the prior's bounds, where smoothing would show a false slope.
+        every = np.concatenate([prior, draws, known])
+        wide = (low, high) if name == "n" else (float(every.min()), float(every.max()))
+        limits.append((max(low, wide[0]), min(high, wide[1])))
         order = 1 if axes is top else -1
         axes.plot(*density(draws, limits[-1])[::order], color=COLOUR, label="posterior")
-        # Smoothing over a wider range keeps a prior's slope at the panel's edges.
-        wide = span(prior, np.array(limits[-1]), tail=0) if name != "n" else limits[-1]
         axes.plot(*density(prior, wide)[::order], color=GREY, ls="--", label="prior")
         for panel in (axes, joint):
             line = panel.axvline if axes is top else panel.axhline

@@ -19,6 +19,7 @@ GREY = "#6b6b6b"
 METHOD_COLOURS = {"bayes": COLOURS[0], "llh": COLOURS[1]}
 METHOD_NAMES = {"bayes": "Bayesian fit", "llh": "likelihood ratio"}
 COLUMN_WIDTH, PAGE_WIDTH = 4.2, 8.4
+_DPI = 200
 
 
 def new_figure(width: float = PAGE_WIDTH, height: float = 3.4) -> Figure:
@@ -46,10 +47,15 @@ def save_figure(figure: Figure, path: Path, config: Config, note: str | None = N
 def save_stamped(figure: Figure, path: Path, settings: Mapping[str, Any], footer: str) -> None:
     """`save_figure` for a command, which has its own settings in place of a study's config."""
     figure.text(1, 0, footer, ha="right", va="top", size=6, color=GREY, parse_math=False, wrap=True)
+    # Left to `savefig`, the layout and the margins would be worked out twice for each format.
+    figure.set_dpi(_DPI)
+    figure.draw_without_rendering()
+    figure.set_layout_engine(None)
+    box = figure.get_tightbbox().padded(0.1)
     provenance = json.dumps(stamp(settings))
     for suffix, metadata in (
         (".pdf", {"Subject": provenance, "CreationDate": None}),
         (".png", {"Description": provenance}),
     ):
         with written_whole(path.with_suffix(suffix)) as partial:
-            figure.savefig(partial, dpi=200, bbox_inches="tight", metadata=metadata)
+            figure.savefig(partial, dpi=_DPI, bbox_inches=box, metadata=metadata)

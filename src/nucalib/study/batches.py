@@ -2,6 +2,7 @@
 
 import logging
 import os
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -51,8 +52,17 @@ def run_batch(skies: Skies, methods: Mapping[str, Method], numbers: range) -> pd
     return pd.DataFrame(rows)
 
 
-def gather_batches(paths: Iterable[Path]) -> pd.DataFrame:
-    return pd.concat(map(read_rows, paths), ignore_index=True)
+def gather_batches(paths: Iterable[Path], without: str = "$") -> pd.DataFrame:
+    """Joined a column at a time, so that rows are never held twice. `without` matches columns."""
+    parts: dict[str, list[pd.Series[Any]]] = defaultdict(list)
+    size = 0
+    for rows in map(read_rows, paths):
+        rows.attrs, rows.index = {}, pd.RangeIndex(size, size := size + len(rows))
+        for name in rows.columns[~rows.columns.str.match(without)]:
+            parts[name].append(rows[name].copy())
+    index = pd.RangeIndex(size)
+    columns = {name: pd.concat(parts.pop(name)).reindex(index) for name in list(parts)}
+    return pd.DataFrame(columns, copy=False)
 
 
 def cpu_seconds() -> float:

@@ -9,15 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nucalib.bayes import Model, Priors, build_model
+from nucalib.bayes.bayes_factor import log_bayes_factor
 from nucalib.bayes.model import Pooling
-from nucalib.bayes.quadrature import fit_by_quadrature
 from nucalib.calibration.sequential import CountedP, counted_p_value
 from nucalib.config import Config
 from nucalib.config.physics import PriorsConfig
 from nucalib.detector import Events
 from nucalib.detector.cleaning import EventCounts
 from nucalib.errors import InputError
-from nucalib.frequentist.parallel import mapped
+from nucalib.parallel import mapped
 from nucalib.simulate.real_sky import MeasuredBackground, RealSky
 from nucalib.simulate.scramble import scramble_keys
 from nucalib.sky import SkyModel, Source
@@ -58,21 +58,18 @@ class RealData:
         return self._model(sources, pooling, priors, measured), measured.observed
 
     def p_value(self, source: Source, query: FitQuery, cores: int = 1) -> CountedP:
-        """How often scrambles give the source's log odds, each fitted by quadrature.
+        """How often scrambles reach the source's Bayes factor.
 
         Here the background is estimated from all events, and so is the same for every scramble.
         """
         selection = selection_around([source], self.config.selection)
         measured = self.real_sky.background(selection, away=False)
-        model = self._model([source], "independent", None, measured)
-
-        def log_odds(events: Events) -> float:
-            return fit_by_quadrature(model, model.mixture(events)).log_odds
+        statistic = log_bayes_factor(self._model([source], "independent", None, measured))
 
         def scrambled(keys: NDArray[np.uint64]) -> Iterator[float]:
-            return (log_odds(measured.scramble(key)) for key in keys)
+            return (statistic(measured.scramble(key)) for key in keys)
 
-        observed, keys = log_odds(measured.observed), scramble_keys(query.seed, query.trials)
+        observed, keys = statistic(measured.observed), scramble_keys(query.seed, query.trials)
         if query.stop_early:
             return counted_p_value(observed, scrambled(keys), True)
         parts = mapped(lambda own: list(scrambled(own)), np.array_split(keys, cores), cores)

@@ -14,7 +14,7 @@ from nucalib.bayes.compiler import compiled_program
 from nucalib.bayes.posterior import posterior_draws, posterior_tree
 from nucalib.bayes.summary import source_summary
 from nucalib.calibration.population import sidak
-from nucalib.frequentist.parallel import mapped
+from nucalib.parallel import mapped
 from nucalib.simulate import stream
 from nucalib.sky import Source
 from nucalib.sky.angles import separation

@@ -14,8 +14,8 @@ from nucalib.calibration.tails import NullDistribution
 from nucalib.config import Config
 from nucalib.frequentist import SignalTrials
 from nucalib.frequentist.flares import Flare, FlareInjection, FlareSample, FlareSearch, MovedEvents
-from nucalib.frequentist.parallel import mapped
 from nucalib.frequentist.sensitivity import Injector
+from nucalib.parallel import mapped
 from nucalib.simulate import stream
 from nucalib.simulate.scramble import scramble_keys
 from nucalib.sky import Source

@@ -22,7 +22,7 @@ from nucalib.frequentist.flares import (
     FlareSearch,
     flare_intervals,
 )
-from nucalib.frequentist.parallel import mapped
+from nucalib.parallel import mapped
 from nucalib.simulate import stream
 from nucalib.simulate.scramble import scramble_keys
 from nucalib.sky import Source

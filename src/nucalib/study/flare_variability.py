@@ -8,7 +8,7 @@ import pandas as pd
 from nucalib.calibration.population import sidak
 from nucalib.calibration.tails import NullDistribution
 from nucalib.frequentist.flares import FlareSample
-from nucalib.frequentist.parallel import mapped
+from nucalib.parallel import mapped
 from nucalib.simulate.scramble import scramble_keys
 from nucalib.sky import Source
 from nucalib.study.flare_query import FlareQuery

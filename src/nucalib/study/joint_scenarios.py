@@ -8,7 +8,8 @@ from typing import Literal, get_args
 from nucalib.config import Config
 from nucalib.config.paper import Case
 from nucalib.config.population import DRAWN
-from nucalib.study.scenarios import FIT_KEYS, batch_ranges, fingerprint
+from nucalib.study.batch_plan import batch_paths
+from nucalib.study.scenarios import FIT_KEYS, fingerprint
 
 JointKind = Literal["stated", "background", "fixed", "prior"]
 
@@ -51,8 +52,9 @@ def joint_folder(config: Config, scenario: JointScenario) -> str:
 def joint_batch_files(
     config: Config, results: Path, planned: Mapping[JointScenario, int]
 ) -> list[Path]:
+    folder, size = results / "joint_batches", config.paper.ensembles.batch_size
     return [
-        results / f"joint_batches/{joint_folder(config, scenario)}/{part.start}-{part.stop}.nc"
+        path
         for scenario, replicates in planned.items()
-        for part in batch_ranges(replicates, config.paper.ensembles.batch_size)
+        for path in batch_paths(folder / joint_folder(config, scenario), replicates, size)
     ]

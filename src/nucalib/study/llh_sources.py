@@ -12,9 +12,9 @@ from nucalib.arrays import FloatArray
 from nucalib.calibration.tails import NullDistribution, post_trial_p_value
 from nucalib.errors import InputError
 from nucalib.frequentist import Injection, Profile, Search, SignalTrials, unit_flux
-from nucalib.frequentist.parallel import mapped
 from nucalib.frequentist.profile import CONTOUR_LEVELS
 from nucalib.frequentist.signal import require_stackable
+from nucalib.parallel import mapped
 from nucalib.simulate import stream
 from nucalib.simulate.scramble import scramble_keys
 from nucalib.sky import PowerLaw

@@ -17,7 +17,7 @@ FIT_KEYS = (
     *("background", "ang_err_systematic", "selection", "sky", "priors"),
 )
 # Quadrature is so much cheaper than Stan that its batches can be this many times longer.
-_QUADRATURE_BATCH = 20
+_QUADRATURE_BATCH = 16
 
 
 @dataclass(frozen=True)
@@ -127,8 +127,3 @@ def fingerprint(*settings: Any) -> str:
     """Names a folder of batches, so that rows made with other settings are never mixed in."""
     text = json.dumps([__version__, *settings], sort_keys=True)
     return hashlib.sha256(text.encode()).hexdigest()[:10]
-
-
-def batch_ranges(replicates: int, batch_size: int) -> list[range]:
-    """More replicates leave every full batch as it was."""
-    return [range(i, min(i + batch_size, replicates)) for i in range(0, replicates, batch_size)]
