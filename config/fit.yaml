@@ -1,7 +1,7 @@
 # What `nucalib fit` changes in config.yaml. A file given with --config changes these in turn.
 
 background: data
-likelihood: rayleigh
+likelihood: table # the better calibrated on skies from a smearing table; see docs/checks.md
 
 selection:
   min_energy_reco: 100 GeV

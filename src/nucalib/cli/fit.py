@@ -17,7 +17,7 @@ def fit(
     catalogue: options.Catalogue = None,
     trials: options.Trials = None,
     seed: options.Seed = 0,
-    cores: options.Cores = 1,
+    cores: options.Cores = options.USUAL_CORES,
     config: options.Config = None,
     spectrum: options.Spectrum = None,
     redshift: Annotated[

@@ -19,7 +19,7 @@ def flares(
     catalogue: options.Catalogue = None,
     trials: options.Trials = _USUAL_TRIALS,
     seed: options.Seed = 0,
-    cores: options.Cores = 1,
+    cores: options.Cores = options.USUAL_CORES,
     gamma: Annotated[float | None, Option(help="Fix the index.", rich_help_panel=_FIT)] = None,
     gamma_min: Annotated[float, Option(help="Hardest index.", rich_help_panel=_FIT)] = 1.0,
     gamma_max: Annotated[float, Option(help="Softest index.", rich_help_panel=_FIT)] = 4.0,

@@ -19,7 +19,7 @@ def llh(
     catalogue: options.Catalogue = None,
     trials: options.Trials = None,
     seed: options.Seed = 0,
-    cores: options.Cores = 1,
+    cores: options.Cores = options.USUAL_CORES,
     config: options.Config = None,
     spectrum: options.Spectrum = None,
     gamma: Annotated[float | None, Option(help="Fix the index.", rich_help_panel=_FIT)] = None,

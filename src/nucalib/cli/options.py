@@ -1,5 +1,6 @@
 """The options that every analysis of a release shares."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -34,7 +35,7 @@ Spectrum = Annotated[
     typer.Option(help="power_law, cutoff, broken_power_law, log_parabola, or a table's file."),
 ]
 
-MOST_PRINTED = 20
+MOST_PRINTED, USUAL_CORES = 20, min(os.cpu_count() or 1, 4)
 
 
 def print_table(table: Any) -> None:

@@ -74,7 +74,9 @@ def recovery_figure(recovery: pd.DataFrame) -> Figure:
         for colour, (sigma, rows) in zip(_colours(own), own.groupby("sigma_t_days"), strict=True):
             fluence, label = rows["fluence_1tev"], rf"$\sigma_T$ = {sigma:g} d"
             axes.fill_between(fluence, rows["lo"], rows["hi"], color=colour, alpha=0.15, lw=0)
-            axes.plot(fluence, rows["value"], "o-", ms=3, color=colour, label=label)
+            axes.plot(
+                fluence, rows["count"] / rows["trials"], "o-", ms=3, color=colour, label=label
+            )
         axes.set(title=rf"$\gamma$ = {gamma:g}", xlabel=_FLUENCE, ylabel=quantity, xscale="log")
     legend_above(figure)
     sns.despine(figure)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Self
 
 import numpy as np
@@ -66,14 +67,17 @@ class RealData:
         measured = self.real_sky.background(selection, away=False)
         statistic = log_bayes_factor(self._model([source], "independent", None, measured))
 
-        def scrambled(keys: NDArray[np.uint64]) -> Iterator[float]:
-            return (statistic(measured.scramble(key)) for key in keys)
+        def scrambled(keys: NDArray[np.uint64]) -> list[float]:
+            return [statistic(measured.scramble(key)) for key in keys]
 
-        observed, keys = statistic(measured.observed), scramble_keys(query.seed, query.trials)
-        if query.stop_early:
-            return counted_p_value(observed, scrambled(keys), True)
-        parts = mapped(lambda own: list(scrambled(own)), np.array_split(keys, cores), cores)
-        return counted_p_value(observed, (value for part in parts for value in part), False)
+        def trials() -> Iterator[float]:
+            """In growing rounds, so that stopping early wastes little."""
+            keys = scramble_keys(query.seed, query.trials)
+            ends = (100 * (2 if cores > 1 else 1.2) ** np.arange(70)).clip(max=keys.size)
+            for part in filter(len, np.split(keys, ends.astype(int))):
+                yield from chain(*mapped(scrambled, np.array_split(part, cores), cores))
+
+        return counted_p_value(statistic(measured.observed), trials(), query.stop_early)
 
     def require_fittable(self, sources: Sequence[Source]) -> None:
         """Refuse, before any long work, a source that its priors or its background rule out."""
