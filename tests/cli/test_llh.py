@@ -1,13 +1,12 @@
 import json
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
 from astropy.table import Table
-from typer.testing import CliRunner
 
-from nucalib.cli import app
 from nucalib.errors import InputError
 from nucalib.study.llh_query import LlhQuery
 from nucalib.study.llh_scan import scan_sky
@@ -17,14 +16,8 @@ HOT_SPOT = ["--ra", 59.6, "--dec", 6.15]
 
 
 @pytest.fixture
-def llh(release, tmp_path):
-    def run(*arguments):
-        arguments = ["llh", "--data", release, "--out", tmp_path / "out", *arguments]
-        result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
-        assert result.exit_code == 0, result.output
-        return pd.read_csv(tmp_path / "out/summary.csv"), result.output
-
-    return run
+def llh(command):
+    return partial(command, "llh")
 
 
 @pytest.fixture
@@ -132,3 +125,15 @@ def test_a_users_file_is_kept(llh, tmp_path):
     with pytest.raises(InputError, match="summary"):
         llh(*HOT_SPOT)
     assert (tmp_path / "out/summary.csv").read_text() == "mine"
+
+
+def test_a_tabulated_power_law_is_the_power_law(llh, tmp_path):
+    table = tmp_path / "spectrum.csv"
+    table.write_text("energy_gev,flux\n100,1\n1e8,1e-18\n")
+    tabulated, _ = llh(*HOT_SPOT, "--trials", 0, "--spectrum", table)
+    plain, _ = llh(*HOT_SPOT, "--trials", 0, "--gamma", 3)
+    cut_off, _ = llh(*HOT_SPOT, "--trials", 0, "--gamma", 1, "--spectrum", "cutoff")
+    hard, _ = llh(*HOT_SPOT, "--trials", 0, "--gamma", 1)
+    for column in ("ts", "ns", "flux_1tev"):
+        assert tabulated[column][0] == pytest.approx(plain[column][0], rel=1e-3)
+    assert cut_off["ts"][0] > hard["ts"][0] + 1  # the hot spot is soft

@@ -2,19 +2,14 @@
 
 import json
 import re
-import subprocess
-import sys
 
 import pandas as pd
 import pytest
 import yaml
+from workflow.runs import SMOKE, assert_same_tables, results_of, snakemake
 
-from nucalib.files import PROJECT
 from nucalib.provenance import read_rows
 
-pytestmark = pytest.mark.xdist_group("study")
-
-SMOKE = PROJECT / "config/smoke.yaml"
 PLAN = yaml.safe_load(SMOKE.read_text())["calibration"]
 COLUMNS = {
     "thresholds": "scenario method dec_deg redshift target_rate threshold n_trials n_false rate "
@@ -24,35 +19,15 @@ COLUMNS = {
 }
 
 
-def snakemake(folder, *arguments, cores=1, **changes):
-    """Run the smoke study with some `changes`."""
-    (folder / "changes.yaml").write_text(yaml.safe_dump(changes))
-    options = ["--cores", str(cores), "--directory", folder]
-    options += ["--configfile", SMOKE, folder / "changes.yaml"]
-    command = [sys.executable, "-m", "snakemake", *arguments, *options]
-    return subprocess.run(command, cwd=PROJECT, capture_output=True, text=True, check=False)
-
-
-def results_of(folder, *arguments, **options):
-    run = snakemake(folder, *arguments, **options)
-    assert run.returncode == 0, run.stderr
-    return folder / "results/smoke"
-
-
 def planned_outputs(folder, **changes):
     run = snakemake(folder, "calibration", "--dry-run", "--summary", **changes)
     assert run.returncode == 0, run.stderr
     return [line.split("\t")[0] for line in run.stdout.splitlines() if "update pending" in line]
 
 
-@pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    return tmp_path_factory.mktemp("smoke")
-
-
-@pytest.fixture(scope="module")
-def results(folder):
-    return results_of(folder)
+@pytest.fixture
+def folder(results):
+    return results.parents[1]
 
 
 @pytest.mark.parametrize("name", COLUMNS)
@@ -92,14 +67,7 @@ def test_the_report_is_self_contained_and_names_the_detector(results):
 
 
 def test_cores_and_batch_size_change_no_number(results, tmp_path):
-    again = results_of(tmp_path, "calibration", cores=2, batch_size=27)
-    pd.testing.assert_frame_equal(
-        read_rows(again / "fits.nc"), read_rows(results / "fits.nc"), check_exact=True
-    )
-    tables = list(again.glob("tables/*.csv"))
-    assert len(tables) >= len(COLUMNS)
-    for table in tables:
-        assert table.read_bytes() == (results / "tables" / table.name).read_bytes()
+    assert_same_tables(results_of(tmp_path, "calibration", cores=2, batch_size=27), results)
 
 
 def test_more_replicates_run_only_the_new_batches(folder, results):
@@ -158,3 +126,30 @@ def test_a_study_of_the_release(release, tmp_path):
     assert fits.attrs["config"]["detector"] == str(release)
     assert list(pd.read_csv(results / "tables/power.csv")["power"]) == [1, 1]
     assert release.name in (results / "calibration.html").read_text(encoding="utf-8")
+
+
+def test_another_scenario_runs_only_its_own_fits(folder):
+    changes = {"calibration": {"injected": {"events": [5, 9, 14]}}}
+    run = snakemake(folder, "calibration", "--dry-run", **changes)
+    assert re.search(r"To do: 8 Stan fits, .* CPU minutes and \d+ MB", run.stdout)
+
+
+def test_snakemakes_own_report(folder, tmp_path):
+    run = snakemake(folder, "--report", tmp_path / "report.html")
+    assert run.returncode == 0, run.stderr
+    assert "thresholds.csv" in (tmp_path / "report.html").read_text()
+
+
+def test_scrambled_real_events_as_skies_in_the_south(release, tmp_path):
+    plan = {
+        "positions": [{"dec": "-40 deg", "redshift": 0.1}],
+        "background": {"replicates": 8},
+        "injected": {"replicates": 2, "events": [40]},
+        "prior": {"replicates": 3},
+        "target_rates": [0.2],
+    }
+    spectrum = {"source_spectrum": {"shape": "log_parabola"}}
+    changes = {"detector": str(release), "background": "data", "calibration": plan, "sky": spectrum}
+    results = results_of(tmp_path, "calibration", **changes)
+    assert list(pd.read_csv(results / "tables/power.csv")["power"]) == [1, 1]
+    assert "curvature" in set(pd.read_csv(results / "tables/coverage.csv")["parameter"])

@@ -35,7 +35,11 @@ rule gather_fits:
         batch_files(SCENARIOS),
     output:
         fits=RESULTS / "fits.nc",
-        tables=[RESULTS / f"tables/{name}.csv" for name in CALIBRATION_TABLES],
+        tables=report(
+            [RESULTS / f"tables/{name}.csv" for name in CALIBRATION_TABLES],
+            caption="../report/tables.rst",
+            category="Tables",
+        ),
     log:
         LOGS / "gather_fits.log",
     conda:

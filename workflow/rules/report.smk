@@ -6,7 +6,7 @@ rule report:
     input:
         CHAPTERS,
     output:
-        RESULTS / "report.html",
+        report(RESULTS / "report.html", caption="../report/page.rst", category="Findings"),
     log:
         LOGS / "report.log",
     conda:

@@ -4,7 +4,8 @@ import json
 import logging
 import math
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -15,9 +16,12 @@ import numpy as np
 
 from nucalib.arrays import FloatArray
 from nucalib.bayes.watchdog import killed_if_idle
+from nucalib.errors import InputError
+from nucalib.files import check_space
 from nucalib.toolchain import cmdstan_folder
 
 CHAINS = 4
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -103,7 +107,7 @@ def sample(
         normal = rng.standard_normal((settings.chains, len(covariance)))
         starts = 1.5 * normal @ np.linalg.cholesky(covariance).T
     inits: list[Mapping[str, Any]] = [{"z": start} for start in starts]
-    with tempfile.TemporaryDirectory(prefix="nucalib-") as scratch, killed_if_idle(executable):
+    with _scratch_folder() as scratch, killed_if_idle(executable):
         data_file, metric_file = f"{scratch}/data.json", f"{scratch}/metric.json"
         _write_json(data_file, data)
         _write_json(metric_file, {"inv_metric": covariance})
@@ -135,6 +139,20 @@ def sample(
         log_density=table[:, column("lp__")],
         divergences=int(table[:, column("divergent__")].sum()),
     )
+
+
+@contextmanager
+def _scratch_folder() -> Iterator[str]:
+    """For one run of CmdStan, whose failure is told in one line."""
+    with tempfile.TemporaryDirectory(prefix="nucalib-") as scratch:
+        try:
+            yield scratch
+        except (RuntimeError, OSError) as error:
+            check_space(Path(scratch))
+            _log.info("%s", error)
+            raise InputError(
+                "CmdStan failed, was killed or hung; nothing finished is lost, so run the same again."
+            ) from None
 
 
 def _write_json(path: str, data: dict[str, Any]) -> None:

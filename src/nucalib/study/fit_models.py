@@ -73,7 +73,7 @@ class RealData:
         def trials() -> Iterator[float]:
             """In growing rounds, so that stopping early wastes little."""
             keys = scramble_keys(query.seed, query.trials)
-            ends = (100 * (2 if cores > 1 else 1.2) ** np.arange(70)).clip(max=keys.size)
+            ends = (100 * (2.0 if cores > 1 else 1.2) ** np.arange(70)).clip(max=keys.size)
             for part in filter(len, np.split(keys, ends.astype(int))):
                 yield from chain(*mapped(scrambled, np.array_split(part, cores), cores))
 
