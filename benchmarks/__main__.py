@@ -13,22 +13,33 @@ from nucalib.provenance import write_csv, write_provenance
 
 FOLDER = Path(__file__).parent
 OUTPUT = FOLDER.parent / "results/bench.csv"
-COLUMNS = ["case", "ours_cpu_s", "baseline", "baseline_cpu_s", "ratio", "target", "met"]
+COLUMNS = [
+    "case",
+    "ours_cpu_s",
+    "baseline",
+    "baseline_cpu_s",
+    "ratio",
+    "target",
+    "met",
+    "benchmark",
+]
 
 
 def main(chosen: list[str]) -> None:
     known = [m.name for m in pkgutil.iter_modules([str(FOLDER)]) if not m.name.startswith("_")]
     if unknown := set(chosen) - set(known):
         sys.exit(f"There is no benchmark {min(unknown)}; choose from {', '.join(known)}.")
-    rows = []
+    rows = pd.read_csv(OUTPUT).to_dict("records") if chosen and OUTPUT.exists() else []
     for name in chosen or known:
         print(f"Running {name}", flush=True)
         module = importlib.import_module(f"benchmarks.{name}")
         with threadpool_limits(1):
-            rows += module.run()
+            new = [row | {"benchmark": name} for row in module.run()]
+        rows = [row for row in rows if row["benchmark"] != name] + new
         write_csv(pd.DataFrame(rows, columns=COLUMNS), OUTPUT)
-    write_provenance(OUTPUT.parent, load_config().resolved())
-    print(pd.DataFrame(rows, columns=COLUMNS).to_string(index=False, float_format="{:.3g}".format))
+        write_provenance(OUTPUT.parent, load_config().resolved())
+        table = pd.DataFrame(new, columns=COLUMNS[:-1])
+        print(table.to_string(index=False, float_format="{:.3g}".format), flush=True)
 
 
 if __name__ == "__main__":

@@ -1,10 +1,13 @@
-"""Rows, CPU time and peak memory, for the benchmarks of the Bayesian fit."""
+"""Rows, times and peak memory."""
 
 import multiprocessing
 import resource
+import subprocess
 import sys
+import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 from typing import Any
 
 from threadpoolctl import threadpool_limits
@@ -38,6 +41,14 @@ def timed(function: Callable, *arguments: Any, **options: Any) -> tuple[Any, flo
     start = cpu_seconds()
     with threadpool_limits(1):
         return function(*arguments, **options), cpu_seconds() - start
+
+
+def timed_command(program: str, *arguments: Any, **options: Any) -> tuple[float, float]:
+    """The seconds on the clock, and the CPU time, that a program of this environment takes."""
+    command, start = [Path(sys.executable).with_name(program), *map(str, arguments)], time.time()
+    options = {"check": True, "capture_output": True} | options
+    seconds = timed(subprocess.run, command, **options)[1]
+    return time.time() - start, seconds
 
 
 def with_peak_memory(function: Callable, *arguments: Any) -> tuple[Any, float]:

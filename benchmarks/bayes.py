@@ -52,11 +52,14 @@ def replicate_seconds(count: int, compressed: bool) -> FloatArray:
     return np.array(seconds)
 
 
-def against_all_events() -> dict:
+def against_all_events() -> list[dict]:
     ours = replicate_seconds(REPLICATES, compressed=True).mean()
     theirs = replicate_seconds(UNCOMPRESSED_REPLICATES, compressed=False).mean()
     target, met = "at most 0.5 s, and 25 times less", ours <= 0.5 and theirs >= 25 * ours
-    return row("stan_vs_uncompressed", ours, target, met, "Stan on all events", theirs)
+    return [
+        row("stan_vs_uncompressed", ours, target, met, "Stan on all events", theirs),
+        row("stan_replicate", ours, "at most 0.15 s", ours <= 0.15),
+    ]
 
 
 def one_job() -> float:
@@ -134,13 +137,9 @@ def against_latent_energies() -> dict:
     print(f"latent energies of {len(events):,} events: {seconds:.0f} s, {latent.diagnostics}")
     print_agreement(fits[0][0], latent)
     theirs = seconds / latent.diagnostics.ess
-    target, met = "3,000 times less", theirs >= 3000 * ours
+    target, met = "10,000 times less", theirs >= 10_000 * ours
     return row("stan_vs_latent", ours, target, met, "Stan with latent energies", theirs)
 
 
 def run() -> list[dict]:
-    return [against_all_events(), job_memory(), against_latent_energies()]
-
-
-if __name__ == "__main__":
-    print(*run(), sep="\n")
+    return [*against_all_events(), job_memory(), against_latent_energies()]

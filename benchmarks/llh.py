@@ -1,20 +1,14 @@
 """The likelihood ratio against SkyLLH in one run. Needs NUCALIB_TEST_DATA and the skyllh extra."""
 
-import os
-import subprocess
-import sys
-import zipfile
-from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from benchmarks._measure import row, timed
+from benchmarks._measure import row, timed, timed_command
+from benchmarks._releases import fill_ten_seasons, unpacked_release
 from nucalib.calibration.tails import NullDistribution
-from nucalib.detector import read_detector, read_events
 from nucalib.detector.cleaning import read_clean_events
-from nucalib.detector.release_writing import write_events
 from nucalib.frequentist import Injection, Sample, SignalTrials, unit_flux
 from nucalib.simulate.scramble import scramble_keys
 from nucalib.sky import Source
@@ -22,33 +16,6 @@ from nucalib.study.llh_skyllh import skyllh_search
 
 TXS = Source("TXS 0506+056", *np.radians([77.35, 5.7]))
 OUR_TRIALS, THEIR_TRIALS, INJECTED = 2000, 40, 10
-TEN_SEASON_EVENTS = 1_134_450
-
-
-def unpacked_release(folder: Path) -> Path:
-    archive = Path(os.environ["NUCALIB_TEST_DATA"]) / "icecube_10year_ps_partial.zip"
-    with zipfile.ZipFile(archive) as members:
-        members.extractall(folder)
-    return folder / "icecube_10year_ps"
-
-
-def fill_ten_seasons(release: Path) -> None:
-    """Give the seasons that lack events IC86_I's, scrambled, up to the whole release's number."""
-    rng, (present, real) = np.random.default_rng(0), read_events(release)
-    template = real[real.season == present.season_names.index("IC86_I")]
-    lacking = [s for s in read_detector(release).seasons if s.name not in present.season_names]
-    livetimes = np.array([season.livetime for season in lacking])
-    counts = rng.multinomial(TEN_SEASON_EVENTS - len(real), livetimes / livetimes.sum())
-    for season, count in zip(lacking, counts, strict=True):
-        drawn = template[rng.integers(len(template), size=count)]
-        events = replace(
-            drawn,
-            mjd=np.sort(season.uptime.draw(rng, count)),
-            ra=rng.uniform(0, 2 * np.pi, count),
-            # SkyLLH's bins for IC59 and IC79 start at 100 GeV.
-            log_energy_reco=drawn.log_energy_reco.clip(2.01),
-        )
-        write_events(events, release / f"events/{season.name}_exp.csv")
 
 
 def trial_rows(release: Path, size: str) -> list[dict]:
@@ -82,11 +49,10 @@ def trial_rows(release: Path, size: str) -> list[dict]:
 
 
 def scan_row(release: Path, out: Path) -> dict:
-    """The whole command, files and map included. Two cores have 240 CPU seconds in two minutes."""
-    command = [Path(sys.executable).with_name("nucalib"), "llh", "--data", release, "--out", out]
-    command += ["--scan", "64", "--min-dec", "-5", "--cores", "2"]
-    seconds = timed(subprocess.run, command, check=True, capture_output=True)[1]
-    return row("llh_northern_scan_1130k", seconds, "< 2 min on 2 cores", seconds < 240)
+    """The whole command, files and map included."""
+    options = ["--scan", 64, "--min-dec", -5, "--cores", 2]
+    clock, seconds = timed_command("nucalib", "llh", "--data", release, "--out", out, *options)
+    return row("llh_northern_scan_1130k", seconds, f"2 min on 2 cores ({clock:.0f} s)", clock < 120)
 
 
 def run() -> list[dict]:

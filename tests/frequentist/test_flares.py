@@ -27,7 +27,7 @@ from nucalib.site import Site
 from nucalib.sky import Source
 from nucalib.sky.catalogue import read_catalogue
 from nucalib.study.flare_performance import is_recovery
-from nucalib.study.flare_stage import PAPER_CATALOGUE
+from nucalib.study.flare_stage import PAPER_CATALOGUE, time_at
 
 SOURCES = {entry.source.name: entry.source for entry in read_catalogue(PAPER_CATALOGUE)}
 TXS = SOURCES["TXS 0506+056"]
@@ -103,7 +103,7 @@ def test_a_sources_scramble_is_that_of_the_whole_sky(flares, sample):
 def test_the_seeded_fit_reaches_a_dense_grid(flares):
     search, rng = flares.search(TXS, FlareSettings(single=True)), np.random.default_rng(0)
     ratios = [search.scrambled(key) for key in scramble_keys(0, 10)]
-    for flare in (Flare(0, 2, 55_900, 0.01), Flare(0, 3, 54_800, 30)):
+    for flare in (Flare(0, 2, time_at(flares.steady.detector, 0.8), 0.01), Flare(0, 3, 54_800, 30)):
         ratios += FlareInjection(search, [flare]).trials(rng, np.arange(2, 7))
     ours, grid = np.array([(ratio.best.ts, grid_ts(ratio)) for ratio in ratios]).T
     assert (grid > 0).sum() >= 10
@@ -112,7 +112,7 @@ def test_the_seeded_fit_reaches_a_dense_grid(flares):
 
 
 def test_two_flares_are_both_recovered_and_covered(flares):
-    injected = [Flare(0, 2, 54_750, 2), Flare(0, 2, 55_900, 0.05)]
+    injected = [Flare(0, 2, 54_750, 2), Flare(0, 2, time_at(flares.steady.detector, 0.8), 0.05)]
     injection, covered = FlareInjection(flares.search(TXS), injected), []
     for ratio in injection.trials(np.random.default_rng(0), np.full(30, 50)):
         fit = ratio.best

@@ -151,7 +151,7 @@ def _scratch_folder() -> Iterator[str]:
             check_space(Path(scratch))
             _log.info("%s", error)
             raise InputError(
-                "CmdStan failed, was killed or hung; nothing finished is lost, so run the same again."
+                "CmdStan failed, was killed or hung; nothing finished is lost, so run it again."
             ) from None
 
 

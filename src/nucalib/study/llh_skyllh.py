@@ -37,10 +37,8 @@ class SkyllhSearch:
         return Fit(float(row["ts"]), float(row["ns"]), float(row["gamma"]))
 
 
-def skyllh_search(
-    folder: Path, seasons: Sequence[str], source: Source, seed: int = 0, *, injects: bool = False
-) -> SkyllhSearch:
-    """Stock settings with downloads off. `folder` holds events/, irfs/ and uptime/."""
+def skyllh_datasets(folder: Path, seasons: Sequence[str]) -> tuple[Any, list[Any]]:
+    """Stock settings with downloads off, and the seasons of a folder in the release's layout."""
     settings = SkyllhConfig()
     settings["repository"]["download_from_origin"] = False
     folder = folder.resolve()
@@ -49,9 +47,16 @@ def skyllh_search(
         raise InputError(f"SkyLLH knows no season {min(unknown)} of the 10-year release.")
     if set(_POOLED) <= set(seasons):
         seasons = [*(name for name in seasons if name not in _POOLED), "IC86_II-VII"]
+    return settings, [known[name] for name in seasons]
+
+
+def skyllh_search(
+    folder: Path, seasons: Sequence[str], source: Source, seed: int = 0, *, injects: bool = False
+) -> SkyllhSearch:
+    settings, datasets = skyllh_datasets(folder, seasons)
     analysis = create_analysis(
         cfg=settings,
-        datasets=[known[name] for name in seasons],
+        datasets=datasets,
         source=_point_source(source),
         construct_sig_generator=injects,
     )
