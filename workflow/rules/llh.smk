@@ -81,6 +81,8 @@ rule llh:
         RESULTS / "llh.html",
 
 
-TARGET_CHAPTERS["llh"] = [rules.llh_chapter.output.chapter, rules.llh_paper.output.chapter]
-TARGET_CHAPTERS.setdefault("paper", []).append(rules.llh_paper.output.chapter)
+TARGET_CHAPTERS["llh"] = [rules.llh_chapter.output.chapter]
+if SETTINGS.fits_index:
+    TARGET_CHAPTERS["llh"].append(rules.llh_paper.output.chapter)
+TARGET_CHAPTERS["paper"].append(rules.llh_paper.output.chapter)
 CHAPTERS += TARGET_CHAPTERS["llh"]

@@ -112,7 +112,8 @@ rule paper:
         RESULTS / "paper.html",
 
 
-CHAPTERS.append(rules.paper_chapter.output.chapter)
+if SETTINGS.fits_index:
+    CHAPTERS.append(rules.paper_chapter.output.chapter)
 TARGET_CHAPTERS["paper"] = [rules.paper_chapter.output.chapter]
 if SETTINGS.population.draws:
     TARGET_CHAPTERS["paper"].append(rules.population_chapter.output.chapter)

@@ -1,6 +1,7 @@
 from pathlib import Path
 
 from nucalib.bayes.posterior import write_posterior
+from nucalib.errors import InputError
 from nucalib.provenance import write_csv, write_provenance, write_rows
 from nucalib.study.jobs import job
 from nucalib.study.observatory import stored_observatory
@@ -8,6 +9,8 @@ from nucalib.study.paper_fits import joint_posterior, summary_table
 from nucalib.study.paper_sky import paper_sky, sky_sources, source_table, write_sky
 
 with job(snakemake) as config:
+    if not config.fits_index:
+        raise InputError("The paper's figures need a spectrum with a free index.")
     output, program = snakemake.output, Path(snakemake.input.program)
     observatory = stored_observatory(config, Path(snakemake.input.detector))
     entries = sky_sources(config, observatory, Path(snakemake.input.sources))

@@ -101,6 +101,12 @@ class Config(Section):
                 raise ValueError(f"{parent}.{key}: {problem['msg']}") from None
         return self
 
+    @property
+    def fits_index(self) -> bool:
+        """The paper's figures are of γ, so they need it."""
+        tabulated = self.sky.source_spectrum.shape == "table"
+        return not tabulated and self.priors.index.distribution != "fixed"
+
     def resolved(self, *keys: str) -> dict[str, Any]:
         """Plain data that `resolve_config` reads back: every setting, or only these keys."""
         return self.model_dump(mode="json", include=set(keys) or None)

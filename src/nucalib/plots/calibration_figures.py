@@ -12,7 +12,16 @@ from scipy.special import logit
 from nucalib.calibration import binomial_rate
 from nucalib.plots.style import COLOURS, GREY, METHOD_COLOURS, PAGE_WIDTH, new_figure
 
-PARAMETER_LABELS = {"n": r"$\bar n$", "log10_luminosity": r"$\log_{10} L$", "gamma": r"$\gamma$"}
+PARAMETER_LABELS = {
+    "n": r"$\bar n$",
+    "log10_luminosity": r"$\log_{10} L$",
+    "gamma": r"$\gamma$",
+    "gamma_above": r"$\gamma_2$",
+    "log10_cutoff_energy": r"$\log_{10} E_\mathrm{cut}$",
+    "log10_break_energy": r"$\log_{10} E_\mathrm{break}$",
+    "curvature": r"$\beta$",
+    "parameter": "parameter",
+}
 _BAYES = METHOD_COLOURS["bayes"]
 _MARKERS = "os^Dv<>"
 _PANELS_IN_A_ROW = 3
@@ -132,11 +141,14 @@ def _parameter_panels(
 ) -> Figure:
     """A panel for each parameter, with error bars in a colour for each position."""
     figure = new_figure()
-    panels = figure.subplots(1, len(PARAMETER_LABELS), sharey=shared)
+    shown = {
+        name: label for name, label in PARAMETER_LABELS.items() if name in set(points["parameter"])
+    }
+    (panels,) = figure.subplots(1, len(shown), sharey=shared, squeeze=False)
     positions = list(by_position(points))
     step = 0.018 * (np.ptp(points["x"].to_numpy(float)) or 1)
     colours = COLOURS[2:]  # the first two stand for the methods
-    for axes, (parameter, title) in zip(panels, PARAMETER_LABELS.items(), strict=True):
+    for axes, (parameter, title) in zip(panels, shown.items(), strict=True):
         axes.axhline(reference, color=GREY, ls="--", lw=1)
         for number, (label, group) in enumerate(positions):
             rows = group[group["parameter"] == parameter]

@@ -7,7 +7,7 @@ from nucalib.calibration import Rate, binomial_rate
 from nucalib.plots.calibration_figures import by_position
 from nucalib.plots.wording import counted, listed, percent, probability
 
-PARAMETER_NAMES = {"n": "n̄", "log10_luminosity": "L", "gamma": "γ"}
+_NAMES = {"n": "n̄", "log10_luminosity": "L", "gamma": "γ", "gamma_above": "γ above the break"}
 QUOTED_LEVEL = 0.9
 
 
@@ -46,6 +46,10 @@ def threshold_findings(thresholds: pd.DataFrame, power: pd.DataFrame) -> list[st
     ]
 
 
+def parameter_name(parameter: str) -> str:
+    return _NAMES.get(parameter, "the " + parameter.removeprefix("log10_").replace("_", " "))
+
+
 def coverage_findings(coverage: pd.DataFrame) -> list[str]:
     findings = []
     prior, fixed = (coverage[coverage["truth"] == truth] for truth in ("prior", "fixed"))
@@ -53,7 +57,7 @@ def coverage_findings(coverage: pd.DataFrame) -> list[str]:
         pooled = prior.groupby(["parameter", "level"], sort=False)[["n_covered", "n_trials"]].sum()
         pooled = pooled.reset_index()
         quoted = [
-            f"{PARAMETER_NAMES[row['parameter']]} in "
+            f"{parameter_name(row['parameter'])} in "
             f"{counted(binomial_rate(row['n_covered'], row['n_trials']))}"
             for _, row in pooled[pooled["level"] == QUOTED_LEVEL].iterrows()
         ]
@@ -74,7 +78,7 @@ def coverage_findings(coverage: pd.DataFrame) -> list[str]:
             f"At a fixed truth, credible intervals need not cover at their level. The lowest "
             f"coverage of a {QUOTED_LEVEL:.0%} interval is "
             f"{counted(binomial_rate(row['n_covered'], row['n_trials']))}, for "
-            f"{PARAMETER_NAMES[row['parameter']]} with {row['n_injected']:g} events at {place}."
+            f"{parameter_name(row['parameter'])} with {row['n_injected']:g} events at {place}."
         )
     return findings
 

@@ -28,7 +28,8 @@ MOST_SOURCES = 6
 _CASE_LINES = dict(zip(CASE_NAMES, ("-", "--", "-.", ":"), strict=True))
 _PRIOR = "#d9d9d9"
 # Weak sources' n̄ would all hide against zero on a linear axis.
-_AXES = LABELS | {"n": r"expected events $\log_{10} \bar n$"}
+_AXES = {name: LABELS[name] for name in ("log10_luminosity", "gamma")}
+_AXES["n"] = r"expected events $\log_{10} \bar n$"
 _LEAST_LOG_COUNT = -3.5
 
 
