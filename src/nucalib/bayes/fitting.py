@@ -121,4 +121,4 @@ def _probes(
     if draws is not None:
         z = rng.choice(draws, count) + 0.3 * z
     centre = z.mean(axis=0)
-    return coordinates.theta(centre + (z - centre) * np.linspace(1, 2.2, count)[:, None])[0]
+    return coordinates.theta(centre + (z - centre) * np.linspace(1, 3, count)[:, None])[0]
