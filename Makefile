@@ -6,7 +6,7 @@ CONDA := $(firstword $(foreach tool,micromamba mamba conda,$(if $(shell command 
 CREATE := $(if $(filter conda,$(CONDA)),env create,create)
 PIP := $(BIN)/python -m pip install --quiet --root-user-action=ignore --editable
 
-.PHONY: study test lint bench environment
+.PHONY: study test lint bench environment schema graph lock
 
 study: .venv/.installed
 	$(BIN)/snakemake --cores all $(ARGS)
@@ -26,6 +26,16 @@ bench: .venv/.installed-dev
 	$(BIN)/python -m benchmarks $(ARGS)
 
 environment: .venv/.installed
+
+schema: .venv/.installed
+	$(BIN)/python -m nucalib.config.schema >workflow/schemas/config.schema.json
+
+# Needs Graphviz.
+graph: .venv/.installed
+	$(BIN)/snakemake --rulegraph | dot -Tsvg -o docs/rule_graph.svg
+
+lock: .venv/.installed-dev
+	$(BIN)/python scripts/lock_environment.py >environment.lock.yml
 
 .venv/.created: environment.yml
 ifeq ($(CONDA),)

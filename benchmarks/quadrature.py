@@ -18,7 +18,7 @@ from nucalib.study.methods import study_methods
 
 QUADRATURE = {"variant": "reference", "engine": "quadrature"}
 MIXTURE = replace(BACKGROUND, kind="mixture", n_injected=None, **QUADRATURE)
-FIVE_SIGMA, TAIL_REPLICATES, SHARED_REPLICATES = 2.87e-7, 4000, 500
+FIVE_SIGMA, TAIL_REPLICATES, SHARED_REPLICATES = 2.87e-7, 14_000, 500
 
 
 def batch(scenario, numbers: range):

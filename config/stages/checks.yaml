@@ -24,7 +24,7 @@ wrong_models: # the target `wrong_models`, at the first of calibration.positions
 tail: # the target `tail`
   declinations: [5.5 deg, 30 deg, 60 deg]
   redshifts: [0.004, 0.04, 0.43]
-  replicates: 3000 # for each declination and redshift
+  replicates: 4000 # for each declination and redshift
   rates: [1.0e-2, 1.35e-3, 1.0e-3, 1.0e-4, 3.17e-5, 1.0e-6, 2.87e-7]
   events: [3, 6, 10, 15, 22, 32, 45] # the sources that skies are drawn with, besides none
   indices: [2.0, 2.3, 2.6, 2.9]

@@ -5,6 +5,8 @@ from nucalib.errors import InputError
 from nucalib.plots.fit_folder import run_fit
 from nucalib.plots.flare_folder import run_flares
 from nucalib.plots.llh_folder import run_llh
+from nucalib.plots.tracks_folder import run_tracks
+from nucalib.study.simulated_release import simulate_release
 from nucalib.provenance import read_rows
 from nucalib.study.fit_query import FitQuery, FitResult
 from nucalib.study.fit_sources import fit_sources
@@ -28,5 +30,7 @@ __all__ = [
     "run_fit",
     "run_flares",
     "run_llh",
+    "run_tracks",
     "search_sources",
+    "simulate_release",
 ]

@@ -1,0 +1,251 @@
+# The tested versions, on linux-64. `make lock` writes this file.
+name: nucalib
+channels:
+- conda-forge
+dependencies:
+- _openmp_mutex=4.5
+- _python_abi3_support=1.0
+- annotated-types=0.8.0
+- anyio=4.15.1
+- archspec=0.2.6
+- backports.zstd=1.8.0
+- binutils_impl_linux-64=2.46.1
+- binutils_linux-64=2.46.1
+- boltons=26.2.0
+- brotli-python=1.2.1
+- bzip2=1.0.8
+- c-ares=1.34.8
+- ca-certificates=2026.10.18
+- cached-property=2.0.1
+- cached_property=2.0.1
+- certifi=2026.10.18
+- charset-normalizer=3.5.2
+- cmdstan=2.39.0
+- cmdstanpy=1.3.0
+- colorama=0.4.6
+- conda-index=0.13.0
+- conda-libmamba-solver=26.7.0
+- conda-lockfiles=0.2.2
+- conda-package-handling=2.6.0
+- conda-package-streaming=0.13.0
+- conda-pypi=0.13.0
+- conda-rattler-solver=0.2.0
+- conda-self=0.3.0
+- conda=26.7.3
+- cpp-expected=1.3.1
+- cpython=3.12.15
+- distro=1.9.0
+- fmt=12.1.0
+- frozendict=2.4.7
+- gcc_impl_linux-64=14.4.0
+- gcc_linux-64=14.4.0
+- gxx_impl_linux-64=14.4.0
+- gxx_linux-64=14.4.0
+- h11=0.16.0
+- h2=4.4.1
+- hpack=4.2.0
+- httpcore=1.0.9
+- httpx=0.28.1
+- hyperframe=6.1.0
+- idna=3.20
+- importlib-metadata=9.0.1
+- jinja2=3.1.6
+- kernel-headers_linux-64=3.10.0
+- keyutils=1.6.3
+- krb5=1.22.2
+- ld_impl_linux-64=2.46.1
+- libarchive=3.8.9
+- libblas=3.11.0
+- libcblas=3.11.0
+- libcurl=8.21.0
+- libedit=3.1.20260512
+- libev=4.33
+- libexpat=2.8.5
+- libffi=3.7.0
+- libgcc-devel_linux-64=14.4.0
+- libgcc=16.2.0
+- libgfortran5=16.2.0
+- libgfortran=16.2.0
+- libgomp=16.2.0
+- libhwloc=2.13.0
+- libiconv=1.18
+- liblapack=3.11.0
+- liblzma=5.8.3
+- libmamba-spdlog=2.5.0
+- libmamba=2.5.0
+- libmambapy=2.5.0
+- libnghttp2=1.68.1
+- libnsl=2.0.1
+- libopenblas=0.3.34
+- libpython=3.12.15
+- libsanitizer=14.4.0
+- libsolv=0.7.39
+- libsqlite=3.54.1
+- libssh2=1.11.1
+- libstdcxx-devel_linux-64=14.4.0
+- libstdcxx=16.2.0
+- libuuid=2.42.4
+- libxcrypt=4.4.38
+- libxml2-16=2.15.4
+- libxml2=2.15.4
+- libzlib=1.3.2
+- lz4-c=1.10.0
+- lzo=2.10
+- make=4.4.1
+- markupsafe=3.0.4
+- menuinst=2.4.2
+- msgpack-python=1.2.3
+- ncurses=6.6
+- nlohmann_json-abi=3.12.0
+- numpy=2.5.4
+- openssl=3.6.5
+- packaging=26.3
+- pandas=3.0.6
+- pip=26.2.1
+- platformdirs=4.13.0
+- pluggy=1.7.0
+- py-rattler=0.26.0
+- pybind11-abi=11
+- pycosat=0.6.6
+- pydantic-core=2.50.1
+- pydantic=2.14.1
+- pyproject_hooks=1.3.3
+- pysocks=1.7.1
+- python-build=1.6.1
+- python-dateutil=2.9.0.post0
+- python-gil=3.12.15
+- python-installer=1.0.1
+- python=3.12.15
+- python_abi=3.12
+- readline=8.3
+- reproc-cpp=14.2.8.post0
+- reproc=14.2.8.post0
+- requests=2.34.2
+- ruamel.yaml.clib=0.2.15
+- ruamel.yaml=0.19.1
+- setuptools=84.0.0
+- simdjson=4.2.4
+- six=1.17.0
+- sniffio=1.3.1
+- spdlog=1.17.0
+- stanio=0.5.1
+- sysroot_linux-64=2.17
+- tbb-devel=2023.1.0
+- tbb=2023.1.0
+- tk=8.6.13
+- tomli=2.5.0
+- tqdm=4.70.1
+- truststore=0.10.5
+- typing-extensions=4.16.0
+- typing-inspection=0.4.4
+- typing_extensions=4.16.0
+- tzdata=2026c
+- unearth=0.18.3
+- urllib3=2.8.0
+- wheel=0.48.0
+- yaml-cpp=0.8.0
+- zipp=4.1.1
+- zstd=1.5.7
+- pip:
+  - annotated-doc==0.0.7
+  - argparse-dataclass==2.0.0
+  - arviz-base==1.3.1
+  - arviz-stats==1.3.3
+  - ast_serialize==0.13.1
+  - astropy-iers-data==0.2026.12.28.0.32.20
+  - astropy==8.0.3
+  - astropy_healpix==2.0.1
+  - attrs==26.1.0
+  - black==26.12.0
+  - cftime==1.6.7
+  - click==8.5.1
+  - conda-inject==1.3.2
+  - ConfigArgParse==1.10.2
+  - connection_pool==0.0.3
+  - contourpy==1.4.0
+  - crflux==2.3.0
+  - cycler==0.12.1
+  - docutils==0.22.4
+  - dpath==2.2.0
+  - execnet==2.1.2
+  - fastjsonschema==2.22.3
+  - fonttools==4.69.1
+  - gitdb==4.0.12
+  - GitPython==3.2.1
+  - greenlet==3.5.6
+  - grimp==3.21
+  - h5py==3.16.0
+  - humanfriendly==10.1
+  - immutables==0.21
+  - import-linter==2.18
+  - iniconfig==2.3.1
+  - jacobi==1.0.0
+  - jsonschema-specifications==2025.9.1
+  - jsonschema==4.26.0
+  - jupyter_core==5.9.1
+  - kiwisolver==1.5.1
+  - lazy-loader==0.6
+  - librt==0.17.0
+  - llvmlite==0.50.0
+  - markdown-it-py==4.4.0
+  - matplotlib==3.11.2
+  - MCEq==1.4.3
+  - mdurl==0.1.2
+  - mypy==2.5.0
+  - mypy_extensions==1.2.0
+  - nbformat==5.11.1
+  - netCDF4==1.7.6
+  - numba==0.68.1
+  - numpy-typing-compat==20260602.2.5
+  - optype==0.19.0
+  - packaging==25.0
+  - pandas-stubs==3.1.2.261202
+  - particletools==1.1.7
+  - pathspec==1.1.1
+  - pillow==13.0.0
+  - pooch==1.9.0
+  - psutil==7.2.2
+  - PuLP==3.3.2
+  - pyarrow==27.0.0
+  - pyerfa==2.0.1.5
+  - Pygments==2.21.1
+  - pyparsing==3.3.4
+  - pytest-xdist==3.9.0
+  - pytest==9.2.0
+  - pytokens==0.4.1
+  - PyYAML==6.0.5
+  - referencing==0.37.0
+  - rich==15.0.0
+  - rpds-py==2026.12.2
+  - ruff==0.17.8
+  - scipy-stubs==1.18.1.1
+  - scipy==1.17.1
+  - seaborn==0.13.2
+  - shellingham==1.5.4
+  - shfmt-py==4.2.0
+  - skyllh==26.1.0
+  - smart_open==7.7.1
+  - smmap==5.0.3
+  - snakefmt==2.1.0
+  - snakemake-executor-plugin-slurm-jobstep==0.6.1
+  - snakemake-executor-plugin-slurm==2.8.0
+  - snakemake-interface-common==1.23.0
+  - snakemake-interface-executor-plugins==9.4.0
+  - snakemake-interface-logger-plugins==2.1.0
+  - snakemake-interface-report-plugins==1.3.0
+  - snakemake-interface-scheduler-plugins==2.0.2
+  - snakemake-interface-storage-plugins==4.4.1
+  - snakemake==9.27.2
+  - SQLAlchemy==2.0.59
+  - sqlmodel==0.0.37
+  - tabulate==0.10.0
+  - tenacity==9.2.1
+  - threadpoolctl==3.8.0
+  - throttler==1.2.3
+  - traitlets==5.16.1
+  - typer==0.34.0
+  - types-psutil==7.2.2.20261223
+  - types-PyYAML==6.0.12.20261230
+  - wrapt==2.5.2
+  - xarray==2026.12.0
+  - yte==1.9.4
