@@ -6,13 +6,13 @@ from nucalib.plots.fit_folder import run_fit
 from nucalib.plots.flare_folder import run_flares
 from nucalib.plots.llh_folder import run_llh
 from nucalib.plots.tracks_folder import run_tracks
-from nucalib.study.simulated_release import simulate_release
 from nucalib.provenance import read_rows
 from nucalib.study.fit_query import FitQuery, FitResult
 from nucalib.study.fit_sources import fit_sources
 from nucalib.study.flare_query import FlareQuery, FlareResult
 from nucalib.study.llh_query import LlhQuery, LlhResult
 from nucalib.study.llh_sources import search_sources
+from nucalib.study.simulated_release import simulate_release
 from nucalib.study.stored_calibration import Calibration
 
 __all__ = [

@@ -87,6 +87,7 @@ def test_tables_with_units_are_converted(tmp_path, suffix):
         ("ra [kg],dec\n1,2\n", "does not convert"),
         ("name,glon,glat\nA,1,2\n", "no header that names both coordinates"),
         ("name,ra,dec\n", "lists no sources"),
+        ("name,ra,dec\nA,1,2\nTotal,1,2\n", "line 3: Total looks like a sum"),
         ("SIMPLE  = cut short", "can't be read"),
         pytest.param("ra,dec\n" + "1,2\n" * (MAX_SOURCES + 1), "more than 100,000", id="long"),
     ],

@@ -71,6 +71,10 @@ def catalogue_entries(columns: list[Column], rows: list[Row]) -> list[Entry]:
         name = name or f"source {number}"
         if name in entries:
             raise InputError(f"{row.place}: {name} is listed twice; give each source its own name.")
+        if name.lower().rstrip(":") in ("total", "sum", "mean", "average"):
+            raise InputError(
+                f"{row.place}: {name} looks like a sum, not a source; remove that row."
+            )
         values = _values(row, numeric, decimal_comma)
         # Catalogues write a redshift of 0 for an unknown one.
         redshift = values.get("redshift") or None
