@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from arviz_stats.base.array import array_stats
 from bayes.brute_force import BruteForce
 from bayes.cases import (
     FLAT_INDEX,
@@ -121,3 +122,12 @@ def test_events_outside_the_selection_change_nothing(small):
     setup, events, first = small
     more = with_events_near(events, SOURCE_1, [2.4, 6.0], 1.0, np.array([0.0, 2.01]))
     assert np.array_equal(setup.fit(more).theta, first.theta)
+
+
+def test_the_diagnostics_are_arvizs():
+    setup = case(livetime="1 yr")
+    result = setup.fit(setup.sky((5, 2.0)))
+    draws = np.vstack([result.theta.T, setup.model.components[0].log_count(result.theta)])
+    by_chain = draws.reshape(len(draws), 4, -1)
+    assert result.diagnostics.ess == pytest.approx(array_stats.ess(by_chain).min())
+    assert result.diagnostics.rhat == pytest.approx(array_stats.rhat(by_chain).max())

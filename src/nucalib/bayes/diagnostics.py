@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 from arviz_stats.base.array import array_stats
+from scipy.special import ndtri
+from scipy.stats import rankdata
 
 from nucalib.arrays import FloatArray
 from nucalib.bayes.coordinates import Coordinates
@@ -70,6 +72,11 @@ def diagnose(
 def worst_mixing(model: Model, theta: FloatArray, n_chains: int) -> tuple[float, float]:
     """The least ESS and the greatest R̂ over the parameters and the sources' n̄."""
     counts = [source.log_count(theta) for source in model.components[: len(model.sources)]]
-    by_chain = np.vstack([theta.T, *counts]).reshape(-1, n_chains, len(theta) // n_chains)
+    draws = np.vstack([theta.T, *counts])
+    folded = abs(draws - np.median(draws, axis=1, keepdims=True))
+    # ArviZ's bulk ESS and rank R̂. Ranking all at once, not thrice each, saves a tenth of a fit.
+    scores = ndtri((rankdata([draws, folded], axis=-1) - 3 / 8) / (len(theta) + 1 / 4))
+    by_chain = scores.reshape(2, len(draws), n_chains, -1)
     with np.errstate(all="ignore"):  # a stuck chain has no variance, and then fails the bar
-        return float(array_stats.ess(by_chain).min()), float(array_stats.rhat(by_chain).max())
+        ess = array_stats.ess(by_chain[0], method="mean").min()
+        return float(ess), float(array_stats.rhat(by_chain, method="split").max())
