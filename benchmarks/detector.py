@@ -100,8 +100,3 @@ def _large_table() -> dict[str, Any]:
 def run() -> list[dict[str, Any]]:
     build = _timed("builtin_detector", builtin_detector.__wrapped__, 1)
     return [build, *_simulations(), _large_table()]
-
-
-if __name__ == "__main__":
-    for row in run():
-        print(row)

@@ -69,7 +69,3 @@ def hundred_sources() -> dict:
 def run() -> list[dict]:
     joint_fit(PAPER_SOURCES, "shared", SKIES)  # loads numba's kernels and CmdStan
     return [*map(six_sources, ("shared", "independent", "partial")), hundred_sources()]
-
-
-if __name__ == "__main__":
-    print(*run(), sep="\n")

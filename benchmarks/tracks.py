@@ -1,12 +1,10 @@
 """Speed and memory of track reconstruction."""
 
-import sys
 from itertools import count, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-import pandas as pd
 
 from benchmarks._measure import row, timed, with_peak_memory
 from nucalib.config import load_config
@@ -72,7 +70,3 @@ def file_rows() -> list[dict]:
 
 def run() -> list[dict]:
     return speed_rows() + file_rows()
-
-
-if __name__ == "__main__":
-    pd.DataFrame(run()).to_string(sys.stdout, index=False)

@@ -4,7 +4,6 @@ The constants of water were chosen on the even events, so the odd ones are the t
 """
 
 import os
-import sys
 from itertools import count, islice
 from pathlib import Path
 
@@ -117,7 +116,3 @@ def km3net_rows(folder: Path, parity: int = 1) -> list[dict]:
 def run() -> list[dict]:
     folder = os.environ.get("NUCALIB_TEST_DATA")
     return brute_force_rows() + (km3net_rows(Path(folder) / "tracks") if folder else [])
-
-
-if __name__ == "__main__":
-    pd.DataFrame(run()).to_string(sys.stdout, index=False)

@@ -42,7 +42,3 @@ def run() -> list[dict]:
         write_release(Path(folder), observatory.detector, events, PAPER_SOURCES, config)
         rows.append(row("whole_sky_written", time.process_time() - start))
     return rows
-
-
-if __name__ == "__main__":
-    print(*run(), sep="\n")
