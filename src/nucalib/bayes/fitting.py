@@ -22,7 +22,7 @@ from nucalib.detector import Events
 # The pilot has made the posterior nearly a standard normal, so the first runs need no tuning.
 # Step sizes are for five parameters.
 LADDER = (
-    SamplerSettings(warmup=15, draws=360, step_size=1.0, max_depth=2),
+    SamplerSettings(warmup=15, draws=420, step_size=1.0, max_depth=2),
     SamplerSettings(warmup=50, draws=800, step_size=0.42),
     SamplerSettings(warmup=500, draws=1500, step_size=0.2, adapt_delta=0.95),
     SamplerSettings(warmup=1000, draws=4000, step_size=0.1, adapt_delta=0.995),
@@ -67,25 +67,30 @@ def fit(
     owner = model.selection.region.nearest(events.ra, events.dec)[0]
     mixture = model.mixture(events)
     coordinates = pilot_coordinates(model, mixture)
-    kept = Compressed.all_events(mixture)
+    kept = everything = Compressed.all_events(mixture)
     if compressed:
         kept = compress(mixture, owner, partial(_probes, coordinates, None, rng), _TOLERANCE)
     ladder = POOLED_LADDER if model.pools else LADDER
     rung, reprobes, attempts = 0, 0, 0
+
+    def probed_again(draws: FloatArray) -> Compressed:
+        probes = partial(_probes, coordinates, draws, rng)
+        return compress(mixture, owner, probes, _TOLERANCE / 4**reprobes)
+
     while True:
         settings = ladder[rung].for_dimension(len(model.priors))
         chains, theta, diagnostics = _run(executable, coordinates, mixture, kept, settings, rng)
         attempts += 1
         if not diagnostics.exact and kept.mixture is not mixture:
             reprobes += 1
-            kept = Compressed.all_events(mixture)
-            if reprobes <= _MOST_REPROBES:
-                probes = partial(_probes, coordinates, chains.z, rng)
-                kept = compress(mixture, owner, probes, _TOLERANCE / 4**reprobes)
+            kept = probed_again(chains.z) if reprobes <= _MOST_REPROBES else everything
         elif diagnostics.mixed or rung == len(ladder) - 1:
             break
         else:
             rung += 1
+            if reprobes > _MOST_REPROBES:  # longer chains on all events could take an hour
+                reprobes = _MOST_REPROBES
+                kept = probed_again(chains.z)
             if ladder[rung].adapt_delta is not None:
                 coordinates = coordinates.fitted_to(chains.z)
     log_odds = detection_log_odds(model, mixture, theta)
