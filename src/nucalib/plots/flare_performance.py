@@ -54,7 +54,8 @@ def durations_figure(durations: pd.DataFrame) -> Figure:
             wide = rows.pivot_table("fluence_1tev", "sigma_t_days", "search", dropna=False)
             for colour, search in zip(COLOURS, wide, strict=False):
                 label = rf"{search!s}, $\gamma$ = {gamma:g}"
-                upper.plot(wide[search], style, ms=3, color=colour, label=label)
+                width = 3 if search == "multi-flare" else 1  # the two nearly coincide
+                upper.plot(wide[search], style, ms=2 + width, lw=width, color=colour, label=label)
             lower.plot(wide["multi-flare"] / wide["single-flare"], style, ms=3, color=GREY)
         upper.set(title=title, xscale="log", yscale="log")
         lower.set(xlabel=_DURATION)

@@ -48,10 +48,14 @@ def significance_figure(summary: pd.DataFrame, seasons: pd.DataFrame) -> Figure:
         style = {"fmt": "o", "ms": 3, "lw": 0.8, "color": colour, "label": str(hemisphere)}
         axes.errorbar(*where, xerr=own["sigma_t_days"], **style)  # type: ignore[arg-type]
     named = flares[flares["name"].isin(_labelled(by_source(summary))["name"])]
+    # Neighbouring sources share their flares, so the names stand in a row of their own.
+    line = {"arrowstyle": "-", "color": GREY, "linewidth": 0.4}
     for number, row in enumerate(named.sort_values("t0_mjd").to_dict("records")):
-        place, offset = (row["t0_mjd"], row["flare_significance"]), (4, -8 if number % 2 else 3)
-        axes.annotate(plain(row["name"]), place, offset, textcoords="offset points", size=7)
-    axes.margins(y=0.12)
+        point = row["t0_mjd"], row["flare_significance"]
+        place = (number + 0.5) / len(named), 0.95 - 0.06 * (number % 2)
+        name = plain(row["name"])
+        axes.annotate(name, point, place, "data", "axes fraction", line, ha="center", size=7)
+    axes.set_ylim(-0.1, 1.3 * max(axes.get_ylim()[1], 1))
     if len(flares):
         legend_above(figure)
     sns.despine(figure)
