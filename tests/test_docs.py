@@ -42,7 +42,7 @@ def test_links_commands_and_imports_exist(page):
     for language, code in blocks(page):
         if language == "python":
             exec("\n".join(re.findall(r"^from nucalib.*", code, re.MULTILINE)), {})
-        for line in re.findall(r"^nucalib (?!run|data)(.*)", code, re.MULTILINE):
+        for line in re.findall(r"^nucalib (?!run|data)([^&\n]*)", code, re.MULTILINE):
             name, *words = shlex.split(line, comments=True)
             options = typer.main.get_command(app).commands[name].params
             known = {spelling for option in options for spelling in option.opts}

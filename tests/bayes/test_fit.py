@@ -53,7 +53,7 @@ def test_a_posterior_with_two_modes():
     soft = with_events_near(setup.sky(), SOURCE_1, np.linspace(2.55, 2.95, 25), 0.4, offsets)
     fast, _ = both_fits(setup, with_events_near(soft, SOURCE_1, [6.0], 0.4, 0.3))
     exact, indices = (
-        BruteForce(setup.model, fast.mixture, fast.theta[-1]),
+        BruteForce(setup.model, fast.mixture, fast.theta.mean(axis=0)),
         np.array([1.2, 2.5, 3.8]),
     )
     at_hard, between, at_soft = exact.log_marginal(indices, above=True)

@@ -90,7 +90,7 @@ def test_the_file_opens_in_arviz(fitted, tmp_path, empty):
         result = setup.fit(setup.sky()[:0])
     path = tmp_path / "posterior.nc"
     write_posterior(posterior_tree(result, stream(5)), path, setup.config.resolved())
-    tree = arviz_base.convert_to_datatree(path)
+    tree = arviz_base.convert_to_datatree(str(path))
     table = arviz_stats.summary(tree, var_names=["n", "gamma", "diffuse_gamma"], round_to="none")
     ours = source_summary(result).iloc[0]
     assert table.loc["n[source 1]", "mean"] == pytest.approx(ours["n_mean"])

@@ -91,7 +91,8 @@ def test_a_moved_source_gets_its_own_energy_density(sample):
     assert (fits["ts"] > 0.1).sum() > 10
     for row in fits.itertuples():
         fresh = Sample(sample.detector, sample.events, sample.background)
-        assert row.ts == fresh.search(Source("new", row.ra, row.dec)).observed().best.ts
+        alone = fresh.search(Source("new", row.ra, row.dec)).observed().best
+        assert row.ts == pytest.approx(alone.ts, rel=1e-10)  # threads change the rounding
     north, south = (sample.search(Source("", 0.0, dec)).signal.table for dec in (1.0, -1.0))
     assert south[20, :500].argmax() > north[20, :500].argmax() + 50
 

@@ -105,7 +105,7 @@ def test_a_stated_count_gives_the_luminosity(observatory):
 @pytest.mark.parametrize(
     ("entry", "cause"),
     [
-        (Entry(Source("A", 1, -0.5, 0.1), 1e44, 2), "A lies south"),
+        (Entry(Source("A", 1, -0.5, 0.1), 1e44, 2), "A lies at -28.65 deg"),
         (Entry(Source("A", 1, 0.5), None, 2, 5), "A needs a redshift"),
         (Entry(Source("A", 1, 0.5, 0.1)), "an index and a luminosity or a number"),
     ],

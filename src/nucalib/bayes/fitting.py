@@ -15,6 +15,7 @@ from nucalib.bayes.diagnostics import LEAST_ESS, Diagnostics, diagnose
 from nucalib.bayes.mixture import Mixture
 from nucalib.bayes.model import Model
 from nucalib.bayes.pilot import pilot_coordinates
+from nucalib.bayes.quadrature import fit_by_quadrature
 from nucalib.bayes.sampler import Chains, SamplerSettings, sample
 from nucalib.bayes.stan_data import stan_data
 from nucalib.detector import Events
@@ -34,6 +35,8 @@ POOLED_LADDER = (
     *LADDER[2:],
 )
 _TOLERANCE = 1e-3
+# A correlation of the source's count with the background beyond which the two trade events.
+_TRADING = 0.2
 _MOST_REPROBES, _MOST_EXTENSIONS = 2, 2
 
 
@@ -93,8 +96,25 @@ def fit(
                 kept = probed_again(chains.z)
             if ladder[rung].adapt_delta is not None:
                 coordinates = coordinates.fitted_to(chains.z)
-    log_odds = detection_log_odds(model, mixture, theta)
+    log_odds = _log_odds(model, mixture, theta)
     return Fit(model, events, mixture, theta, log_odds, diagnostics, attempts, kept.weights.size)
+
+
+def _log_odds(model: Model, mixture: Mixture, theta: FloatArray) -> FloatArray:
+    """A soft source trades events with the atmosphere, and its odds then rest on a few rare draws.
+
+    Quadrature over the backgrounds has no such noise, so it refines the odds of a lone source.
+    """
+    log_odds = detection_log_odds(model, mixture, theta)
+    if len(model.sources) > 1 or model.pools or not np.isfinite(log_odds).all():
+        return log_odds
+    count = np.exp(model.components[0].log_count(theta))
+    background = theta[:, model.components[-1].norm]
+    if np.cov(count, background)[0, 1] >= -_TRADING * count.std() * background.std():
+        return log_odds
+    refined = fit_by_quadrature(model, mixture, refinement=2)
+    is_sound = refined.settled and abs(refined.log_odds - log_odds[0]) < 1
+    return np.array([refined.log_odds]) if is_sound else log_odds
 
 
 def _run(

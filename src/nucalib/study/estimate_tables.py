@@ -19,7 +19,7 @@ _LABELS = ["scenario", "truth", "dec_deg", "redshift", "simulator", "n_injected"
 
 def estimated(fits: pd.DataFrame, parameters: Sequence[str] = PARAMETERS) -> list[str]:
     """Those of the parameters that these fits had."""
-    return [name for name in parameters if f"bayes_{name}_below" in fits]
+    return [name for name in parameters if {f"bayes_{name}_below", f"bayes_{name}_mean"} & {*fits}]
 
 
 def coverage_table(fits: pd.DataFrame, parameters: Sequence[str] = PARAMETERS) -> pd.DataFrame:
