@@ -247,5 +247,6 @@ dependencies:
   - types-psutil==7.2.2.20261223
   - types-PyYAML==6.0.12.20261230
   - wrapt==2.5.2
+  - xarray-einstats==0.11.0
   - xarray==2026.12.0
   - yte==1.9.4

@@ -51,7 +51,7 @@ def test_a_posterior_with_two_modes():
     setup = case(selection={"radius": "1 deg"}, priors=FLAT_INDEX)
     offsets = 0.4 * np.sqrt(-2 * np.log(np.random.default_rng(0).random(25)))
     soft = with_events_near(setup.sky(), SOURCE_1, np.linspace(2.55, 2.95, 25), 0.4, offsets)
-    fast, _ = both_fits(setup, with_events_near(soft, SOURCE_1, [6.0], 0.4, 0.3))
+    fast, _ = both_fits(setup, with_events_near(soft, SOURCE_1, [6.5], 0.3, 0.1))
     exact, indices = (
         BruteForce(setup.model, fast.mixture, fast.theta.mean(axis=0)),
         np.array([1.2, 2.5, 3.8]),
