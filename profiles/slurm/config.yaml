@@ -3,10 +3,10 @@ executor: slurm
 jobs: 200
 retries: 2
 latency-wait: 60
-# A batch of about seven minutes, so that queueing and start-up count for little.
+# A batch of about five minutes, so that queueing and start-up count for little.
 config: [batch_size=2000]
 
-# Each retry gets more. These are at least twice what the default study was measured to need.
+# Each retry gets more. A batch of the default sky needs 0.8 GB, and a million rows gather in 2 GB.
 default-resources:
   # slurm_account: your_account
   # slurm_partition: your_partition

@@ -16,14 +16,15 @@ def simulate(
     """Simulate a whole sky, and write it with its detector in the layout of IceCube's release."""
     from nucalib.config import load_config
     from nucalib.config.loading import configured_site
-    from nucalib.simulate import ATMOSPHERIC, DIFFUSE
-    from nucalib.simulate.southern_filler import FILLER
-    from nucalib.study.simulated_release import simulate_release
 
     changes: dict[str, Any] = {} if seed is None else {"seed": seed}
     if catalogue is not None:
         changes["population"] = {"sources": catalogue}
-    settings = load_config(config, **changes)
+    settings = load_config(config, **changes)  # a mistake in it is told before the slow imports
+    from nucalib.simulate import ATMOSPHERIC, DIFFUSE
+    from nucalib.simulate.southern_filler import FILLER
+    from nucalib.study.simulated_release import simulate_release
+
     origin = simulate_release(settings, out).component
     print(
         f"Wrote {len(origin):,} events to {out}: {(origin == ATMOSPHERIC).sum():,} atmospheric, "

@@ -29,12 +29,13 @@ def tracks(
 ) -> None:
     """Fit muon tracks to optical modules' hits, and give each its probability of going up."""
     from nucalib.config import load_config
-    from nucalib.plots.tracks_folder import run_tracks
 
     changes: dict[str, Any] = {} if seed is None else {"seed": seed}
     if prior is not None:
         changes["tracks"] = {"prior": {"table": str(prior.absolute())}}
     settings = load_config(config, **changes)
+    from nucalib.plots.tracks_folder import run_tracks
+
     counts = run_tracks(
         hits, medium, out, settings, geometry=geometry, plan=integrate, display=display, cores=cores
     )

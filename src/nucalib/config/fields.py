@@ -17,6 +17,7 @@ from pydantic import (
 )
 
 BUILTIN = "builtin"
+_IN_GEV = {"TeV": 1e3, "PeV": 1e6}
 
 
 class Section(BaseModel):
@@ -31,6 +32,8 @@ def _converted(text: str, unit: str) -> float:
     try:
         if given == unit:  # spares every job the import of astropy
             return float(number)
+        if unit == "GeV" and given in _IN_GEV:
+            return float(number) * _IN_GEV[given]
         from astropy.units import Quantity
 
         target = f"1 {unit}" if unit.startswith("/") else unit
