@@ -1,4 +1,4 @@
-"""The sampler's coordinates, as in stan/functions/coordinates.stan.
+"""The sampler's coordinates, as in stan/parts/coordinates.stan.
 
 z, which Stan samples, is nearly standard normal. A rising map of each z gives y, which has no
 bounds. Squeezing y between its prior's bounds gives theta.
