@@ -4,7 +4,7 @@ The estimate is the usual one of IceCube's point-source searches, on their usual
 of a rare, energetic event rests on a handful of others, so other bins would give it another TS.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -91,8 +91,8 @@ class EventCensus:
 
     pool: IntArray
     band_edges: tuple[FloatArray, ...]
-    histograms: tuple[IntArray, ...]
-    season_sizes: IntArray
+    histograms: tuple[FloatArray, ...]
+    season_sizes: FloatArray
 
     @classmethod
     def of(cls, detector: Detector, events: Events) -> Self:
@@ -111,8 +111,23 @@ class EventCensus:
                 )
             edges.append(_band_edges(name, sin_dec))
             histograms.append(_histogram(edges[-1], sin_dec, events.log_energy_reco[own]))
-        sizes = np.bincount(events.season, minlength=pool.size)
+        sizes = np.bincount(events.season, minlength=pool.size).astype(float)
         return cls(pool, tuple(edges), tuple(histograms), sizes)
+
+    def without(self, events: Events, weights: FloatArray) -> Self:
+        """Return the counts less these `events`, each taken away with its weight in [0, 1].
+
+        With each event's probability of coming from a source, what is left is the background.
+        """
+        histograms = []
+        for number, edges in enumerate(self.band_edges):
+            own = self.pool[events.season] == number
+            taken = _histogram(
+                edges, np.sin(events.dec[own]), events.log_energy_reco[own], weights[own]
+            )
+            histograms.append(np.maximum(self.histograms[number] - taken, 0))
+        sizes = self.season_sizes - np.bincount(events.season, weights, self.pool.size)
+        return replace(self, histograms=tuple(histograms), season_sizes=sizes)
 
     def estimate(self, hidden: tuple[Region, Events] | None = None) -> DataBackground:
         """Average over right ascension, but for a `hidden` region, given with the events in it."""
@@ -141,14 +156,19 @@ def estimate_background(
     return census.estimate((away_from, events[away_from.contains(events.ra, events.dec)]))
 
 
-def _histogram(edges: FloatArray, sin_dec: FloatArray, log_energy: FloatArray) -> IntArray:
+def _histogram(
+    edges: FloatArray,
+    sin_dec: FloatArray,
+    log_energy: FloatArray,
+    weights: FloatArray | None = None,
+) -> FloatArray:
     shape = (edges.size - 1, _ENERGY_EDGES.size - 1)
     cell = bin_index(edges, sin_dec) * shape[1] + bin_index(_ENERGY_EDGES, log_energy)
-    return np.bincount(cell, minlength=shape[0] * shape[1]).reshape(shape)
+    return np.bincount(cell, weights, shape[0] * shape[1]).reshape(shape).astype(float)
 
 
 def _shape(
-    edges: FloatArray, histogram: IntArray, away_from: Region | None
+    edges: FloatArray, histogram: FloatArray, away_from: Region | None
 ) -> tuple[BackgroundShape, float]:
     strips = midpoints(np.linspace(edges[:-1], edges[1:], _STRIPS_IN_BAND + 1, axis=1))
     counts, solid_angle = histogram.sum(axis=1).astype(float), 2 * np.pi * np.diff(edges)
@@ -177,7 +197,7 @@ def _band_edges(season: str, sin_dec: FloatArray) -> FloatArray:
     return np.array([*edges[:-1], sin_dec.max()])
 
 
-def _energy_density(histogram: IntArray) -> FloatArray:
+def _energy_density(histogram: FloatArray) -> FloatArray:
     """A spline through the log of each band's running mean, as [band, bin of RECO_EDGES].
 
     No energy gets less than one lone event would give it. So an event that was not in the
