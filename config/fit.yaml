@@ -12,4 +12,5 @@ sky:
 
 priors:
   normalisation: events # needs no redshift, and gives n̄ ≥ 1 even odds
+  intervals: flat # even odds suit detection, but their intervals miss a faint source
   index: { distribution: uniform } # from 1 to 4: real sources can be as soft as 3.2

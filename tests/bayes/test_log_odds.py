@@ -6,7 +6,9 @@ from bayes.brute_force import BruteForce
 from bayes.cases import FLAT_INDEX, MOST_SIGMAS, THREE_SOURCES, case, named, source_at
 from scipy.special import expit, logsumexp
 
+from nucalib.bayes import fitting
 from nucalib.bayes.detection import detection_log_odds
+from nucalib.bayes.summary import source_summary
 from nucalib.detector import read_detector
 
 LOG_UNIFORM = {"distribution": "loguniform", "min": "1e38 erg/s", "max": "1e50 erg/s"}
@@ -85,3 +87,23 @@ def test_the_average_over_the_backgrounds(count):
 def test_bounds_that_rule_out_one_event_give_no_detection_and_no_nan():
     setup = case(**luminosity(centre="1e38 erg/s", max="1e39 erg/s"), livetime="1 yr")
     assert expit(setup.fit(setup.sky((5, 2.0))).log_odds[0]) == 0
+
+
+@pytest.mark.parametrize("error", [0.0, 1.5])
+def test_the_basis_is_recorded_and_a_disagreement_flagged(error, monkeypatch):
+    """In so small a region a soft source trades events with the atmosphere."""
+    soft = {"index": {"distribution": "fixed", "centre": 3.7}}
+    setup = case(selection={"radius": "1 deg"}, priors=soft)
+    monkeypatch.setattr(fitting, "detection_log_odds", lambda *a: detection_log_odds(*a) + error)
+    result = setup.fit(setup.sky((25, 3.7)))
+    row = source_summary(result).iloc[0]
+    assert row["log_odds_basis"] == "quadrature"
+    assert result.other_log_odds - row["log_odds"] == pytest.approx(error, abs=0.3)
+    assert row["log_odds_disagree"] == bool(error)
+    assert row["converged"] != bool(error)
+
+
+def test_a_hard_sources_odds_come_from_the_draws():
+    setup = case(livetime="2 yr")
+    result = setup.fit(setup.sky((6, 2.0)))
+    assert (result.log_odds_basis, result.log_odds_disagree) == ("draws", False)

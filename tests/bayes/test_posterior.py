@@ -11,6 +11,7 @@ import pytest
 from bayes.cases import SOURCE_1, case, named, with_events_near
 from bayes.plain import COSMOLOGY, power_integral
 
+from nucalib.bayes.limits import upper_limits
 from nucalib.bayes.posterior import posterior_tree, write_posterior
 from nucalib.bayes.predictive import predictive_checks
 from nucalib.bayes.summary import source_summary
@@ -37,11 +38,20 @@ def test_summary_of_the_draws(fitted):
         assert np.mean((draws[name] >= ours[0]) & (draws[name] <= ours[1])) == pytest.approx(
             0.9, 0.01
         )
-    below = (
-        draws["flux_1tev"] < row["flux_1tev_limit"],
-        10 ** draws["log10_luminosity"] < row["luminosity_limit"],
-    )
-    assert np.mean(below, axis=(1, 2)) == pytest.approx([0.95, 0.95], abs=0.002)
+        assert row[f"{name}_median"] == pytest.approx(np.median(draws[name]))
+    limit = upper_limits(result).set_index("gamma").loc[2.0]
+    assert row[["limit_gamma", "limit_level"]].tolist() == [2, 0.9]
+    assert row["flux_1tev_limit"] == limit["flux_1tev"]
+    assert row["luminosity_limit"] == limit["luminosity"]
+
+
+def test_the_pivot_is_where_flux_and_index_are_uncorrelated(fitted):
+    setup, result = fitted
+    row, draws = source_summary(result).iloc[0], named(setup.model, result.theta)
+    gamma = draws["gamma"][:, 0]
+    flux = draws["flux_1tev"][:, 0] * (row["pivot_energy_gev"] / 1e3) ** -gamma
+    assert abs(np.corrcoef(np.log(flux), gamma)[0, 1]) < 0.02
+    assert row["flux_pivot_median"] / np.median(flux) == pytest.approx(1)
 
 
 def test_flux_follows_equation_3(fitted):

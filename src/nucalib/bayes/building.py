@@ -23,7 +23,7 @@ def build_model(
     sky: SkyModel,
     selection: Selection,
     sources: Sequence[Source],
-    priors: Priors,
+    priors: Priors | Sequence[Priors],
     pooling: Pooling = "independent",
     source_priors: Sequence[Sequence[Prior]] | None = None,
     likelihood: LikelihoodName = "rayleigh",
@@ -32,26 +32,43 @@ def build_model(
     """The model of one source or many, over a `measured` background or else the sky's own.
 
     Their strengths and spectra are `independent`, `shared` by all, or drawn from a population whose
-    means and spreads of strength and index are inferred (`partial`). Independent sources may each
-    have their own `source_priors`: on the log strength, and then on each free parameter.
+    means and spreads of strength and index are inferred (`partial`).
+
+    Independent sources may each have their own `priors`, which may differ in normalisation and in
+    which parameters are fixed; the backgrounds take the first's. `source_priors` replace each
+    source's distributions alone: that of the log strength, and then that of each free parameter.
     """
-    if source_priors is not None and pooling != "independent":
+    each = [priors] * len(sources) if isinstance(priors, Priors) else list(priors)
+    if len(each) != len(sources):
+        raise InputError(f"There are {len(each)} sets of priors for {len(sources)} sources.")
+    priors = each[0]
+    if pooling != "independent" and (source_priors is not None or any(p != priors for p in each)):
         raise InputError("A prior for each source needs independent sources.")
     response = likelihood_of(detector, likelihood, with_ang_err=measured is None)
-    free, fixed = priors.for_spectrum(sky.source_spectrum)
-    common = [priors.strength, *free.values()]
-    populations = _populations(priors, free) if pooling == "partial" else []
-    for place, (mean, log_spread) in enumerate(populations):
-        common[place] = _marginal(mean, log_spread)
-    own = source_priors or [common] * (1 if pooling == "shared" else len(sources))
-    columns = [prior for group in own for prior in group]
-    pooled = [tuple(range(place, len(columns), len(common))) for place in range(len(populations))]
+    columns: list[Prior] = []
     components = []
-    for number, source in enumerate(sources):
-        spectrum = sky.spectrum_at_earth(source).with_values(fixed)
-        first = 0 if pooling == "shared" else number * len(common)
-        layout = first, tuple(free), priors.normalisation
-        components.append(_source(response, sky, selection, source, spectrum, *layout))
+    for number, (source, own) in enumerate(zip(sources, each, strict=True)):
+        free, fixed = own.for_spectrum(sky.source_spectrum)
+        first = 0 if pooling == "shared" else len(columns)
+        if first == len(columns):
+            columns += source_priors[number] if source_priors else [own.strength, *free.values()]
+        components.append(
+            _source(
+                response,
+                sky,
+                selection,
+                source,
+                spectrum=sky.spectrum_at_earth(source).with_values(fixed),
+                column=first,
+                free=tuple(free),
+                normalisation=own.normalisation,
+            )
+        )
+    populations = _populations(priors, free) if pooling == "partial" else []
+    pooled = [tuple(range(place, len(columns), 1 + len(free))) for place in range(len(populations))]
+    for members, (mean, log_spread) in zip(pooled, populations, strict=True):
+        for member in members:
+            columns[member] = _marginal(mean, log_spread)
     atmosphere = sky.atmospheric_cell_intensity(detector.log_energy_edges)
     if measured is None:
         expected = float(response.sky_exposure(selection, atmosphere).sum())

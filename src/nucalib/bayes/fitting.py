@@ -1,8 +1,9 @@
 """A whole fit: pilot, compress, sample, check, and try again with stricter settings if need be."""
 
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
@@ -19,6 +20,8 @@ from nucalib.bayes.quadrature import fit_by_quadrature
 from nucalib.bayes.sampler import Chains, SamplerSettings, sample
 from nucalib.bayes.stan_data import stan_data
 from nucalib.detector import Events
+
+type OddsBasis = Literal["draws", "quadrature"]
 
 # The pilot has made the posterior nearly a standard normal, so the first runs need no tuning.
 # Step sizes are for five parameters.
@@ -37,6 +40,8 @@ POOLED_LADDER = (
 _TOLERANCE = 1e-3
 # A correlation of the source's count with the background beyond which the two trade events.
 _TRADING = 0.2
+# Two routes to the log odds disagree from this far apart; above the second, both mean a detection.
+_DISAGREEMENT, _DECISIVE_LOG_ODDS = 1.0, 20.0
 _MOST_REPROBES, _MOST_EXTENSIONS = 2, 2
 
 
@@ -44,7 +49,8 @@ _MOST_REPROBES, _MOST_EXTENSIONS = 2, 2
 class Fit:
     """Draws of `theta`, chain after chain, and each source's log odds of n̄ ≥ 1.
 
-    A fit that never met the bar is still returned; its `diagnostics` say so.
+    A fit that did not converge is still returned, and says so. `log_odds_basis` names the route to
+    the log odds. If both routes were taken, `other_log_odds` is the result that was not used.
     """
 
     model: Model
@@ -55,6 +61,22 @@ class Fit:
     diagnostics: Diagnostics
     attempts: int
     kept_events: int
+    _: KW_ONLY
+    log_odds_basis: OddsBasis = "draws"
+    other_log_odds: float | None = None
+
+    @property
+    def log_odds_disagree(self) -> bool:
+        """Whether the draws and quadrature gave log odds that differ by 1 or more."""
+        other = self.other_log_odds
+        return other is not None and not abs(other - self.log_odds[0]) < _DISAGREEMENT
+
+    @property
+    def converged(self) -> bool:
+        """Whether the chains converged, and no conclusion rests on log odds that disagree."""
+        other = np.inf if self.other_log_odds is None else self.other_log_odds
+        in_doubt = self.log_odds_disagree and min(other, self.log_odds[0]) <= _DECISIVE_LOG_ODDS
+        return bool(self.diagnostics.converged and not in_doubt)
 
 
 def fit(
@@ -63,8 +85,13 @@ def fit(
     rng: np.random.Generator,
     executable: Path | None = None,
     compressed: bool = True,
+    odds: bool = True,
 ) -> Fit:
-    """Fit the events that pass the model's selection. Without `compressed`, Stan gets them all."""
+    """Fit the events that pass the model's selection.
+
+    Without `compressed`, Stan gets them all. Without `odds`, the log odds are left as NaN, which
+    suits a fit that only gives estimates.
+    """
     executable = executable or compiled_program()
     events = events[model.selection.passes(events)]
     owner = model.selection.region.nearest(events.ra, events.dec)[0]
@@ -96,25 +123,34 @@ def fit(
                 kept = probed_again(chains.z)
             if ladder[rung].adapt_delta is not None:
                 coordinates = coordinates.fitted_to(chains.z)
-    log_odds = _log_odds(model, mixture, theta)
-    return Fit(model, events, mixture, theta, log_odds, diagnostics, attempts, kept.weights.size)
+    log_odds = np.full(len(model.sources), np.nan)
+    result = Fit(model, events, mixture, theta, log_odds, diagnostics, attempts, kept.weights.size)
+    return _with_log_odds(result) if odds else result
 
 
-def _log_odds(model: Model, mixture: Mixture, theta: FloatArray) -> FloatArray:
+def _with_log_odds(result: Fit) -> Fit:
     """A soft source trades events with the atmosphere, and its odds then rest on a few rare draws.
 
-    Quadrature over the backgrounds has no such noise, so it refines the odds of a lone source.
+    Quadrature over the backgrounds has no such noise, so where it settles it gives the odds of a
+    lone source.
     """
-    log_odds = detection_log_odds(model, mixture, theta)
-    if len(model.sources) > 1 or model.pools or not np.isfinite(log_odds).all():
-        return log_odds
+    model, mixture, theta = result.model, result.mixture, result.theta
+    result = replace(result, log_odds=detection_log_odds(model, mixture, theta))
+    if len(model.sources) > 1 or model.pools or not np.isfinite(result.log_odds).all():
+        return result
     count = np.exp(model.components[0].log_count(theta))
     background = theta[:, model.components[-1].norm]
     if np.cov(count, background)[0, 1] >= -_TRADING * count.std() * background.std():
-        return log_odds
+        return result
     refined = fit_by_quadrature(model, mixture, refinement=2)
-    is_sound = refined.settled and abs(refined.log_odds - log_odds[0]) < 1
-    return np.array([refined.log_odds]) if is_sound else log_odds
+    if not (refined.settled and np.isfinite(refined.log_odds)):
+        return replace(result, other_log_odds=refined.log_odds)
+    return replace(
+        result,
+        log_odds=np.array([refined.log_odds]),
+        log_odds_basis="quadrature",
+        other_log_odds=float(result.log_odds[0]),
+    )
 
 
 def _run(

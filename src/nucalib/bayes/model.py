@@ -40,7 +40,7 @@ class Model:
 
     `components` are the sources, and then either the diffuse flux and the atmosphere or the one
     `measured` background. There is a prior for each column of theta; that of a pool's member only
-    guides the sampler.
+    guides the sampler. `normalisation` is the first source's, and so that of all pooled ones.
     """
 
     likelihood: Likelihood

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from nucalib.arrays import FloatArray, midpoints
@@ -25,29 +26,34 @@ _PRIOR_DRAWS = 4000
 _FLUX_QUANTILES = [0.05, 0.2, 0.35, 0.5, 0.65, 0.8, 0.95]
 
 
-def posterior_tree(fit: Fit, rng: np.random.Generator) -> xr.DataTree:
-    """Everything that figures need of a fit. docs/formats.md lists the groups."""
-    model = fit.model
-    summary = xr.Dataset.from_dataframe(source_summary(fit).set_index("name").rename_axis("source"))
-    summary["ra_deg"] = "source", np.degrees([source.ra for source in model.sources])
-    summary["dec_deg"] = "source", np.degrees([source.dec for source in model.sources])
-    summary = summary.assign({f"total_{name}": value for name, value in total_summary(fit).items()})
-    summary.attrs = asdict(fit.diagnostics) | {
-        "radius_deg": np.degrees(model.selection.region.radius)
-    }
-    summary.attrs["conditions"] = json.dumps(fit_conditions(model))
+def posterior_tree(
+    fit: Fit,
+    rng: np.random.Generator,
+    estimates: Fit | None = None,
+    summary: pd.DataFrame | None = None,
+) -> xr.DataTree:
+    """Everything that figures need of a fit. docs/formats.md lists the groups.
+
+    The log odds and the conditions of their calibration are those of `fit`. Draws, and all that
+    follows from them, are those of `estimates`, which is by default `fit`. `summary` has a row for
+    each source, and is by default their `source_summary`.
+    """
+    estimates = estimates or fit
+    if summary is None:
+        summary = source_summary(fit, estimates)
+    model = estimates.model
     events = {
         field.name: ("event", getattr(fit.events, field.name)) for field in fields(fit.events)
     }
     groups = {
-        "posterior": posterior_draws(fit),
+        "posterior": posterior_draws(estimates),
         "prior": _draws(model, model.draw_prior(rng, _PRIOR_DRAWS), 1),
         "observed_data": xr.Dataset(events, attrs={"angle_units": "rad"}),
-        "summary": summary,
-        "associations": _associations(fit),
-        "spectrum": _spectrum(fit),
+        "summary": _summary(fit, estimates, summary),
+        "associations": _associations(estimates),
+        "spectrum": _spectrum(estimates),
     }
-    checks = predictive_checks(fit, rng)
+    checks = predictive_checks(estimates, rng)
     return xr.DataTree.from_dict(groups | {f"checks/{k}": _check(v) for k, v in checks.items()})
 
 
@@ -61,6 +67,24 @@ def write_posterior(tree: xr.DataTree, path: Path, config: Mapping[str, Any]) ->
         tree.to_netcdf(partial, engine="netcdf4")
 
 
+def _summary(fit: Fit, estimates: Fit, table: pd.DataFrame) -> xr.Dataset:
+    model = fit.model
+    summary = xr.Dataset.from_dataframe(table.set_index("name").rename_axis("source"))
+    for name, column in summary.items():
+        if column.dtype.kind == "O" and name in table:  # netCDF holds no pandas text
+            summary[name] = "source", table[name].fillna("").to_numpy(str)
+    summary["ra_deg"] = "source", np.degrees([source.ra for source in model.sources])
+    summary["dec_deg"] = "source", np.degrees([source.dec for source in model.sources])
+    # A lower bound claims a signal, which is for the priors of detection to do.
+    totals = total_summary(estimates) | {"n_lower_bound": total_summary(fit)["n_lower_bound"]}
+    summary = summary.assign({f"total_{name}": value for name, value in totals.items()})
+    summary.attrs = asdict(estimates.diagnostics) | {
+        "radius_deg": np.degrees(model.selection.region.radius),
+        "conditions": json.dumps(fit_conditions(model)),
+    }
+    return summary
+
+
 def _draws(model: Model, theta: FloatArray, n_chains: int) -> xr.Dataset:
     quantities = source_quantities(model, theta)
     quantities["n_total"] = quantities["n"].sum(axis=1)
@@ -68,6 +92,7 @@ def _draws(model: Model, theta: FloatArray, n_chains: int) -> xr.Dataset:
     variables = {
         name: (dimensions[: draws.ndim + 1], draws.reshape(n_chains, -1, *draws.shape[1:]))
         for name, draws in (quantities | shared_quantities(model, theta)).items()
+        if not np.isnan(draws).all()
     }
     labels = range(n_chains), range(len(theta) // n_chains), [s.name for s in model.sources]
     return xr.Dataset(variables, dict(zip(dimensions, map(list, labels), strict=True)))

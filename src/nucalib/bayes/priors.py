@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from nucalib.arrays import FloatArray, Floats
-from nucalib.config.physics import Normalisation, PriorConfig, PriorsConfig
+from nucalib.config.physics import Intervals, Normalisation, PriorConfig, PriorsConfig
 from nucalib.errors import InputError
 from nucalib.sky import Spectrum
 from nucalib.sky.emission import is_logged
@@ -18,6 +18,8 @@ from nucalib.sky.spectrum_tables import TabulatedSpectrum
 
 # A bound of zero becomes a finite one this far down in the logarithm, with nothing beyond it.
 _LOG_DEPTH = 40.0
+# Where a flat prior on n̄ ends: beyond the events of any sky.
+_MOST_EVENTS = 1e8
 _SHAPE_KEYS = ("index", "index_above", "cutoff_energy", "break_energy", "curvature", "parameter")
 
 
@@ -46,6 +48,11 @@ class Prior:
     @classmethod
     def flat(cls, low: float, high: float) -> Self:
         return cls((low + high) / 2, math.inf, low, high)
+
+    @classmethod
+    def flat_from_zero(cls, log_high: float) -> Self:
+        """Flat in a value that is held as its logarithm, from 0 up to exp(`log_high`)."""
+        return cls(math.exp(log_high) / 2, math.inf, log_high - _LOG_DEPTH, log_high, warp=Warp.EXP)
 
     @classmethod
     def lognormal(cls, centre: float, width: float, low: float, high: float) -> Self:
@@ -173,6 +180,7 @@ class Priors:
     background_scale: Prior
     luminosity_spread: Prior
     index_spread: Prior
+    intervals: Intervals = "stated"
 
     @classmethod
     def from_config(cls, settings: PriorsConfig) -> Self:
@@ -180,14 +188,32 @@ class Priors:
             return Prior.from_config(getattr(settings, key), logged=True)
 
         return cls(
-            settings.normalisation,
-            logged(settings.normalisation),
-            {key: getattr(settings, key) for key in _SHAPE_KEYS},
-            logged("diffuse_flux"),
-            Prior.from_config(settings.diffuse_index, logged=False),
-            *map(logged, ("atmospheric_flux", "background_scale")),
-            *map(logged, ("luminosity_spread", "index_spread")),
+            normalisation=settings.normalisation,
+            strength=logged(settings.normalisation),
+            shapes={key: getattr(settings, key) for key in _SHAPE_KEYS},
+            diffuse_flux=logged("diffuse_flux"),
+            diffuse_index=Prior.from_config(settings.diffuse_index, logged=False),
+            atmospheric_flux=logged("atmospheric_flux"),
+            background_scale=logged("background_scale"),
+            luminosity_spread=logged("luminosity_spread"),
+            index_spread=logged("index_spread"),
+            intervals=settings.intervals,
         )
+
+    def for_intervals(self, pooling: str = "independent") -> Self:
+        """Return the priors that estimates and intervals come from.
+
+        They are these very priors if `intervals` is `stated`, and otherwise the same with a prior
+        flat in n̄ from 0 up. The normalisation says what `shared` sources have in common, so there
+        it stays, and the prior is flat in it. Under `partial` pooling a source's prior is its
+        population, which nothing can replace.
+        """
+        if self.intervals == "stated" or pooling == "partial":
+            return self
+        if pooling == "shared" and self.normalisation != "events":
+            return replace(self, strength=Prior.flat_from_zero(self.strength.high))
+        flat = Prior.flat_from_zero(math.log(_MOST_EVENTS))
+        return replace(self, normalisation="events", strength=flat)
 
     def for_spectrum(self, spectrum: Spectrum) -> tuple[dict[str, Prior], dict[str, float]]:
         """The priors of a spectrum's free parameters, and the values of its fixed ones."""

@@ -4,22 +4,19 @@ The backgrounds' parameters get Gauss-Hermite nodes about their joint mode. Thei
 nearly normal that, along its principal axes, the integral is the product of one integral an axis.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache
 
 import numpy as np
-from scipy.special import ndtr
 
 from nucalib.arrays import FloatArray
+from nucalib.bayes.backgrounds import BackgroundPosterior
 from nucalib.bayes.detection import Side, integrate_sides
 from nucalib.bayes.mixture import Mixture
 from nucalib.bayes.model import Model
 from nucalib.errors import InputError
 
-_MOST_STEPS, _MOST_ROUNDS = 60, 8
-# A normal's probabilities round to 0 or 1 not far beyond this.
-_FARTHEST = 8.0
+_MOST_ROUNDS = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,42 +60,23 @@ def fit_by_quadrature(model: Model, mixture: Mixture, refinement: int = 1) -> Qu
     """`refinement` multiplies the number of nodes along every axis."""
     if len(model.sources) != 1 or model.pools:
         raise InputError("Quadrature fits one source; fit several with Stan.")
-    columns = list(range(model.components[1].norm, len(model.priors)))
-    backgrounds = mixture.only(list(range(1, len(model.components))))
-    nodes, weights = _hermite(4 * refinement - 1)
-    stencil = np.vstack([np.zeros(len(columns)), np.kron(np.eye(len(columns)), nodes[:, None])])
-
-    def theta_at(scores: FloatArray) -> FloatArray:
-        """In these coordinates every prior is a standard normal, with no bounds."""
-        theta = np.zeros((len(scores), len(model.priors)))
-        for column, score in zip(columns, np.clip(scores, -_FARTHEST, _FARTHEST).T, strict=True):
-            theta[:, column] = model.priors[column].quantile(ndtr(score))
-        return theta
-
-    def log_posterior(scores: FloatArray, signal: FloatArray | float = 0.0) -> FloatArray:
-        theta = theta_at(scores)
-        events = np.log(backgrounds.rates(theta) + signal).sum(axis=0)
-        counts = np.exp(backgrounds.log_counts(theta)).sum(axis=1)
-        return np.asarray(events - counts - 0.5 * (scores**2).sum(axis=1))
-
-    # Nearly all events are the last component's, so their number fixes its normalisation.
-    widths = np.ones(len(columns))
-    widths[-1] /= np.sqrt(1 + mixture.n_events * model.priors[columns[-1]].spread ** 2)
-    centre, axes = _laplace(log_posterior, np.zeros(len(columns)), np.diag(widths))
+    backgrounds = BackgroundPosterior(model, mixture)
+    size, (nodes, weights) = len(backgrounds.columns), _hermite(4 * refinement - 1)
+    stencil = np.vstack([np.zeros(size), np.kron(np.eye(size), nodes[:, None])])
+    centre, axes = backgrounds.laplace()
     for _ in range(_MOST_ROUNDS):
         scores = centre + stencil @ axes.T
-        sides = integrate_sides(model, mixture, 0, theta_at(scores), refinement)
-        without_source = log_posterior(scores) + 0.5 * (stencil**2).sum(axis=1)
+        sides = integrate_sides(model, mixture, 0, backgrounds.theta(scores), refinement)
+        without_source = backgrounds.log_density(scores) + 0.5 * (stencil**2).sum(axis=1)
         below, above = (_marginal(side, without_source, weights) for side in sides)
         result = QuadratureFit(model, mixture, (below, above))
         # A bright source takes events from the backgrounds, which moves their mode.
         total = without_source + np.logaddexp(*(side.log_mass for side in sides))
-        pull = total[1:].reshape(len(columns), -1) @ nodes / (nodes @ nodes)
+        pull = total[1:].reshape(size, -1) @ nodes / (nodes @ nodes)
         if abs(pull).max() < 1:
             return replace(result, settled=True)
         signal = mixture.only([0]).rates(result.draws(np.random.default_rng(0), 16))
-        mean_signal = signal.mean(axis=1, keepdims=True)
-        centre, axes = _laplace(partial(log_posterior, signal=mean_signal), centre, axes)
+        centre, axes = backgrounds.laplace(signal.mean(axis=1, keepdims=True), (centre, axes))
     return result
 
 
@@ -110,37 +88,6 @@ def _marginal(side: Side, without_source: FloatArray, weights: FloatArray) -> Si
     along = np.exp(relative).reshape(len(relative) // weights.size, weights.size, *values.shape[1:])
     factors = 1 - weights.sum() + np.einsum("w,awnc->anc", weights, along)
     return replace(side, log_weight=values[:1] + np.log(factors).sum(axis=0))
-
-
-def _laplace(
-    log_density: Callable[[FloatArray], FloatArray], centre: FloatArray, axes: FloatArray
-) -> tuple[FloatArray, FloatArray]:
-    """The mode, and principal axes of one standard deviation, by Newton's method on parabolas."""
-    points, solver = _parabola_rule(centre.size)
-    upper = np.triu_indices(centre.size)
-    for _ in range(_MOST_STEPS):
-        terms = solver @ log_density(centre + points @ axes.T)
-        gradient, half = terms[1 : centre.size + 1], np.zeros((centre.size, centre.size))
-        half[upper] = terms[centre.size + 1 :]
-        curvature, directions = np.linalg.eigh(-half - half.T)
-        scaling = directions / np.sqrt(np.maximum(curvature, 0.05))
-        step = scaling.T @ gradient
-        axes = axes @ scaling
-        move = axes @ step
-        centre = centre + move / max(1, float(np.linalg.norm(move)) / 2.5)
-        if abs(step).max() < 2.5 and abs(np.log(np.maximum(curvature, 0.05))).max() < 1:
-            break
-    return centre, axes
-
-
-@cache
-def _parabola_rule(size: int) -> tuple[FloatArray, FloatArray]:
-    """Points, and the matrix that turns values at them into a quadratic form's coefficients."""
-    unit, (row, column) = np.eye(size), np.triu_indices(size)
-    diagonals = (unit[row] + unit[column])[row < column] / np.sqrt(2)
-    points = np.vstack([np.zeros(size), unit, -unit, diagonals])
-    terms = np.column_stack([np.ones(len(points)), points, points[:, row] * points[:, column]])
-    return points, np.linalg.inv(terms)
 
 
 @cache

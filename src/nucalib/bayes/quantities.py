@@ -8,28 +8,32 @@ from nucalib.bayes.mixture import Component
 from nucalib.bayes.model import Model
 from nucalib.sky import Source
 from nucalib.sky.emission import FLUX_ENERGY, is_logged
+from nucalib.sky.spectrum_tables import TabulatedSpectrum
 
 _LN10 = np.log(10)
+_PIVOT_NODES = 101
 
 
 def source_quantities(model: Model, theta: FloatArray) -> dict[str, FloatArray]:
-    """n̄, log10(L / erg s⁻¹), the spectrum's free parameters, and dN/dE at 1 TeV in /GeV/cm²/s.
+    """n̄, log10(L / erg s⁻¹), the `shape_names`, and dN/dE at 1 TeV in /GeV/cm²/s.
 
-    Each is [draw, source]. A source with no redshift has NaN for its luminosity.
+    Each is [draw, source]. A source with no redshift has NaN for its luminosity, and a spectrum
+    that does not reach 1 TeV for its flux. A table adds `table_multiple`, the flux over its own.
     """
+    parameters = _reported_parameters(model)
     own = [
-        _quantities(model, source, component, theta)
+        _quantities(model, source, component, theta, parameters)
         for source, component in zip(model.sources, model.components, strict=False)
     ]
     return {name: np.column_stack([values[name] for values in own]) for name in own[0]}
 
 
 def shape_names(model: Model) -> list[str]:
-    """The reported names of the sources' free spectral parameters. Energies are in GeV."""
-    emission = model.components[0].emission
-    assert emission is not None
-    names = (name.replace("index", "gamma") for name in emission.free)
-    return [f"log10_{name}" if is_logged(name) else name for name in names]
+    """The reported names of the spectral parameters that vary. Energies are in GeV.
+
+    One that is fixed for some sources, or at several values, is among them.
+    """
+    return [_reported_name(name) for name in _reported_parameters(model)]
 
 
 def varied_names(model: Model) -> list[str]:
@@ -46,24 +50,76 @@ def source_flux(component: Component, theta: FloatArray, energy: FloatArray) -> 
     return np.asarray(np.exp(theta[:, component.norm, None]) * flux)
 
 
-def _quantities(
+def pivot_energy(component: Component, theta: FloatArray) -> float:
+    """Return the energy in GeV at which ln dN/dE varies least over the draws.
+
+    It lies within the central 90% of the true energies of the source's events. With a fixed
+    spectrum all energies are measured alike, and it is their median.
+    """
+    emission = component.emission
+    assert emission is not None
+    counts = component.flux(theta).mean(axis=0) * component.exposure
+    low, median, high = emission.energy_quantiles(counts, np.array([0.05, 0.5, 0.95]))
+    energy = np.geomspace(low, high, _PIVOT_NODES)
+    energy = energy[emission.emits_at(energy)]
+    if not (emission.free and energy.size):
+        return float(median)
+    log_flux = np.log(np.maximum(source_flux(component, theta, energy), 1e-300))
+    return float(energy[log_flux.var(axis=0).argmin()])
+
+
+def component_quantities(
     model: Model, source: Source, component: Component, theta: FloatArray
 ) -> dict[str, FloatArray]:
+    """Return those of `source_quantities` that measure one source's strength, each as [draw]."""
     emission = component.emission
     assert emission is not None
     shape, log_luminosity = theta[:, component.shape], np.full(len(theta), np.nan)
     if source.redshift:
         measure = luminosity_measure(model.sky, source, emission.spectrum)
         log_luminosity = theta[:, component.norm] + np.log(emission.measured(measure, shape))
-    return {
+    flux = source_flux(component, theta, np.array([FLUX_ENERGY]))[:, 0]
+    quantities = {
         "n": np.exp(component.log_count(theta)),
         "log10_luminosity": log_luminosity / _LN10,
-        **{
-            name: values / (_LN10 if is_logged(name) else 1)
-            for name, values in zip(shape_names(model), shape.T, strict=True)
-        },
-        "flux_1tev": source_flux(component, theta, np.array([FLUX_ENERGY]))[:, 0],
+        "flux_1tev": np.where(emission.emits_at(FLUX_ENERGY), flux, np.nan),
     }
+    if isinstance(table := emission.spectrum_at(shape), TabulatedSpectrum):
+        energy, width = emission.cells
+        from_table = table.stated_flux(energy) @ (width * component.exposure)
+        quantities["table_multiple"] = quantities["n"] / np.where(from_table, from_table, np.nan)
+    return quantities
+
+
+def _quantities(
+    model: Model, source: Source, component: Component, theta: FloatArray, parameters: list[str]
+) -> dict[str, FloatArray]:
+    emission = component.emission
+    assert emission is not None
+    strengths = component_quantities(model, source, component, theta)
+    quantities = {name: strengths.pop(name) for name in ("n", "log10_luminosity")}
+    for name in parameters:
+        if name in emission.free:
+            values = theta[:, component.shape[emission.free.index(name)]]
+        else:
+            value = getattr(emission.spectrum, name)
+            values = np.full(len(theta), np.log(value) if is_logged(name) else value, float)
+        quantities[_reported_name(name)] = values / (_LN10 if is_logged(name) else 1)
+    return quantities | strengths
+
+
+def _reported_parameters(model: Model) -> list[str]:
+    emissions = [c.emission for c in model.components[: len(model.sources)] if c.emission]
+    return [
+        name
+        for name in model.sky.source_spectrum.parameters
+        if any(name in emission.free for emission in emissions)
+        or len({getattr(emission.spectrum, name) for emission in emissions}) > 1
+    ]
+
+
+def _reported_name(parameter: str) -> str:
+    return f"log10_{parameter}" if is_logged(parameter) else parameter.replace("index", "gamma")
 
 
 def shared_quantities(model: Model, theta: FloatArray) -> dict[str, FloatArray]:

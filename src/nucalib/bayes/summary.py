@@ -4,30 +4,83 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from nucalib.arrays import FloatArray
 from nucalib.bayes.fitting import Fit
-from nucalib.bayes.quantities import source_quantities
+from nucalib.bayes.limits import upper_limits
+from nucalib.bayes.quantities import pivot_energy, source_flux, source_quantities
 from nucalib.calibration import highest_density_interval
+from nucalib.sky.spectrum_tables import TabulatedSpectrum
 
+# Of intervals, and of the lower bound on a list's total n̄.
 LEVEL, LIMIT_LEVEL = 0.9, 0.95
+_LIMIT_INDEX = 2.0
 
 
-def source_summary(fit: Fit) -> pd.DataFrame:
-    """A row a source. `_lo` and `_hi` bound 90% highest-density intervals; limits are at 95%."""
-    quantities = source_quantities(fit.model, fit.theta)
-    table = pd.DataFrame({"name": [source.name for source in fit.model.sources]})
+def estimate(draws: FloatArray, level: float = LEVEL) -> dict[str, float]:
+    """Return the `mean`, the `median`, and the ends `lo` and `hi` of a highest-density interval."""
+    low, high = highest_density_interval(draws, level)
+    return {"mean": float(draws.mean()), "median": float(np.median(draws)), "lo": low, "hi": high}
+
+
+def source_summary(
+    fit: Fit,
+    estimates: Fit | None = None,
+    level: float = 0.9,
+    limits: pd.DataFrame | None = None,
+) -> pd.DataFrame:
+    """Return a row a source: its odds from `fit`, and all else from `estimates` (by default `fit`).
+
+    Each of `source_quantities` has the columns of `estimate`, with 90% intervals. So has
+    `flux_pivot`, which is dN/dE in /GeV/cm²/s at `pivot_energy_gev`, where it is best measured.
+
+    `*_limit` are upper limits at `level` for E⁻², or for the table if the spectrum is one. They are
+    taken from `limits`, if that table of `upper_limits` is at hand.
+    """
+    estimates = estimates or fit
+    model, theta = estimates.model, estimates.theta
+    sources = model.components[: len(model.sources)]
+    pivots = np.array([pivot_energy(source, theta) for source in sources])
+    quantities = source_quantities(model, theta)
+    quantities["flux_pivot"] = np.hstack(
+        [
+            source_flux(source, theta, at)
+            for source, at in zip(sources, pivots[:, None], strict=True)
+        ]
+    )
+    table = pd.DataFrame({"name": [source.name for source in model.sources]})
     table["p_detect"], table["log_odds"] = expit(fit.log_odds), fit.log_odds
     for name, draws in quantities.items():
-        table[f"{name}_mean"] = draws.mean(axis=0)
-        table[[f"{name}_lo", f"{name}_hi"]] = [highest_density_interval(d, LEVEL) for d in draws.T]
+        table = table.join(pd.DataFrame(map(estimate, draws.T)).add_prefix(f"{name}_"))
     if "gamma" not in quantities:  # it is fixed, or the spectrum has none
-        emission = fit.model.components[0].emission
-        table["gamma_mean"] = getattr(emission and emission.spectrum, "index", np.nan)
-    table["flux_1tev_limit"] = np.quantile(quantities["flux_1tev"], LIMIT_LEVEL, axis=0)
-    table["luminosity_limit"] = 10 ** np.quantile(
-        quantities["log10_luminosity"], LIMIT_LEVEL, axis=0
+        emission = sources[0].emission
+        index = getattr(emission and emission.spectrum, "index", np.nan)
+        table["gamma_mean"] = table["gamma_median"] = index
+    table["pivot_energy_gev"] = pivots
+    if limits is None:
+        is_table = isinstance(model.sky.source_spectrum, TabulatedSpectrum)
+        limits = upper_limits(estimates, level=level, indices=() if is_table else (_LIMIT_INDEX,))
+    table = table.join(_limit_columns(limits, level), on="name")
+    return table.assign(
+        log_odds_basis=fit.log_odds_basis,
+        log_odds_disagree=fit.log_odds_disagree,
+        converged=fit.converged and estimates.converged,
     )
-    table["converged"] = fit.diagnostics.converged
-    return table
+
+
+def _limit_columns(limits: pd.DataFrame, level: float) -> pd.DataFrame:
+    """One limit a source, by its name; of several levels, the nearest to `level`."""
+    names = {
+        "flux_1tev": "flux_1tev_limit",
+        "luminosity": "luminosity_limit",
+        "gamma": "limit_gamma",
+        "level": "limit_level",
+    }
+    if (chosen := limits["spectrum"] == "table").any():
+        names["table_multiple"] = "table_multiple_limit"
+    else:
+        chosen = (limits["spectrum"] == "power_law") & (limits["gamma"] == _LIMIT_INDEX)
+    rows = limits[chosen].sort_values("level", key=lambda own: abs(own - level), kind="stable")
+    return rows.drop_duplicates("name").set_index("name")[list(names)].rename(columns=names)
 
 
 def total_summary(fit: Fit) -> dict[str, float]:

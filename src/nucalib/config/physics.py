@@ -27,6 +27,7 @@ Curvature = Annotated[Number, between(0, 2, closed=True)]
 Count = Annotated[Number, between(0, 1e9, closed=True)]
 type Shape = Literal["power_law", "cutoff", "broken_power_law", "log_parabola", "table"]
 type Normalisation = Literal["luminosity", "flux", "events"]
+type Intervals = Literal["stated", "flat"]
 type Distribution = Literal["normal", "lognormal", "uniform", "loguniform", "pareto"]
 
 
@@ -213,9 +214,13 @@ class ScalePrior(PriorConfig):
 
 
 class PriorsConfig(Section):
-    """`normalisation` names the one of the next three that sets a source's strength."""
+    """`normalisation` names which of luminosity, flux and events sets a source's strength.
+
+    Estimates and intervals come from that `stated` prior, or from one that is `flat` in n̄.
+    """
 
     normalisation: Normalisation
+    intervals: Intervals
     luminosity: LuminosityPrior
     flux: SourceFluxPrior
     events: EventsPrior

@@ -6,8 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from nucalib.arrays import FloatArray
+from nucalib.arrays import BoolArray, FloatArray, Floats
 from nucalib.sky.spectra import Spectrum, cell_nodes
+from nucalib.sky.spectrum_tables import TabulatedSpectrum
 
 FLUX_ENERGY = 1e3
 
@@ -62,15 +63,38 @@ class Emission:
 
     def flux(self, energy: FloatArray, shape: FloatArray) -> FloatArray:
         """dN/dE as [draw, energy], whatever the spectrum's bounds."""
+        energies = np.concatenate([energy, self.normalisation.energies])
+        flux = np.exp(self.spectrum_at(shape).log_shape(energies))
+        flux = flux if flux.ndim == 2 else np.tile(flux, (len(shape), 1))
+        integral = flux[:, energy.size :] @ self.normalisation.weights
+        return np.asarray(flux[:, : energy.size] / integral[:, None])
+
+    def spectrum_at(self, shape: FloatArray) -> Spectrum:
+        """Return the spectrum with its free parameters at `shape`, each as a column [draw, 1]."""
         values = {
             name: np.exp(column) if is_logged(name) else column
             for name, column in zip(self.free, shape.T[..., None], strict=True)
         }
-        energies = np.concatenate([energy, self.normalisation.energies])
-        flux = np.exp(self.spectrum.with_values(values).log_shape(energies))
-        flux = flux if flux.ndim == 2 else np.tile(flux, (len(shape), 1))
-        integral = flux[:, energy.size :] @ self.normalisation.weights
-        return np.asarray(flux[:, : energy.size] / integral[:, None])
+        return self.spectrum.with_values(values)
+
+    def fixed_at(self, shape: FloatArray) -> Spectrum:
+        """Return the one spectrum whose free parameters are a single row of `shape`."""
+        values = zip(self.free, shape, strict=True)
+        return self.spectrum.with_values(
+            {name: float(np.exp(value) if is_logged(name) else value) for name, value in values}
+        )
+
+    def emits_at(self, energy: Floats) -> BoolArray:
+        """Return whether the spectrum reaches these energies, in GeV."""
+        if isinstance(self.spectrum, TabulatedSpectrum):
+            return self.spectrum.emits_at(energy)
+        return self.spectrum.contains(energy)
+
+    def energy_quantiles(self, counts: FloatArray, levels: Floats) -> FloatArray:
+        """Return the true energies in GeV below which `levels` of the `counts[cell]` lie."""
+        bounds = np.log10([self.spectrum.energy_min, self.spectrum.energy_max])
+        below = np.append(0, counts.cumsum()) / counts.sum()
+        return np.asarray(10 ** np.interp(levels, below, np.clip(self.log_edges, *bounds)))
 
     def shape_at(self, index: float) -> FloatArray:
         """A row of `shape` with this index, and the spectrum's own values for the rest."""

@@ -5,13 +5,15 @@ from pathlib import Path
 
 import numpy as np
 
-from nucalib.arrays import FloatArray, Floats, bin_index
+from nucalib.arrays import BoolArray, FloatArray, Floats, bin_index
 from nucalib.errors import InputError
 from nucalib.sky.spectra import Spectrum
 
 MOST_ROWS = 1_000_000
 # A flux of zero, and any beyond a member's own energies, is this far below its peak in E² dN/dE.
 _LOG_FLOOR = -60.0
+# Below this, a flux is only the interpolation between a row of zero and its neighbour.
+_LOG_NEGLIGIBLE = -20.0
 _RULES = {
     "energy_gev": "a number above 0",
     "flux": "dN/dE as a number, 0 or more",
@@ -24,11 +26,12 @@ class TabulatedSpectrum(Spectrum):
     """`members` are (ln E, ln dN/dE), at rising `values` of the parameter.
 
     ln dN/dE is interpolated linearly in ln E and in the parameter. A fit's normalisation is free,
-    so a table's own is ignored.
+    so each member is scaled to peak at E² dN/dE = 1; `log_peaks` are the peaks that were stated.
     """
 
     values: FloatArray
     members: tuple[tuple[FloatArray, FloatArray], ...] = field(repr=False)
+    log_peaks: FloatArray = field(repr=False)
     parameter: Floats
     parameters = ("parameter",)
 
@@ -49,13 +52,28 @@ class TabulatedSpectrum(Spectrum):
         lower, upper = (members.reshape(len(members), -1)[k, point] for k in (below, below + 1))
         return np.asarray(lower + share * (upper - lower))
 
+    def stated_flux(self, energy: Floats) -> FloatArray:
+        """Return the table's own dN/dE at its `parameter`, read as /GeV/cm²/s; `energy` is in GeV.
+
+        It is zero beyond the table's energies and at its rows of zero.
+        """
+        log_scaled = self.log_shape(energy) - 2 * np.log(self.pivot)
+        is_filled = log_scaled + 2 * np.log(energy * self.stretch) > _LOG_FLOOR + 1e-6
+        log_peak = np.interp(self.parameter, self.values, self.log_peaks)
+        return np.asarray(np.exp(log_scaled + log_peak) * is_filled)
+
+    def emits_at(self, energy: Floats) -> BoolArray:
+        """Return whether every member has some flux at these energies, within the bounds."""
+        log_sed = self.log_members(energy) + 2 * self.log_ratio(energy)
+        return np.asarray(self.contains(energy) & (log_sed > _LOG_NEGLIGIBLE).all(axis=0))
+
 
 def read_spectrum_table(
     path: Path, energy_min: float, energy_max: float, parameter: float | None = None
 ) -> TabulatedSpectrum:
     """The table's spectra within the bounds. `parameter` is by default the middle of its range."""
     energy, flux, values = _read_columns(path)
-    members = []
+    members, log_peaks = [], []
     for value in np.unique(values):
         own = np.flatnonzero(values == value)
         own = own[np.argsort(energy[own])]
@@ -68,6 +86,7 @@ def read_spectrum_table(
         log_energy, sed = np.log(energy[own]), flux[own] * energy[own] ** 2
         log_sed = np.log(np.maximum(sed / sed.max(), np.exp(_LOG_FLOOR)))
         members.append((log_energy, log_sed - 2 * log_energy))
+        log_peaks.append(np.log(sed.max()))
     low, high = max(energy_min, energy.min()), min(energy_max, energy.max())
     if low >= high:
         raise InputError(
@@ -82,7 +101,12 @@ def read_spectrum_table(
             f"{values.min():g} to {values.max():g}."
         )
     return TabulatedSpectrum(
-        low, high, values=np.unique(values), members=tuple(members), parameter=parameter
+        low,
+        high,
+        values=np.unique(values),
+        members=tuple(members),
+        log_peaks=np.array(log_peaks),
+        parameter=parameter,
     )
 
 
