@@ -1,60 +1,64 @@
-"""The background's density in declination and energy, estimated from the events themselves.
-
-The estimate is the usual one of IceCube's point-source searches, on their usual bins: the weight
-of a rare, energetic event rests on a handful of others, so other bins would give it another TS.
-"""
+"""The background's density in declination and energy, estimated from the events themselves."""
 
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy.interpolate import BSpline, CubicSpline, make_interp_spline
-from scipy.ndimage import convolve1d
+from scipy.special import rel_entr
 
-from nucalib.arrays import FloatArray, IntArray, bin_index, midpoints
-from nucalib.detector.energy_resolution import RECO_EDGES, RECO_STEP, reco_bin
+from nucalib.arrays import BoolArray, FloatArray, IntArray, bin_index, midpoints
+from nucalib.detector.coverage import require_all_right_ascensions
+from nucalib.detector.energy_bands import (
+    FEWEST_IN_BAND,
+    energy_histogram,
+    energy_tables,
+    split_bands,
+    usual_edges,
+)
+from nucalib.detector.energy_resolution import RECO_EDGES, reco_bin
 from nucalib.detector.events import Events
 from nucalib.detector.folding import Selection, region_strips
+from nucalib.detector.peaks import PeakMask
+from nucalib.detector.ring_density import Rings
 from nucalib.detector.seasons import Detector
 from nucalib.errors import InputError
 from nucalib.sky import Region
 
-# Stretches of sin δ, and the number of equal bands in each.
-_BANDS: dict[str, tuple[list[float], list[int]]] = {
-    "IC40": ([-1, -0.25, 0, 1], [10, 10, 10]),
-    "IC59": ([-1, -0.95, -0.25, 0.05, 1], [2, 25, 15, 10]),
-    "IC79": ([-1, 1], [49]),
-    "IC86_I": ([-1, -0.2, np.sin(np.radians(-5)), 0.2, 1], [10, 4, 5, 9]),
-}
-_OTHER_BANDS: tuple[list[float], list[int]] = ([-1, -0.93, -0.3, 0.05, 1], [4, 10, 9, 18])
-_ENERGY_STEP, _BINS_AVERAGED = 0.125, 3
-_ENERGY_EDGES = np.arange(RECO_EDGES[0], RECO_EDGES[-1] + _ENERGY_STEP, _ENERGY_STEP)
-_EMPTY_BIN_DENSITY = 1e-6
-_FEWEST_IN_BAND = 100
-_STRIPS_IN_BAND = 32
+# If more of a ring would be hidden, the rest is too little to stand for it, and none of it is.
+_MOST_HIDDEN = 0.5
+# Seasons are compared in cells between quantiles of declination and of energy. One leaves its pool
+# if its deviance is beyond chance (10⁻⁹ for 80 cells), and it is off by some 20% in a typical cell.
+_POOL_CELLS, _POOL_DEVIANCE, _POOL_DEVIANCE_PER_EVENT = (20, 4), 180, 0.04
 
 
 @dataclass(frozen=True, eq=False)
 class BackgroundShape:
-    """A density per steradian over sin δ, times one per unit log Ê in each band of sin δ."""
+    """A probability per steradian in each of the `rings`, times one per unit log Ê in each band.
 
+    `band_edges` are in sin δ. `energy` and `share_above` are those of `energy_tables`.
+    """
+
+    rings: Rings
+    spatial: FloatArray
     band_edges: FloatArray
-    log_spatial: BSpline[np.float64]
     energy: FloatArray
+    share_above: FloatArray
 
     def density(self, events: Events) -> FloatArray:
-        sin_dec = np.clip(np.sin(events.dec), *self.band_edges[[0, -1]])
-        energy = self.energy[bin_index(self.band_edges, sin_dec), reco_bin(events.log_energy_reco)]
-        return np.asarray(np.exp(self.log_spatial(sin_dec)) * energy)
+        """Probability per steradian and unit log Ê; beyond the rings, that of the nearest."""
+        band = bin_index(self.band_edges, np.sin(events.dec))
+        energy = self.energy[band, reco_bin(events.log_energy_reco)]
+        return np.asarray(self.spatial[self.rings.index(events.dec)] * energy)
 
     def fraction(self, selection: Selection) -> float:
-        """The share of all events that a selection takes; there are none beyond the bands."""
-        dec, solid_angle = region_strips(selection.region, np.arcsin(self.band_edges))
-        sin_dec = np.sin(dec)
-        within = np.clip(sin_dec, *self.band_edges[[0, -1]])
-        spatial = np.exp(self.log_spatial(within)) * (within == sin_dec)
-        passing = self.energy @ np.clip(RECO_EDGES[1:] - selection.log_energy_min, 0, RECO_STEP)
-        return float((solid_angle * spatial) @ passing[bin_index(self.band_edges, sin_dec)])
+        """The share of all events that a selection takes; there are none beyond the rings."""
+        edges = self.rings.edges
+        breaks = np.append(edges, np.arcsin(self.band_edges))
+        dec, solid_angle = region_strips(selection.region, breaks)
+        spatial = self.spatial[self.rings.index(dec)] * ((dec > edges[0]) & (dec < edges[-1]))
+        cut = selection.log_energy_min
+        passing = np.array([np.interp(cut, RECO_EDGES, above) for above in self.share_above])
+        return float((solid_angle * spatial) @ passing[bin_index(self.band_edges, np.sin(dec))])
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,36 +87,84 @@ class DataBackground:
 
 
 @dataclass(frozen=True, eq=False)
-class EventCensus:
-    """Events counted in bands of sin δ and bins of energy, pooled over seasons of one response.
+class PoolHistograms:
+    """The events of pooled seasons, counted `in_rings` and `in_bands` of sin δ by energy."""
 
-    `pool` numbers each season's pool, which has `band_edges` and a `histogram`.
+    rings: Rings
+    in_rings: FloatArray
+    band_edges: FloatArray
+    in_bands: FloatArray
+
+    @classmethod
+    def of(cls, season: str, events: Events, peaks: PeakMask) -> Self:
+        """From events in order of declination.
+
+        Those near `peaks` have no say in where the knots and bands lie, or the estimate would
+        follow a bright source's own declination.
+        """
+        sin_dec, log_energy = np.sin(events.dec), events.log_energy_reco
+        if len(events) < FEWEST_IN_BAND or np.ptp(sin_dec) == 0:
+            raise InputError(
+                f"{season} has {len(events)} events to estimate its background from; it needs at "
+                f"least {FEWEST_IN_BAND}, spread in declination."
+            )
+        rings = Rings.spanning(events.dec, usual_edges(season, sin_dec[~peaks.masked]))
+        seen, kept = _unhidden(rings, peaks.share_at(midpoints(rings.edges)), events.dec)
+        kept |= ~peaks.masked
+        rings = rings.refined(rings.count(events.dec[kept]), seen)
+        edges = split_bands(rings.band_edges, sin_dec[kept], log_energy[kept])
+        in_bands = energy_histogram(edges, sin_dec, log_energy)
+        return cls(rings, rings.count(events.dec), edges, in_bands)
+
+    def without(self, events: Events, weights: FloatArray | None = None) -> Self:
+        """The counts less these events, on the same rings and bands."""
+        sin_dec, log_energy = np.sin(events.dec), events.log_energy_reco
+        in_bands = self.in_bands - energy_histogram(self.band_edges, sin_dec, log_energy, weights)
+        in_rings = self.in_rings - self.rings.count(events.dec, weights)
+        return replace(self, in_rings=in_rings.clip(0), in_bands=in_bands.clip(0))
+
+    def estimate(self, hidden: tuple[Region, Events] | None) -> tuple[BackgroundShape, float]:
+        """The shape, and the expected events over the whole sky."""
+        rings, counted, seen = self.rings, self, np.ones(self.rings.size)
+        if hidden is not None:
+            region, inside = hidden
+            seen, kept = _unhidden(rings, _share_inside(region, rings), inside.dec)
+            counted = self.without(inside[~kept])
+        density = rings.density(counted.in_rings, seen)
+        total = float(density @ rings.solid_angle)
+        energy = energy_tables(counted.in_bands)
+        return BackgroundShape(rings, density / total, self.band_edges, *energy), total
+
+
+@dataclass(frozen=True, eq=False)
+class EventCensus:
+    """Histograms of the events, pooled over the seasons that share a response and a distribution.
+
+    `pool` gives each season's place in `histograms`.
     """
 
     pool: IntArray
-    band_edges: tuple[FloatArray, ...]
-    histograms: tuple[FloatArray, ...]
+    histograms: tuple[PoolHistograms, ...]
     season_sizes: FloatArray
 
     @classmethod
     def of(cls, detector: Detector, events: Events) -> Self:
-        responses = [season.response for season in detector.seasons]
-        distinct = list(dict.fromkeys(responses))
-        pool = np.array([distinct.index(response) for response in responses])
-        edges, histograms = [], []
-        for number in range(len(distinct)):
+        """Count the events, on bins that are as fine as their structure needs.
+
+        Raises `InputError` if they don't cover all right ascensions, or a pool has under 100.
+        """
+        if not len(events):
+            raise InputError("There are no events to estimate the background from.")
+        events = events[np.argsort(events.dec)]
+        peaks = PeakMask.of(events)
+        require_all_right_ascensions(detector, events, peaks)
+        pool, histograms = _pools(detector, events[~peaks.masked]), []
+        for number in range(pool.max() + 1):
             name = detector.season_names[np.flatnonzero(pool == number)[-1]]
             own = np.flatnonzero(pool[events.season] == number)
-            sin_dec = np.sin(events.dec[own])
-            if own.size < _FEWEST_IN_BAND or np.ptp(sin_dec) == 0:
-                raise InputError(
-                    f"{name} has {own.size} events to estimate its background from; it needs at "
-                    f"least {_FEWEST_IN_BAND}, spread in declination."
-                )
-            edges.append(_band_edges(name, sin_dec))
-            histograms.append(_histogram(edges[-1], sin_dec, events.log_energy_reco[own]))
+            histograms.append(PoolHistograms.of(name, events[own], peaks.of_rows(own)))
         sizes = np.bincount(events.season, minlength=pool.size).astype(float)
-        return cls(pool, tuple(edges), tuple(histograms), sizes)
+        return cls(pool, tuple(histograms), sizes)
 
     def without(self, events: Events, weights: FloatArray) -> Self:
         """Return the counts less these `events`, each taken away with its weight in [0, 1].
@@ -120,33 +172,40 @@ class EventCensus:
         With each event's probability of coming from a source, what is left is the background.
         """
         histograms = []
-        for number, edges in enumerate(self.band_edges):
+        for number, counted in enumerate(self.histograms):
             own = self.pool[events.season] == number
-            taken = _histogram(
-                edges, np.sin(events.dec[own]), events.log_energy_reco[own], weights[own]
-            )
-            histograms.append(np.maximum(self.histograms[number] - taken, 0))
+            histograms.append(counted.without(events[own], weights[own]))
         sizes = self.season_sizes - np.bincount(events.season, weights, self.pool.size)
         return replace(self, histograms=tuple(histograms), season_sizes=sizes)
 
     def estimate(self, hidden: tuple[Region, Events] | None = None) -> DataBackground:
-        """Average over right ascension, but for a `hidden` region, given with the events in it."""
+        """Average over right ascension, but for a `hidden` region, given with the events in it.
+
+        A ring of declination that lies mostly in the region, as about a pole, is not hidden.
+        """
         shapes, counts = [], np.zeros(self.pool.size)
-        for number, edges in enumerate(self.band_edges):
-            histogram, pooled = self.histograms[number], self.pool == number
-            if hidden is not None:
-                own = hidden[1][pooled[hidden[1].season]]
-                histogram = histogram - _histogram(edges, np.sin(own.dec), own.log_energy_reco)
-            shape, total = _shape(edges, histogram, hidden and hidden[0])
+        for number, counted in enumerate(self.histograms):
+            pooled = self.pool == number
+            own = hidden and (hidden[0], hidden[1][pooled[hidden[1].season]])
+            shape, total = counted.estimate(own)
             shapes.append(shape)
             counts[pooled] = total * self.season_sizes[pooled] / self.season_sizes[pooled].sum()
         return DataBackground(tuple(shapes[number] for number in self.pool), counts)
+
+    @property
+    def dec_range(self) -> tuple[float, float]:
+        """The declinations, in radians, between which any season has events.
+
+        It reaches a pole if the events stop short of it only by chance.
+        """
+        ends = np.array([counted.rings.edges[[0, -1]] for counted in self.histograms])
+        return float(ends.min()), float(ends.max())
 
 
 def estimate_background(
     detector: Detector, events: Events, away_from: Region | None = None
 ) -> DataBackground:
-    """With no region left out, the estimate is the same for every scramble of the events.
+    """With no region left out, the estimate is the same for every scramble of a sourceless sky.
 
     That makes p-values from scrambles exact.
     """
@@ -156,57 +215,40 @@ def estimate_background(
     return census.estimate((away_from, events[away_from.contains(events.ra, events.dec)]))
 
 
-def _histogram(
-    edges: FloatArray,
-    sin_dec: FloatArray,
-    log_energy: FloatArray,
-    weights: FloatArray | None = None,
-) -> FloatArray:
-    shape = (edges.size - 1, _ENERGY_EDGES.size - 1)
-    cell = bin_index(edges, sin_dec) * shape[1] + bin_index(_ENERGY_EDGES, log_energy)
-    return np.bincount(cell, weights, shape[0] * shape[1]).reshape(shape).astype(float)
+def _share_inside(region: Region, rings: Rings) -> FloatArray:
+    """The part of each ring that lies in a region."""
+    dec, (south, north) = midpoints(rings.edges), region.dec_range
+    near, share = (dec > south) & (dec < north), np.zeros(rings.size)
+    share[near] = region.ring_coverage(0.0, np.pi / 2, np.pi / 2 - dec[near])
+    return share
 
 
-def _shape(
-    edges: FloatArray, histogram: FloatArray, away_from: Region | None
-) -> tuple[BackgroundShape, float]:
-    strips = midpoints(np.linspace(edges[:-1], edges[1:], _STRIPS_IN_BAND + 1, axis=1))
-    counts, solid_angle = histogram.sum(axis=1).astype(float), 2 * np.pi * np.diff(edges)
-    if away_from is not None:
-        hidden = away_from.ring_coverage(0.0, np.pi / 2, np.arccos(strips.ravel()))
-        if not counts.all():
-            raise InputError("The sources leave no events to estimate the background from.")
-        counts /= 1 - hidden.reshape(strips.shape).mean(axis=1)
-    log_spatial = make_interp_spline(
-        midpoints(edges), np.log(counts / solid_angle), k=min(2, counts.size - 1)
-    )
-    log_spatial.c[:] -= np.log(np.exp(log_spatial(strips)).mean(axis=1) @ solid_angle)
-    return BackgroundShape(edges, log_spatial, _energy_density(histogram)), float(counts.sum())
+def _unhidden(rings: Rings, hidden: FloatArray, dec: FloatArray) -> tuple[FloatArray, BoolArray]:
+    """Each ring's share that stays in sight, and whether each `dec` is in a ring kept whole."""
+    whole = hidden > _MOST_HIDDEN
+    return np.where(whole, 1.0, 1 - hidden), whole[rings.index(dec)]
 
 
-def _band_edges(season: str, sin_dec: FloatArray) -> FloatArray:
-    """The season's bands where it has events, each joined to the next until it has enough."""
-    ends, bands = _BANDS.get(season, _OTHER_BANDS)
-    usual = np.interp(np.arange(sum(bands) + 1), np.cumsum([0, *bands]), ends)
-    edges, held = [sin_dec.min()], 0
-    for edge, count in zip(usual[1:], np.histogram(sin_dec, usual)[0], strict=True):
-        held += int(count)
-        if held >= _FEWEST_IN_BAND:
-            edges.append(edge)
-            held = 0
-    return np.array([*edges[:-1], sin_dec.max()])
+def _pools(detector: Detector, events: Events) -> IntArray:
+    """Number the seasons by their responses, but set apart any whose events were cut otherwise."""
+    responses = [season.response for season in detector.seasons]
+    pool = np.array([responses.index(response) for response in responses])
+    for number in np.flatnonzero(np.bincount(pool) > 1):
+        while (odd := _odd_season(events[pool[events.season] == number])) is not None:
+            pool[odd] = pool.size + odd
+    return np.unique(pool, return_inverse=True)[1]
 
 
-def _energy_density(histogram: FloatArray) -> FloatArray:
-    """A spline through the log of each band's running mean, as [band, bin of RECO_EDGES].
-
-    No energy gets less than one lone event would give it. So an event that was not in the
-    estimate, such as an injected one, weighs about as it would have if it had been.
-    """
-    per_event = 1 / (histogram.sum(axis=1, keepdims=True) * _ENERGY_STEP * _BINS_AVERAGED)
-    smooth = convolve1d(histogram, np.ones(_BINS_AVERAGED), axis=1) * per_event
-    spline = CubicSpline(
-        midpoints(_ENERGY_EDGES), np.log(np.maximum(smooth, _EMPTY_BIN_DENSITY)), axis=1
-    )
-    density = np.exp(spline(midpoints(RECO_EDGES)))
-    return np.asarray(np.maximum(density / density.sum(axis=1)[:, None] / RECO_STEP, per_event))
+def _odd_season(events: Events) -> int | None:
+    """The season whose declinations and energies differ most from the rest's, if any differs."""
+    if not len(events):
+        return None
+    cell = events.season
+    for values, bins in zip((events.dec, events.log_energy_reco), _POOL_CELLS, strict=True):
+        cell = cell * bins + bin_index(np.quantile(values, np.linspace(0, 1, bins + 1)), values)
+    cells = int(np.prod(_POOL_CELLS))
+    counts = np.bincount(cell, minlength=(events.season.max() + 1) * cells).reshape(-1, cells)
+    sizes = counts.sum(axis=1)
+    deviance = 2 * rel_entr(counts, np.outer(sizes, counts.sum(axis=0)) / len(events)).sum(axis=1)
+    excess = np.where(deviance > _POOL_DEVIANCE, deviance / np.maximum(sizes, 1), 0)
+    return int(excess.argmax()) if excess.max() > _POOL_DEVIANCE_PER_EVENT else None

@@ -16,6 +16,8 @@ from nucalib.simulate.scramble import scrambled_ra
 
 # Nearly all of a source's energetic events, which could bend the estimate, lie this close to it.
 _HIDDEN_RADIUS = np.radians(3)
+# Near a pole the hidden circle shrinks so as to stop at the pole, but no further than to this.
+_LEAST_HIDDEN_RADIUS = np.radians(1)
 # A window's own rate of events counts as much as the seasons' mean rate once it holds this many.
 _EVENTS_TO_TRUST = 100
 
@@ -60,12 +62,19 @@ class RealSky:
         return cls(detector, events, census, in_window, np.minimum(of_time * rate, 1))
 
     def background(self, selection: Selection, away: bool = True) -> "MeasuredBackground":
-        """The background of a selection, estimated `away` from the centres of its region."""
+        """The background of a selection, estimated `away` from the centres of its region.
+
+        That hides the events within 3° of each centre. If a centre is nearer than that to a pole,
+        the radius is its polar angle, and at least 1°.
+        """
         south, north = selection.region.dec_range
         rows = np.flatnonzero((self.events.dec >= south) & (self.events.dec <= north))
         band, hidden = self.events[rows], None
         if away:
-            cores = replace(selection.region, radius=min(selection.region.radius, _HIDDEN_RADIUS))
+            region = selection.region
+            polar_angle = np.pi / 2 - abs(region.dec).max()
+            radius = np.clip(polar_angle, _LEAST_HIDDEN_RADIUS, _HIDDEN_RADIUS)
+            cores = replace(region, radius=min(region.radius, float(radius)))
             hidden = cores, band[cores.contains(band.ra, band.dec)]
         estimate = self.census.estimate(hidden)
         estimate = replace(estimate, counts=estimate.counts * self.share)
