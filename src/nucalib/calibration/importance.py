@@ -53,6 +53,11 @@ class WeightedTail:
             min(value, 1.0), min(value / factor, 1.0), min(value * factor, 1.0), effective
         )
 
+    def bound(self, threshold: float) -> float:
+        """An upper bound on a rate that too few trials resolve: that of a lower threshold."""
+        lower = (self.rate(float(value)) for value in self.statistic[self.statistic < threshold])
+        return next((r.hi for r in lower if r.effective_trials >= LEAST_EFFECTIVE_TRIALS), 1.0)
+
     def threshold(self, rate: float) -> float:
         """The lowest trial that is exceeded at no more than `rate`."""
         above = int(np.searchsorted(self.sums, rate * self.statistic.size, side="right"))

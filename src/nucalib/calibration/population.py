@@ -3,10 +3,17 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import bdtrc, ndtri
 
 from nucalib.arrays import FloatArray, Floats
-from nucalib.calibration.tails import rank_among_best, ranking_p_values
+from nucalib.calibration.tails import (
+    BOUND,
+    COUNTED,
+    RESOLVING_COUNT,
+    rank_among_best,
+    ranking_p_values,
+)
 
 
 def binomial_p_values(p_values: FloatArray) -> FloatArray:
@@ -39,7 +46,32 @@ def binomial_test(observed: FloatArray, trials: FloatArray) -> BinomialTest:
 
 def sidak(p_value: Floats, tests: int) -> FloatArray:
     """The chance that the best of so many independent tests is as low."""
-    return np.asarray(1 - (1 - p_value) ** tests)
+    return np.asarray(bdtrc(0, tests, p_value))
+
+
+def after_trials(
+    p_value: FloatArray,
+    basis: NDArray[np.str_],
+    tests: int,
+    counted: FloatArray | None = None,
+    skies: int = 0,
+) -> tuple[FloatArray, NDArray[np.str_]]:
+    """Return the post-trial p-values of `tests` tests, and the basis of each.
+
+    `counted` are post-trial p-values from so many background `skies`, which hold the tests'
+    correlations. Where those are too few to resolve one, or a value is NaN, it is Šidák's
+    1 − (1 − p)^tests, which errs high for correlated tests and has the basis of p itself.
+    """
+    corrected = sidak(p_value, tests)
+    if counted is None:
+        return corrected, basis
+    resolved = (1 + RESOLVING_COUNT) / (1 + skies)
+    extended = np.isnan(counted) | ((counted < resolved) & (corrected < resolved))
+    of_counted = np.where(counted > 1 / (1 + skies), COUNTED, BOUND)
+    return (
+        np.where(extended, corrected, np.maximum(counted, p_value)),
+        np.where(extended, basis, of_counted),
+    )
 
 
 def significance(p_value: Floats) -> FloatArray:

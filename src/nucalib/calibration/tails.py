@@ -11,6 +11,8 @@ from scipy.stats import binom, kstest
 
 from nucalib.arrays import FloatArray, Floats
 
+# What a p-value rests on, as tables name it.
+COUNTED, TAIL_FIT, SAMPLED, BOUND = "trials", "tail fit", "importance sampling", "upper bound"
 # A count of trials stands for a p-value only if it is at least this.
 RESOLVING_COUNT = 10
 # One rare event that can land on the source makes a shoulder, so only the far end is fitted.
@@ -92,8 +94,8 @@ class NullDistribution:
         """`trials`, `tail fit`, or `upper bound` if no trial reaches it and there is no tail."""
         count = self.count_reaching(statistic)
         if count < RESOLVING_COUNT and self.tail is not None:
-            return "tail fit"
-        return "trials" if count else "upper bound"
+            return TAIL_FIT
+        return COUNTED if count else BOUND
 
     def threshold(self, rate: float) -> tuple[float, float]:
         """The statistic that is exceeded at `rate`, and its error; NaN if it is out of reach."""

@@ -12,6 +12,7 @@ from nucalib.cli.data import data
 from nucalib.cli.fit import fit
 from nucalib.cli.flares import flares
 from nucalib.cli.llh import llh
+from nucalib.cli.options import SingleOptions
 from nucalib.cli.significance import significance
 from nucalib.cli.simulate import simulate
 from nucalib.cli.study import init, run
@@ -22,7 +23,7 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 app.command()(init)
 app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(run)
 for command in (simulate, fit, llh, flares, significance, tracks):
-    app.command()(command)
+    app.command(cls=SingleOptions)(command)
 app.add_typer(data, name="data")
 
 

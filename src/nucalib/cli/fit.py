@@ -39,6 +39,7 @@ def fit(
             rich_help_panel=_MODEL,
         ),
     ] = None,
+    level: Annotated[float, Option(help="Of the upper limits.", rich_help_panel=_MODEL)] = 0.9,
     radius: Annotated[
         float | None, Option(help="In degrees.", show_default="5", rich_help_panel=_EVENTS)
     ] = None,
@@ -58,17 +59,14 @@ def fit(
 ) -> None:
     """Fit a source in a release: is it there, how bright, and which events are its?
 
-    Without --trials, each source gets as many of 1000 scrambles as its p-value needs.
+    Without --trials, each source gets as many scrambles as its p-value needs.
     """
     settings = {name: value for name, value in locals().items() if value is not None}
-    from nucalib.plots.fit_folder import SUMMARY_COLUMNS, answer, run_fit
+    from nucalib.plots.answers.fit import fit_answer
+    from nucalib.plots.fit_folder import run_fit
     from nucalib.study.fit_query import FitQuery
 
     del settings["out"]
     settings |= {"seasons": options.season_names(seasons), "stop_early": trials is None}
-    result = run_fit(FitQuery(**settings), out)
-    print(*result.notes, sep="\n")
-    best = result.summary.nlargest(options.MOST_PRINTED, "log_odds")
-    options.print_table(best.filter(SUMMARY_COLUMNS))
-    first = best.to_dict("records")[0]
-    print(f"\n{first['name']}: {answer(first)}\nOpen {out / 'report.html'} for the plots.")
+    print(*fit_answer(run_fit(FitQuery(**settings), out)), sep="\n")
+    print(f"Open {out / 'report.html'} for the plots.")

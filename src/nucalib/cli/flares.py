@@ -6,7 +6,6 @@ from typer import Option
 from nucalib.cli import options
 
 _FIT, _LIMITS, _TESTS = "Fit", "Sensitivity and limits", "Tests against steady emission"
-_PRINTED = ["name", "ts", "ns", "gamma", "t0_mjd", "sigma_t_days"]
 _USUAL_TRIALS = 1000
 
 
@@ -66,22 +65,12 @@ def flares(
 ) -> None:
     """Search a release for any number of Gaussian flares from each source."""
     settings = {name: value for name, value in locals().items() if value is not None}
+    from nucalib.plots.answers.flares import flare_answer
     from nucalib.plots.flare_folder import run_flares
-    from nucalib.study.flare_query import FlareQuery, best_first
+    from nucalib.study.flare_query import FlareQuery
 
     del settings["out"]
     settings["seasons"] = options.season_names(seasons)
-    result, events_note = run_flares(FlareQuery(**settings), out)
-    print(events_note)
-    best = best_first(result.summary)[: options.MOST_PRINTED]
-    best = best.assign(t0_mjd=best["t0_mjd"].map("{:.4f}".format, na_action="ignore"))
-    tables = [best.filter([*_PRINTED, "p_value", "p_value_basis", "p_post_trial"])]
-    if limits:
-        tables.append(best[["name"]].drop_duplicates()[:3].merge(result.tables["limits"]))
-    if "hemispheres" in result.tables:
-        tables.append(result.tables["hemispheres"].drop(columns="names"))
-    if variability:
-        tables.append(result.tables["variability"][: options.MOST_PRINTED])
-    for table in tables:
-        options.print_table(table)
-    print(f"\nFluences are in TeV/cm2 at 1 TeV. All results are in {out}.")
+    query = FlareQuery(**settings)
+    print(*flare_answer(query, *run_flares(query, out)), sep="\n")
+    print(f"All results are in {out}.")

@@ -6,7 +6,6 @@ from typer import Option
 from nucalib.cli import options
 
 _FIT, _LIMITS, _SCAN = "Fit", "Sensitivity and limits", "Scan"
-_PRINTED = ["name", "ra_deg", "dec_deg", "ts", "ns", "gamma", "flux_1tev"]
 _USUAL_TRIALS = 1000
 
 
@@ -71,19 +70,11 @@ def llh(
     if trials is None:
         trials = _USUAL_TRIALS if scan is None else 0
     settings = dict(locals())
+    from nucalib.plots.answers.llh import llh_answer
     from nucalib.plots.llh_folder import run_llh
     from nucalib.study.llh_query import LlhQuery
 
     del settings["out"]
     settings["seasons"] = options.season_names(seasons)
-    result = run_llh(LlhQuery(**settings), out)
-    print(result.events_note)
-    best = result.summary.sort_values("p_value" if trials else "ts", ascending=bool(trials))
-    tables = [
-        best[: options.MOST_PRINTED].filter([*_PRINTED, "p_value", "p_value_basis", "p_post_trial"])
-    ]
-    if limits:
-        tables.append(tables[0][:3][["name"]].merge(result.tables["limits"]))
-    for table in tables:
-        options.print_table(table)
-    print(f"\nFluxes are in /GeV/cm2/s at 1 TeV. All results are in {out}.")
+    print(*llh_answer(run_llh(LlhQuery(**settings), out)), sep="\n")
+    print(f"All results are in {out}.")

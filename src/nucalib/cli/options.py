@@ -1,10 +1,25 @@
 """The options that every analysis of a release shares."""
 
 import os
+from collections import Counter
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
+
+from nucalib.errors import InputError
+
+
+class SingleOptions(TyperCommand):
+    """A command that refuses a repeated option, of which the parser would keep only the last."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        given = self.make_parser(ctx).parse_args(list(args))[2]
+        for option, count in Counter(given).items():
+            if count > 1 and not option.multiple and not getattr(option, "is_flag", False):
+                raise InputError(f"{option.opts[0]} is given {count} times; give it once.")
+        return super().parse_args(ctx, args)
 
 
 def _angle_option(coordinate: str, description: str) -> Any:
@@ -35,11 +50,7 @@ Spectrum = Annotated[
     typer.Option(help="power_law, cutoff, broken_power_law, log_parabola, or a table's file."),
 ]
 
-MOST_PRINTED, USUAL_CORES = 20, min(os.cpu_count() or 1, 4)
-
-
-def print_table(table: Any) -> None:
-    print(f"\n{table.to_string(index=False, na_rep='-', float_format='{:.4g}'.format)}")
+USUAL_CORES = min(os.cpu_count() or 1, 4)
 
 
 def season_names(seasons: str | None) -> tuple[str, ...] | None:

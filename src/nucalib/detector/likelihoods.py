@@ -1,7 +1,7 @@
 """The two densities of reconstructed events that a Bayesian fit can assume."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -124,6 +124,7 @@ class TableLikelihood:
 type Likelihood = RayleighLikelihood | TableLikelihood
 
 
+@lru_cache(maxsize=4)
 def likelihood_of(
     detector: Detector, name: LikelihoodName, with_ang_err: bool = True
 ) -> Likelihood:

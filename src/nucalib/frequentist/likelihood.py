@@ -62,6 +62,14 @@ class LikelihoodRatio:
         ns, score = kernels.best_ns(self.along_ns(gamma), 0.0)
         return Fit(2 * max(score, 0.0), ns, gamma)
 
+    def ns_range(self, gamma: float, height: float) -> tuple[float, float]:
+        """The least and the greatest ns at which TS reaches `height`; NaN if none does."""
+        line = self.along_ns(gamma)
+        low, high = kernels.ns_range(line, height / 2)
+        if low == high and 2 * kernels.log_ratio(line, low) < height - 0.01:
+            return np.nan, np.nan
+        return low, high
+
     def along_ns(self, gamma: float) -> kernels.Slice:
         return kernels.slice_at(self._terms, float(self.signal.spectra.position_of(gamma)))
 

@@ -1,14 +1,15 @@
 """Confidence regions and profile intervals, by Wilks's theorem."""
 
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 from scipy.optimize import brentq, minimize_scalar
 from scipy.special import chdtri
 
 from nucalib.arrays import FloatArray
-from nucalib.frequentist import kernels
-from nucalib.frequentist.likelihood import LikelihoodRatio
+from nucalib.frequentist.likelihood import Fit
+from nucalib.frequentist.signal import SignalModel
 
 CONTOUR_LEVELS = (0.68, 0.9, 0.99)
 
@@ -34,10 +35,26 @@ class Intervals:
     flux_hi: float
 
 
+class Ratio(Protocol):
+    """A likelihood ratio in ns and γ, with the methods of `LikelihoodRatio`."""
+
+    @property
+    def signal(self) -> SignalModel: ...
+
+    @property
+    def best(self) -> Fit: ...
+
+    def ts(self, ns: float, gamma: float) -> float: ...
+
+    def fit_at(self, gamma: float) -> Fit: ...
+
+    def ns_range(self, gamma: float, height: float) -> tuple[float, float]: ...
+
+
 class Profile:
     """A likelihood ratio, with its TS maximised over ns at each γ."""
 
-    def __init__(self, ratio: LikelihoodRatio) -> None:
+    def __init__(self, ratio: Ratio) -> None:
         self.ratio = ratio
         self.gamma = np.union1d(ratio.signal.spectra.values, ratio.best.gamma)
         self.ts = np.array([ratio.fit_at(gamma).ts for gamma in self.gamma])
@@ -46,9 +63,15 @@ class Profile:
         """The joint region of ns and γ, which has two degrees of freedom unless γ is fixed."""
         return self._region(float(chdtri(min(self.gamma.size, 2), 1 - level)), points)
 
+    def interval_region(self, level: float) -> Contour:
+        """The region with one degree of freedom, whose extent along anything is its interval."""
+        return self._region(float(chdtri(1, 1 - level)), 31)
+
     def intervals(self, level: float) -> Intervals:
-        """The extent of the region with one degree of freedom, along ns, γ and flux."""
-        region = self._region(float(chdtri(1, 1 - level)), 31)
+        """The extent of `interval_region` along ns, γ and flux."""
+        return self.extent(self.interval_region(level))
+
+    def extent(self, region: Contour) -> Intervals:
         ns = np.array([region.ns_lo, region.ns_hi])
         flux = self.ratio.signal.flux(ns, region.gamma)
         ends = (end(x) for x in (ns, region.gamma, flux) for end in (np.nanmin, np.nanmax))
@@ -77,13 +100,7 @@ class Profile:
         # The outline turns fastest at its ends, so the points crowd there.
         spread = (1 - np.cos(np.linspace(0, np.pi, points))) / 2
         gamma = np.union1d(low + (high - low) * spread, self.ratio.best.gamma)
-        ends = np.empty((2, gamma.size))
-        for k, value in enumerate(gamma):
-            line = self.ratio.along_ns(value)
-            ends[:, k] = kernels.ns_range(line, height / 2)
-            if ends[0, k] == ends[1, k] and 2 * kernels.log_ratio(line, ends[0, k]) < height - 0.01:
-                ends[:, k] = np.nan
-        return Contour(gamma, *ends)
+        return Contour(gamma, *np.array([self.ratio.ns_range(value, height) for value in gamma]).T)
 
     def _edge(self, node: int, outward: int, height: float) -> float:
         if not 0 <= node + outward < self.gamma.size:

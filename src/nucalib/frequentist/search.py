@@ -6,17 +6,16 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
-from nucalib.arrays import BoolArray, FloatArray, IntArray
+from nucalib.arrays import FloatArray, IntArray
 from nucalib.detector import Detector, Events, Selection
 from nucalib.detector.data_background import estimate_background
 from nucalib.frequentist.background import Background
 from nucalib.frequentist.likelihood import LikelihoodRatio, Pairs, joined
 from nucalib.frequentist.signal import REACH_IN_ANG_ERR, NoExposure, SignalModel, signal_model
 from nucalib.frequentist.spectra import SpectrumFamily, spectrum_family
-from nucalib.simulate.scramble import scrambled_ra
+from nucalib.simulate.scramble import half_width, scrambled_ra, within
 from nucalib.sky import Region, Source
 
 WHOLE_SKY = Selection(Region.north_of(-np.pi / 2))
@@ -122,8 +121,7 @@ class Search:
         parts = []
         for number, band in enumerate(self.bands):
             ra = self.sample.events.ra[band.rows] if key is None else scrambled_ra(key, band.rows)
-            centre = self.signal.sources[number].ra % (2 * np.pi)
-            near = np.flatnonzero(_within(ra, centre, band.half_width))
+            near = np.flatnonzero(within(ra, self.signal.sources[number].ra, band.half_width))
             rows = band.rows[near]
             events, density = self.sample.take(rows, ra[near])
             row, spatial = self.signal.factors(number, events)
@@ -134,19 +132,3 @@ class Search:
         """The search for a single source, moved along its circle of declination."""
         (source,) = self.signal.sources
         return replace(self, signal=replace(self.signal, sources=(replace(source, ra=ra),)))
-
-
-def half_width(reach: FloatArray, dec: FloatArray, source_dec: float) -> FloatArray:
-    """How far in right ascension an event can lie from a source and still be within `reach`."""
-    spare = np.sin(np.minimum(reach, np.pi) / 2) ** 2 - np.sin((dec - source_dec) / 2) ** 2
-    haversine = np.clip(spare / (np.cos(dec) * np.cos(source_dec)), 0, 1)
-    return np.asarray(2 * np.arcsin(np.sqrt(haversine)))
-
-
-@njit(cache=True)
-def _within(ra: FloatArray, centre: float, widths: NDArray[np.float32]) -> BoolArray:
-    near = np.empty(ra.size, np.bool_)
-    for i in range(ra.size):
-        apart = abs(ra[i] - centre)
-        near[i] = min(apart, 2 * np.pi - apart) <= widths[i]
-    return near

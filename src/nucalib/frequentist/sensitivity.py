@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -10,11 +10,15 @@ from scipy.optimize import brentq
 from scipy.special import logsumexp, ndtr
 
 from nucalib.arrays import FloatArray, IntArray
-from nucalib.calibration.tails import NullDistribution
 
-MOST_EVENTS = 10_000
+LIMIT_LEVEL, DISCOVERY_LEVEL, MOST_EVENTS = 0.9, 0.5, 10_000
 _FIRST_MEAN, _GROWTH = 2.0, 1.6
 _SCOUTING_TRIALS, _TRIALS_A_ROUND = 40, 250
+
+
+def level_of(quantity: str) -> float:
+    """The share of skies in which a quantity's signal passes its threshold."""
+    return DISCOVERY_LEVEL if quantity.startswith("discovery") else LIMIT_LEVEL
 
 
 class Injector(Protocol):
@@ -25,6 +29,13 @@ class Injector(Protocol):
 
     def trials(self, rng: np.random.Generator, counts: IntArray) -> Iterator[Any]:
         """For each count of signal events, a likelihood ratio whose TS is `best.ts`."""
+
+
+class Null(Protocol):
+    """The distribution of TS under background alone."""
+
+    def threshold(self, rate: float) -> tuple[float, float]:
+        """The TS that is exceeded at `rate`, and its error; NaN if it is out of reach."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +53,15 @@ class SignalStrength:
     trials: int
     converged: bool
 
+    @property
+    def reason(self) -> str:
+        """Why there is no value, and the remedy; empty if there is one."""
+        if math.isfinite(self.events):
+            return ""
+        if not math.isfinite(self.threshold):
+            return "the scrambles don't resolve its threshold; raise --trials"
+        return f"no signal of this spectrum, up to {MOST_EVENTS:,} events, is enough; try another"
+
 
 class SignalTrials:
     """Injected trials of one spectrum, which all the quantities below share and add to.
@@ -53,7 +73,7 @@ class SignalTrials:
     def __init__(
         self,
         injection: Injector,
-        null: NullDistribution,
+        null: Null,
         rng: np.random.Generator,
         precision: float = 0.03,
         max_trials: int = 20_000,
@@ -61,6 +81,7 @@ class SignalTrials:
         """`precision` is the relative error to stop at, and `max_trials` bounds each quantity."""
         self.injection, self.null, self.rng = injection, null, rng
         self.precision, self.max_trials = precision, max_trials
+        self._sensitivity: SignalStrength | None = None
         self._rounds: list[tuple[float, int]] = []
         self._counts: IntArray = np.zeros(0, np.intp)
         self._ts: FloatArray = np.zeros(0)
@@ -68,11 +89,13 @@ class SignalTrials:
 
     def sensitivity(self) -> SignalStrength:
         """The signal whose TS exceeds the background's median in 90% of skies."""
-        return self.required(*self.null.threshold(0.5), power=0.9)
+        if self._sensitivity is None:
+            self._sensitivity = self.required(*self.null.threshold(0.5), power=LIMIT_LEVEL)
+        return self._sensitivity
 
     def discovery_potential(self, sigmas: float) -> SignalStrength:
         """The signal that reaches a one-sided significance in half of all skies."""
-        return self.required(*self.null.threshold(float(ndtr(-sigmas))), power=0.5)
+        return self.required(*self.null.threshold(float(ndtr(-sigmas))), power=DISCOVERY_LEVEL)
 
     def reach(self) -> dict[str, SignalStrength]:
         """The sensitivity and both usual discovery potentials, under their names in tables."""
@@ -84,9 +107,12 @@ class SignalTrials:
 
     def upper_limit(self, ts: float) -> SignalStrength:
         """Neyman's 90% limit. After a downward fluctuation it is the sensitivity, never less."""
-        if not ts > self.null.threshold(0.5)[0]:
-            return self.sensitivity()
-        return self.required(ts, 0.0, power=0.9)
+        sensitivity = self.sensitivity()
+        if not ts > sensitivity.threshold:
+            return sensitivity
+        limit = self.required(ts, 0.0, power=LIMIT_LEVEL)
+        # Each is estimated with its own error, so a limit just above may come out below.
+        return replace(sensitivity, threshold=ts) if limit.events < sensitivity.events else limit
 
     def required(self, threshold: float, threshold_error: float, power: float) -> SignalStrength:
         """The signal whose TS exceeds `threshold` with probability `power`."""

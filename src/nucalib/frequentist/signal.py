@@ -1,7 +1,7 @@
 """What a source, or a weighted stack of sources, is expected to give under each spectrum."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -56,6 +56,11 @@ class SignalModel:
         first = source * (self.table.shape[1] // len(self.sources))
         row = self.response_of_season[events.season] * _RECO_BINS + reco_bin(events.log_energy_reco)
         return first + row, spatial * self.share_of_response[events.season]
+
+    def peak_factors(self, events: Events) -> tuple[IntArray, FloatArray]:
+        """The `factors` that the events would have right at the first source."""
+        centre, ones = self.sources[0], np.ones(len(events))
+        return self.factors(0, replace(events, ra=centre.ra * ones, dec=centre.dec * ones))
 
     def flux(self, ns: Floats, gamma: Floats) -> FloatArray:
         """The normalisation at which the spectrum of this γ gives `ns` events, over all sources."""

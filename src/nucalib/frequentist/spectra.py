@@ -32,13 +32,18 @@ class SpectrumFamily:
         return np.asarray(np.interp(value, self.values, np.arange(self.values.size)))
 
 
+def unit_emission(log_edges: FloatArray, spectrum: Spectrum | None = None) -> Emission:
+    """A spectrum that is 1 /GeV/cm²/s at 1 TeV, with its first parameter free."""
+    spectrum = spectrum or PowerLaw(10 ** log_edges[0], 10 ** log_edges[-1])
+    return Emission(spectrum, spectrum.parameters[:1], Measure.flux(), log_edges)
+
+
 def unit_flux(log_edges: FloatArray, index: Floats, spectrum: Spectrum | None = None) -> FloatArray:
     """Flux in each cell from a spectrum that is 1 /GeV/cm²/s at 1 TeV; by default a power law.
 
     `index` stands for the spectrum's first parameter. The others keep their values.
     """
-    spectrum = spectrum or PowerLaw(10 ** log_edges[0], 10 ** log_edges[-1])
-    emission = Emission(spectrum, spectrum.parameters[:1], Measure.flux(), log_edges)
+    emission = unit_emission(log_edges, spectrum)
     return emission.cell_flux(np.reshape(index, (-1, 1))).reshape(*np.shape(index), -1)
 
 

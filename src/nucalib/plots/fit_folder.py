@@ -1,32 +1,39 @@
 """The folder that `nucalib fit` writes: tables, the posterior, figures and a page of them all."""
 
+import math
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
 
-import xarray as xr
+from matplotlib.figure import Figure
 
+from nucalib.analysis.p_values import is_excess
 from nucalib.bayes.posterior import write_posterior
 from nucalib.outputs import check_output_folder, file_stems
+from nucalib.plots.answers.fit import SUMMARY_COLUMNS, joint_lines, source_lines
+from nucalib.plots.answers.sentences import Row, shown, title_of
 from nucalib.plots.folder import Drawings, Writers, data_note, figure_names, write_folder
-from nucalib.plots.posterior_density import LABELS
+from nucalib.plots.limits import limits_figure
+from nucalib.plots.posterior_density import LABELS, plain
 from nucalib.plots.posterior_events import associations_figure, predictive_figure
 from nucalib.plots.posterior_parameters import corner, count_figure, flux_figure
 from nucalib.plots.report import Chapter, Item, Picture, Table, Text, write_page
-from nucalib.plots.wording import probability
 from nucalib.study.fit_query import FitQuery, FitResult
 from nucalib.study.fit_sources import fit_sources
+from nucalib.study.query import best_first
 
-SUMMARY_COLUMNS = ["name", "p_detect", "log_odds", "n_mean", "n_lo", "n_hi", "gamma_mean"]
-SUMMARY_COLUMNS += ["p_value", "p_post_trial", "converged"]
+_TABLES = ("summary", "limits", "associations", "prior_sensitivity", "population")
 _CAPTIONS = {
     "corner": "The posterior of the source's expected events and its spectrum, against the priors.",
     "region": "The region's events and their true energies, by the probability that they are the "
     "source's.",
-    "flux": "The source's flux. Beyond the dotted lines it rests on the spectrum's assumed form.",
+    "flux": "The source's flux, or without an excess its upper limits. Beyond the energies of its "
+    "events, either rests on the spectrum's assumed form.",
     "checks": "The data against skies simulated from the posterior. A small p-value says that the "
     "model does not describe the data.",
 }
+# Without a p-value, a flux is drawn from these log odds up.
+_CLEAR_LOG_ODDS = 5.0
 
 
 def run_fit(query: FitQuery, folder: Path) -> FitResult:
@@ -35,14 +42,14 @@ def run_fit(query: FitQuery, folder: Path) -> FitResult:
     prefixes = {
         name: f"figures/{stem}_" for name, stem in zip(names, file_stems(names), strict=True)
     }
-    tables = [f"{name}.csv" for name in ("summary", "associations", "prior_sensitivity")]
+    tables = [f"{name}.csv" for name in _TABLES]
     possible = figure_names([prefix + kind for prefix in prefixes.values() for kind in _CAPTIONS])
     check_output_folder(folder, [*tables, "posterior.nc", "report.html", *possible])
     result = fit_sources(query)
     figures: Drawings = {
-        prefixes[name] + kind: draw
-        for name, detail in result.details.items()
-        for kind, draw in _figures(*detail).items()
+        prefixes[row["name"]] + kind: partial(_titled, draw, title_of(row))
+        for row in _detailed(result)
+        for kind, draw in _figures(result, row).items()
     }
     files: Writers = {
         "posterior.nc": partial(write_posterior, result.posterior, config=result.settings),
@@ -52,44 +59,51 @@ def run_fit(query: FitQuery, folder: Path) -> FitResult:
     return result
 
 
-def answer(row: dict[Any, Any]) -> str:
-    """One row of the summary, in sentences."""
-    text = (
-        f"Pr(n̄ ≥ 1) = {probability(row['p_detect'])}, with n̄ = {row['n_mean']:.3g} "
-        f"(90% interval {row['n_lo']:.1f} to {row['n_hi']:.1f}). At 1 TeV its flux is below "
-        f"{row['flux_1tev_limit']:.2g} /GeV/cm²/s with 95% probability."
-    )
-    if "p_value" in row:
-        relation = "≤" if row["p_value_basis"] == "upper bound" else "="
-        text += (
-            f" Background alone looks like this with p {relation} {row['p_value']:.2g} "
-            f"({row['n_trials']:,} scrambles)."
-        )
-    return text if row["converged"] else f"{text} This fit did not converge; don't quote it."
+def _detailed(result: FitResult) -> list[Row]:
+    ranked = best_first(result.summary, "log_odds")
+    return list(ranked[ranked["name"].isin(result.details)].to_dict("records"))
 
 
-def _figures(tree: xr.DataTree, source: int) -> Drawings:
+def _figures(result: FitResult, row: Row) -> Drawings:
+    (tree, source), limits = result.details[row["name"]], result.tables["limits"]
     shapes = [n for n in LABELS if n in tree["posterior"] and n not in ("n", "log10_luminosity")]
-    return {
+    shapes = [name for name in shapes if row[f"{name}_lo"] < row[f"{name}_hi"]]
+    is_seen = is_excess(row) if "p_value" in row else row["log_odds"] > _CLEAR_LOG_ODDS
+    figures: Drawings = {
         "corner": partial(corner, tree, source, None, "n", shapes[0])
         if shapes
         else partial(count_figure, tree, source),
         "region": partial(associations_figure, tree, source),
-        "flux": partial(flux_figure, tree, source),
+        "flux": partial(flux_figure, tree, source)
+        if is_seen
+        else partial(limits_figure, limits[limits["name"] == row["name"]]),
         "checks": partial(predictive_figure, tree),
     }
+    return {"checks": figures["checks"]} if math.isnan(row["n_median"]) else figures
+
+
+def _titled(draw: Callable[[], Figure], title: str) -> Figure:
+    """The source's name goes above the legend, or without one above the topmost panel."""
+    figure = draw()
+    if figure.legends:
+        figure.legends[0].set_title(plain(title))
+    else:
+        next((axes for axes in figure.axes if axes.get_title()), figure.axes[0]).set_title(
+            plain(title)
+        )
+    return figure
 
 
 def _write_page(result: FitResult, prefixes: dict[str, str], path: Path) -> None:
-    summary = result.summary.sort_values("log_odds", ascending=False, kind="stable")
+    summary = shown(best_first(result.summary, "log_odds"), SUMMARY_COLUMNS)
     overview: list[Item] = [Text(text=note) for note in result.notes]
-    overview.append(Table.of(summary.filter(SUMMARY_COLUMNS), "Intervals hold 90%."))
-    chapters = [Chapter(title="The fit", findings=[], body=overview)]
-    for row in summary[summary["name"].isin(result.details)].to_dict("records"):
+    overview.append(Table.of(summary, "Intervals hold 90%. Fluxes are in /GeV/cm²/s at 1 TeV."))
+    chapters = [Chapter(title="The fit", findings=joint_lines(result), body=overview)]
+    for row in _detailed(result):
         name = row["name"]
         body: list[Item] = [
-            Picture(path=path.parent / f"{prefixes[name]}{kind}.png", caption=caption)
-            for kind, caption in _CAPTIONS.items()
+            Picture(path=path.parent / f"{prefixes[name]}{kind}.png", caption=_CAPTIONS[kind])
+            for kind in _figures(result, row)
         ]
         events, priors = (
             table[table["name"] == name].drop(columns="name")
@@ -97,6 +111,9 @@ def _write_page(result: FitResult, prefixes: dict[str, str], path: Path) -> None
         )
         events = events[:10].astype({"mjd": str, "ra_deg": str, "dec_deg": str})
         body.append(Table.of(events, "The events that are likeliest to be the source's."))
-        body.append(Table.of(priors, "The source alone, with these priors and then with others."))
-        chapters.append(Chapter(title=name, findings=[answer(row)], body=body))
+        caption = "The source alone, with the priors of detection and then with others."
+        body.append(Table.of(priors, caption))
+        first, *rest = source_lines(row, result.tables["limits"])
+        findings = [first[0].upper() + first[1:], *rest]
+        chapters.append(Chapter(title=title_of(row), findings=findings, body=body))
     write_page(path, "nucalib fit", chapters, result.settings, data_note(result.settings))

@@ -49,9 +49,9 @@ def search_figures(tables: Mapping[str, pd.DataFrame]) -> Drawings:
 
 
 def _file_names(query: FlareQuery) -> list[str]:
-    tables, figures = ["summary", "events", "seasons"], ["weights"]
+    tables, figures = ["summary", "weaker_flares", "events", "seasons"], ["weights"]
     if query.trials and query.catalogue is not None:
-        tables += ["hemispheres", "binomial", "binomial_trials"]
+        tables += ["hemispheres", "population", "binomial", "binomial_trials"]
         figures += ["catalogue", "significances", "cumulative", "binomial", "binomial_trials"]
     tables += ["limits"] * query.limits + ["variability"] * bool(query.variability)
     trials = ["trials.nc"] * bool(query.trials)

@@ -7,11 +7,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from nucalib.frequentist.flares.live_time import CUT_IN_SIGMA
+from nucalib.plots.answers.sentences import title_of
 from nucalib.plots.llh_search import legend_above, panels
 from nucalib.plots.posterior_density import plain
 from nucalib.plots.style import COLOURS, GREY, new_figure
 from nucalib.study.flare_population import HEMISPHERE_EDGE_DEG
-from nucalib.study.flare_query import best_first, by_source
+from nucalib.study.flare_query import by_source
+from nucalib.study.query import best_first
 
 _LABELLED_SIGMAS, _MOST_LABELS, _MOST_PANELS = 2.0, 8, 4
 
@@ -105,16 +107,16 @@ def posterior_binomial_figure(trials: pd.DataFrame, hemispheres: pd.DataFrame) -
 
 def weights_figure(summary: pd.DataFrame, events: pd.DataFrame, seasons: pd.DataFrame) -> Figure:
     """The best sources' events, by their weight and time, with the fitted flares."""
-    names = best_first(summary)["name"].unique()[:_MOST_PANELS]
+    names = best_first(summary, "source_ts")["name"].unique()[:_MOST_PANELS]
     figure = new_figure(height=0.9 + 1.9 * len(names))
     rows = figure.subplots(len(names), 2, squeeze=False, width_ratios=[2.6, 1], sharey="row")
     for name, (whole, close) in zip(names, rows, strict=True):
         own, flares = events[events["name"] == name], summary[summary["name"] == name]
-        flares = flares[flares["ns"] > 0]
+        title, flares = title_of(flares.iloc[0].to_dict()), flares[flares["ns"] > 0]
         heights = np.log10(1 + own["weight_days"])
         _shade_seasons(whole, seasons)
         whole.vlines(own["mjd"], 0, heights, color=GREY, lw=0.6, label="events")
-        whole.set(title=plain(name), ylabel=r"$\log_{10}$(1 + weight / day)", ylim=(0, None))
+        whole.set(title=plain(title), ylabel=r"$\log_{10}$(1 + weight / day)", ylim=(0, None))
         top = whole.get_ylim()[1]
         z = np.linspace(-CUT_IN_SIGMA, CUT_IN_SIGMA, 101)
         profile = 0.95 * top * np.exp(-(z**2) / 2)

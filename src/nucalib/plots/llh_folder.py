@@ -10,17 +10,17 @@ from astropy.table import Table
 from nucalib.files import written_whole
 from nucalib.outputs import check_output_folder
 from nucalib.plots import llh_search as plots
+from nucalib.plots.answers.sentences import title_of
 from nucalib.plots.folder import Drawings, Writers, write_folder, write_trials
 from nucalib.provenance import stamp
 from nucalib.study.llh_query import LlhQuery, LlhResult
-from nucalib.study.llh_scan import scan_sky
 from nucalib.study.llh_sources import search_sources
 
 
 def run_llh(query: LlhQuery, folder: Path) -> LlhResult:
     """All of `nucalib llh`."""
     check_output_folder(folder, _file_names(query))
-    result = search_sources(query) if query.scan is None else scan_sky(query)
+    result = search_sources(query)
     files: Writers = {}
     if query.scan is not None:
         files["scan.fits"] = partial(_write_healpix, result, query.scan)
@@ -43,6 +43,7 @@ def _file_names(query: LlhQuery) -> list[str]:
         "summary.csv",
         *with_figure("contours", "csv"),
         *(with_figure("trials", "nc") if query.trials else []),
+        *(["population.csv"] if query.trials and query.catalogue else []),
         *(["limits.csv"] if query.limits else []),
         *(with_figure("differential", "csv") if query.differential else []),
     ]
@@ -55,9 +56,10 @@ def _figures(query: LlhQuery, result: LlhResult) -> Drawings:
             "scan": lambda: plots.scan_figure(tables["scan"], summary, nside, query.scan_region())
         }
     figures: Drawings = {}
+    summary = summary.assign(title=[title_of(row) for row in summary.to_dict("records")])
     if "contours" in tables and tables["contours"]["gamma"].nunique() > 1:
         figures["contours"] = lambda: plots.contours_figure(summary, tables["contours"])
-    if query.trials:
+    if query.trials and summary["p_value"].notna().any():
         figures["trials"] = lambda: plots.trials_figure(summary, result.trials)
     if query.differential:
         figures["differential"] = lambda: plots.differential_figure(summary, tables["differential"])

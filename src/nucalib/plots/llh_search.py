@@ -48,8 +48,8 @@ def legend_above(figure: Figure, handles: Sequence[Artist] = ()) -> None:
 
 def contours_figure(summary: pd.DataFrame, contours: pd.DataFrame) -> Figure:
     """The confidence regions of the sources with the highest TS."""
-    best = summary.nlargest(MOST_PANELS, "ts")
-    figure, axes = panels(list(best["name"]))
+    best = summary.dropna(subset="ns").nlargest(MOST_PANELS, "ts")
+    figure, axes = panels(list(best["title"]))
     for panel, row in zip(axes, best.to_dict("records"), strict=True):
         for _, region in contours[contours["name"] == row["name"]].groupby("level"):
             ends = region["gamma"], region["ns_lo"], region["ns_hi"]
@@ -68,10 +68,10 @@ def contours_figure(summary: pd.DataFrame, contours: pd.DataFrame) -> Figure:
 
 def trials_figure(summary: pd.DataFrame, trials: FloatArray) -> Figure:
     """How often scrambles reach each TS, with the fitted tail, for the most significant sources."""
-    best = summary.reset_index(drop=True).nsmallest(MOST_PANELS, "p_value")
-    figure, axes = panels(list(best["name"]))
+    best = summary.reset_index(drop=True).dropna(subset="p_value").nsmallest(MOST_PANELS, "p_value")
+    figure, axes = panels(list(best["title"]))
     for panel, number, observed in zip(axes, best.index, best["ts"], strict=True):
-        null = NullDistribution(trials[number])
+        null = NullDistribution(trials[number][np.isfinite(trials[number])])
         ts = np.linspace(1e-6, max(null.trials[-1], 1e-3), 200)
         rates = [binomial_rate(int(count), null.trials.size) for count in null.count_reaching(ts)]
         lo, value, hi = np.array([(rate.lo, rate.value, rate.hi) for rate in rates]).T
@@ -88,10 +88,10 @@ def trials_figure(summary: pd.DataFrame, trials: FloatArray) -> Figure:
 
 def differential_figure(summary: pd.DataFrame, differential: pd.DataFrame) -> Figure:
     """Sensitivity and upper limit for a flux within one decade, as E² × flux at its middle."""
-    names = list(summary.nlargest(MOST_PANELS, "ts")["name"])
-    figure, axes = panels(names)
+    best = summary.nlargest(MOST_PANELS, "ts")
+    figure, axes = panels(list(best["title"]))
     styles = {"upper_limit": ("90% upper limit", "k"), "sensitivity": ("sensitivity", COLOUR)}
-    for panel, name in zip(axes, names, strict=True):
+    for panel, name in zip(axes, best["name"], strict=True):
         own = differential[differential["name"] == name]
         for quantity, (label, colour) in styles.items():
             rows = own[own["quantity"] == quantity]
@@ -99,7 +99,10 @@ def differential_figure(summary: pd.DataFrame, differential: pd.DataFrame) -> Fi
             energy = np.sqrt(low * high)
             flux = energy**2 * rows["flux_1tev"] * (energy / FLUX_ENERGY) ** -rows["gamma"]
             errors = flux * rows["relative_error"].clip(upper=0.9), [energy - low, high - energy]
-            panel.errorbar(energy, flux, *errors, fmt="none", color=colour, label=label)
+            if is_limit := quantity == "upper_limit":
+                errors = flux / 2, errors[1]  # the arrows' length
+            style = {"fmt": "none", "color": colour, "label": label, "uplims": is_limit}
+            panel.errorbar(energy, flux, *errors, **style)  # type: ignore[arg-type]
         panel.set(xlabel="neutrino energy $E$ (GeV)", xscale="log", yscale="log")
         panel.set_ylabel(r"$E^2\,$d$\Phi$/d$E$ (GeV cm$^{-2}$ s$^{-1}$)")
     legend_above(figure)

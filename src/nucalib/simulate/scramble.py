@@ -11,7 +11,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from nucalib.arrays import FloatArray, IntArray
+from nucalib.arrays import BoolArray, FloatArray, IntArray
 from nucalib.detector import Detector, Events
 from nucalib.detector.local_frame import TURNS_A_DAY
 from nucalib.simulate.seeds import stream
@@ -41,6 +41,23 @@ def scrambled_ra(key: np.uint64, rows: IntArray) -> FloatArray:
     for i in range(rows.size):
         ra[i] = 2 * np.pi * _uniform(key, rows[i])
     return ra
+
+
+def half_width(reach: FloatArray, dec: FloatArray, source_dec: float) -> FloatArray:
+    """How far in right ascension an event can lie from a source and still be within `reach`."""
+    spare = np.sin(np.minimum(reach, np.pi) / 2) ** 2 - np.sin((dec - source_dec) / 2) ** 2
+    haversine = np.clip(spare / (np.cos(dec) * np.cos(source_dec)), 0, 1)
+    return np.asarray(2 * np.arcsin(np.sqrt(haversine)))
+
+
+@njit(cache=True)
+def within(ra: FloatArray, centre: float, widths: NDArray[np.float32]) -> BoolArray:
+    """Whether each right ascension, from 0 to 2π, lies within its half width of `centre`."""
+    near, centre = np.empty(ra.size, np.bool_), centre % (2 * np.pi)
+    for i in range(ra.size):
+        apart = abs(ra[i] - centre)
+        near[i] = min(apart, 2 * np.pi - apart) <= widths[i]
+    return near
 
 
 def scrambled[T: Events](events: T, key: np.uint64) -> T:

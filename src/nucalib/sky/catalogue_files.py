@@ -51,7 +51,7 @@ _PARTS = {"sign": (-1, "-|sign"), "minutes": (1, "m|min"), "seconds": (2, "s|sec
 
 @dataclass(frozen=True)
 class Column:
-    """`field` is a key of `HEADINGS`. `unit` is empty unless the file states one.
+    """`field` is a key of `HEADINGS`, or else empty. `unit` is empty unless the file states one.
 
     `parts` are the positions of an angle's sign, minutes and seconds, where they stand apart.
     """
@@ -77,7 +77,7 @@ class Row:
 
 
 def read_cells(path: Path) -> tuple[list[Column], list[Row]]:
-    """The columns that mean something, the preferred headings first, and the rows of data."""
+    """The columns, with the preferred headings first and unknown ones last, and the rows."""
     try:
         if path.stat().st_size > MAX_MEGABYTES * 1e6:
             raise InputError(f"{path} is over {MAX_MEGABYTES} MB, the limit for a catalogue.")
@@ -111,7 +111,7 @@ def _astropy_cells(
     if not _has_position(columns):
         raise _no_position(path)
     rows = [Row(f"{path}, row {n + 1}", [""] * len(table.colnames)) for n in range(len(table))]
-    for position in {p for column in columns for p in (column.position, *column.parts.values())}:
+    for position in _positions([column for column in columns if column.field]):
         for row, value in zip(rows, table.columns[position], strict=True):
             row.cells[position] = "" if value is masked else str(value).strip()
     return columns, rows
@@ -202,7 +202,13 @@ def _columns(headings: list[str], units: list[str] | None = None) -> list[Column
         found.append((HEADINGS[field].split().index(match["word"]), match["word"], column))
     plain = {column.field for _, word, column in found if word not in _GREEK}
     found.sort(key=lambda item: item[0])
-    return [column for _, word, column in found if word not in _GREEK or column.field not in plain]
+    known = [column for _, word, column in found if word not in _GREEK or column.field not in plain]
+    taken = _positions(known)
+    return known + [Column("", h, "", n) for n, h in enumerate(headings) if h and n not in taken]
+
+
+def _positions(columns: list[Column]) -> set[int]:
+    return {p for column in columns for p in (column.position, *column.parts.values())}
 
 
 def _parts_beside(headings: list[str], position: int) -> dict[str, int]:

@@ -42,7 +42,10 @@ def described(priors: PriorsConfig, spectrum: Spectrum) -> str:
 
 
 def prior_sensitivity(data: RealData, source: Source, rng: np.random.Generator) -> pd.DataFrame:
-    """The source alone, by quadrature: with its own priors, and with one changed at a time."""
+    """The source alone, by quadrature: with its own priors, and with one changed at a time.
+
+    Each row's estimates come from the same priors as its odds, and so not from a flat one.
+    """
     own = data.priors_of(source)
     changes: list[dict[str, Any]] = [{}]
     changes += [{"normalisation": "events", "events": prior} for prior in _OTHER_COUNTS]
@@ -57,7 +60,8 @@ def prior_sensitivity(data: RealData, source: Source, rng: np.random.Generator) 
         rows.append(
             {"name": source.name, "priors": described(priors, data.sky.source_spectrum)}
             | {"p_detect": expit(result.log_odds), "log_odds": result.log_odds}
-            | {"n_mean": draws["n"].mean(), "n_lo": low, "n_hi": high}
+            | {"n_mean": draws["n"].mean(), "n_median": np.median(draws["n"])}
+            | {"n_lo": low, "n_hi": high}
             | {"gamma_mean": draws["gamma"].mean() if "gamma" in draws else np.nan}
         )
     return pd.DataFrame(rows)

@@ -38,6 +38,7 @@ class FitQuery(Query):
     mjd_min: float | None = None
     mjd_max: float | None = None
     joint: Pooling | None = None
+    level: float = 0.9
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -47,6 +48,8 @@ class FitQuery(Query):
         self.require_between("systematic", 0, 10)
         self.require_between("mjd_min", 0, 1_000_000)
         self.require_between("mjd_max", self.mjd_min or 0, 1_000_000)
+        if not 0.5 <= self.level <= 0.9999:
+            raise InputError(f"--level is {self.level:g}; give a fraction from 0.5 to 0.9999.")
         if self.redshift is not None and self.catalogue is not None:
             raise InputError("--redshift belongs to --ra and --dec; a catalogue has a column.")
         if self.joint not in (None, *(poolings := get_args(Pooling.__value__))):

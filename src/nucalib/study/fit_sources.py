@@ -1,37 +1,55 @@
-"""The Bayesian fit of a release: one source, a catalogue's one by one, or all of them jointly."""
+"""The Bayesian fit of a release: each source with its neighbours, or all of them jointly."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
+from nucalib.analysis.neighbours import neighbour_names
+from nucalib.analysis.p_values import is_testable
 from nucalib.bayes import Fit, fit
 from nucalib.bayes.associations import origin_probabilities
 from nucalib.bayes.compiler import compiled_program
+from nucalib.bayes.limits import upper_limits
+from nucalib.bayes.model import Pooling
 from nucalib.bayes.posterior import posterior_draws, posterior_tree
 from nucalib.bayes.summary import source_summary
-from nucalib.calibration.population import sidak
 from nucalib.parallel import mapped
 from nucalib.simulate import stream
 from nucalib.sky import Source
 from nucalib.sky.angles import separation
 from nucalib.study.fit_models import RealData
-from nucalib.study.fit_priors import described, prior_sensitivity
+from nucalib.study.fit_notes import fit_notes, fit_settings
+from nucalib.study.fit_priors import prior_sensitivity
 from nucalib.study.fit_query import FitQuery, FitResult
+from nucalib.study.fit_significance import joint_test, source_tests
+from nucalib.study.list_totals import claimed_totals, shared_estimates, shared_limits
+from nucalib.study.query import MOST_DESCRIBED, best_first
 
-MOST_DETAILED = 3
 # With several sources, only events this likely to be a source's are listed.
 _LEAST_LISTED = 0.01
-_USED_KEYS = ("likelihood", "background", "atmosphere", "ang_err_systematic", "selection", "sky")
+# What stays of a source that the data can't tell from the background.
+_KEPT_AT_POLE = (
+    "^(name|quantity|spectrum|gamma|level|p_detect|log_odds.*|converged|.*_deg|redshift)$"
+)
+
+
+@dataclass(frozen=True)
+class _Group:
+    """Sources that are fitted together, by their numbers, of which some are `reported`."""
+
+    members: tuple[int, ...]
+    reported: tuple[int, ...]
+    pooling: Pooling = "independent"
 
 
 @dataclass(frozen=True, eq=False)
 class _Findings:
-    summary: pd.DataFrame
-    associations: pd.DataFrame
+    """The `tables` have the rows of the reported sources, and the `posterior` all of the group."""
+
+    tables: dict[str, pd.DataFrame]
     posterior: xr.DataTree
 
 
@@ -40,75 +58,126 @@ def fit_sources(query: FitQuery) -> FitResult:
     sources, config = query.sources(), query.study_config()
     data = RealData.of(query, config)
     data.require_fittable(sources)
-    executable, is_one_fit = compiled_program(), bool(query.joint) or len(sources) == 1
-
-    def examine(group: Sequence[Source], whole: bool) -> _Findings:
-        rng = _rng(query, group, "fit")
-        result = fit(*data.region(group, query.joint or "independent"), rng, executable)
-        draws = {"posterior": posterior_draws(result)}
-        tree = posterior_tree(result, rng) if whole else xr.DataTree.from_dict(draws)
-        least = 0.0 if len(sources) == 1 else _LEAST_LISTED
-        return _Findings(_summary(result), _associations(result, least), tree)
-
-    groups = [sources] if is_one_fit else [[source] for source in sources]
-    found = mapped(lambda group: examine(group, is_one_fit), groups, query.cores)
-    summary = pd.concat([one.summary for one in found], ignore_index=True)
-    if query.trials:
-        summary = summary.join(_p_values(data, sources, query))
-    best = summary["log_odds"].nlargest(MOST_DETAILED).index.tolist()
-    if is_one_fit:
-        posterior = found[0].posterior
-        details = {sources[k].name: (posterior, k) for k in best}
+    compiled_program()  # once, for all workers
+    everyone, names = tuple(range(len(sources))), [source.name for source in sources]
+    joint = None
+    if query.joint:
+        reported = (0,) if query.joint == "shared" else everyone
+        joint = _examine(data, sources, query, _Group(everyone, reported, query.joint), whole=True)
+    tests = source_tests(data, sources, query)
+    # A shared fit has one result, the list's. Each source's own come from fits without pooling.
+    if joint and query.joint != "shared":
+        groups, found = [_Group(everyone, everyone)], [joint]
     else:
-        posterior = _side_by_side([one.posterior for one in found])
-        trees = mapped(lambda k: examine([sources[k]], True).posterior, best, query.cores)
-        details = {sources[k].name: (tree, 0) for k, tree in zip(best, trees, strict=True)}
+        groups, whole = _groups(tests.neighbours), len(sources) == 1
+        found = mapped(lambda g: _examine(data, sources, query, g, whole), groups, query.cores)
+    tables = {
+        name: _in_order([one.tables[name] for one in found], names) for name in found[0].tables
+    }
+    summary = tables["summary"] = tables["summary"].join(tests.columns)
+    if any(tests.neighbours):
+        summary["neighbours"] = neighbour_names(sources, tests.neighbours)
+    best = best_first(summary, "log_odds").index[:MOST_DESCRIBED].tolist()
+
+    def detail(number: int) -> tuple[xr.DataTree, int]:
+        group, tree = next(
+            (g, one.posterior) for g, one in zip(groups, found, strict=True) if number in g.reported
+        )
+        if "summary" not in tree:
+            tree = _examine(data, sources, query, group, whole=True).posterior
+        return tree, group.members.index(number)
+
+    details = mapped(detail, best, 1 if "summary" in found[0].posterior else query.cores)
     sensitivities = mapped(
         lambda k: prior_sensitivity(data, sources[k], _rng(query, [sources[k]], "priors")),
         best,
         query.cores,
     )
-    tables = {
-        "summary": summary,
-        "associations": pd.concat([one.associations for one in found], ignore_index=True),
-        "prior_sensitivity": pd.concat(sensitivities, ignore_index=True),
-    }
-    return FitResult(_settings(query, data), _notes(data), tables, posterior, details)
+    tables["prior_sensitivity"] = pd.concat(sensitivities, ignore_index=True)
+    posterior, list_tests = _side_by_side(groups, found, names), tests.list_tests
+    if joint:
+        posterior, row = joint.posterior, joint_test(data, sources, query)
+        totals = claimed_totals(posterior, summary, row)
+        posterior["summary"] = posterior["summary"].to_dataset().assign(totals)
+        if query.joint == "shared":
+            row |= shared_estimates(joint.tables["summary"])
+            limits = shared_limits(joint.tables["limits"], config.priors.normalisation)
+            tables["limits"] = pd.concat([limits, tables["limits"]], ignore_index=True)
+        list_tests = [row | totals, *list_tests]
+    if list_tests:
+        tables["population"] = pd.DataFrame(list_tests)
+    if data.window:
+        tables |= {name: data.window.with_fluences(tables[name]) for name in ("summary", "limits")}
+    return FitResult(
+        fit_settings(query, data),
+        fit_notes(query, data, sources),
+        tables,
+        posterior,
+        {names[k]: one for k, one in zip(best, details, strict=True)},
+    )
+
+
+def _groups(neighbours: list[list[int]]) -> list[_Group]:
+    """Each source with its neighbours. Those that have the same company share one fit."""
+    reported: dict[tuple[int, ...], list[int]] = {}
+    for number, own in enumerate(neighbours):
+        reported.setdefault(tuple(sorted([number, *own])), []).append(number)
+    return [_Group(members, tuple(own)) for members, own in reported.items()]
+
+
+def _examine(
+    data: RealData, sources: Sequence[Source], query: FitQuery, group: _Group, whole: bool
+) -> _Findings:
+    """Odds come from the priors of detection, and all else from those that `for_intervals` gives.
+
+    Only a `whole` posterior has what the figures need.
+    """
+    own = [sources[number] for number in group.members]
+    rng, places = _rng(query, own, "fit"), [group.members.index(k) for k in group.reported]
+    estimates = detection = fit(*data.region(own, group.pooling), rng)
+    model, events = data.region(own, group.pooling, for_intervals=True)
+    if model.priors != detection.model.priors:
+        estimates = fit(model, events, rng, odds=False)
+    bounds = data.config.sky.source_spectrum.energy_min, data.config.sky.source_spectrum.energy_max
+    limits = upper_limits(estimates, bounds, query.level, sources=places)
+    summary = source_summary(detection, estimates, query.level, limits)
+    ra, dec = np.degrees([(source.ra, source.dec) for source in own]).round(10).T
+    redshift = np.array([source.redshift for source in own], float)
+    hidden = [source.name for source in own if not is_testable(source, data.real_sky)]
+    summary, limits = (_without_estimates(table, hidden) for table in (summary, limits))
+    posterior = xr.DataTree.from_dict({"posterior": posterior_draws(estimates)})
+    if whole:
+        posterior = posterior_tree(detection, rng, estimates, summary)
+    summary = summary.assign(ra_deg=ra, dec_deg=dec, redshift=redshift, n_events=len(events))
+    associations = _associations(estimates, places, 0.0 if len(sources) == 1 else _LEAST_LISTED)
+    tables = {"summary": summary.iloc[places], "limits": limits, "associations": associations}
+    return _Findings(tables, posterior)
 
 
 def _rng(query: FitQuery, sources: Sequence[Source], purpose: str) -> np.random.Generator:
-    """A source gets the same answer alone as in any catalogue."""
+    """A source without neighbours gets the same answer alone as in any catalogue."""
     return stream(query.seed, purpose, *(f"{s.ra:.9f} {s.dec:.9f}" for s in sources))
 
 
-def _summary(result: Fit) -> pd.DataFrame:
-    sources = result.model.sources
-    ra, dec = np.degrees([(source.ra, source.dec) for source in sources]).round(10).T
-    redshift = np.array([source.redshift for source in sources], float)
-    return source_summary(result).assign(
-        ra_deg=ra, dec_deg=dec, redshift=redshift, n_events=len(result.events)
-    )
+def _without_estimates(table: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+    blank = table.columns.difference(table.filter(regex=_KEPT_AT_POLE).columns)
+    return table.assign(**{c: table[c].mask(table["name"].isin(names)) for c in blank})
 
 
-def _p_values(data: RealData, sources: Sequence[Source], query: FitQuery) -> pd.DataFrame:
-    cores_each = query.cores if len(sources) == 1 else 1
-    counted = mapped(lambda source: data.p_value(source, query, cores_each), sources, query.cores)
-    table = pd.DataFrame(
-        [(c.p_value, "trials" if c.reaching else "upper bound", c.trials) for c in counted],
-        columns=["p_value", "p_value_basis", "n_trials"],
-    )
-    if len(sources) > 1:
-        table["p_post_trial"] = sidak(table["p_value"].to_numpy(), len(sources))
-    return table
+def _in_order(parts: Sequence[pd.DataFrame], names: list[str]) -> pd.DataFrame:
+    """All rows, by their source's place in the catalogue."""
+    place = {name: number for number, name in enumerate(names)}
+    table = pd.concat(parts, ignore_index=True)
+    return table.sort_values("name", key=lambda c: c.map(place), kind="stable", ignore_index=True)
 
 
-def _associations(result: Fit, least: float) -> pd.DataFrame:
-    """A row for each source and event, with the likeliest events first."""
+def _associations(result: Fit, places: Sequence[int], least: float) -> pd.DataFrame:
+    """A row for each of some sources and each event, with the likeliest events first."""
     model, events, origin = result.model, result.events, origin_probabilities(result, 2000)
     parts = []
-    for number, source in enumerate(model.sources):
+    for number in places:
         rows = np.argsort(-origin[:, number], kind="stable")[: (origin[:, number] >= least).sum()]
-        own = events[rows]
+        source, own = model.sources[number], events[rows]
         columns = {
             "name": source.name,
             "probability": origin[rows, number],
@@ -124,35 +193,16 @@ def _associations(result: Fit, least: float) -> pd.DataFrame:
     return pd.concat(parts)
 
 
-def _side_by_side(trees: Sequence[xr.DataTree]) -> xr.DataTree:
+def _side_by_side(
+    groups: Sequence[_Group], found: Sequence[_Findings], names: list[str]
+) -> xr.DataTree:
     """Separate fits along `source`, each cut to the fewest draws that any has."""
-    draws = [tree["posterior"].to_dataset().drop_vars("n_total") for tree in trees]
-    joined = xr.concat(draws, "source", data_vars="all", join="inner")
-    return xr.DataTree.from_dict({"posterior": joined.transpose("chain", "draw", "source")})
-
-
-def _settings(query: FitQuery, data: RealData) -> dict[str, Any]:
-    return query.resolved() | {
-        "seasons": data.real_sky.detector.season_names,
-        "events": vars(data.counts) | {"used": data.counts.used},
-        "model": data.config.resolved(*_USED_KEYS, "priors", "source_priors"),
-    }
-
-
-def _notes(data: RealData) -> list[str]:
-    config, sky = data.config, data.real_sky
-    events = f"{', '.join(sky.detector.season_names)}: {data.counts}."
-    if (in_window := int(sky.in_window.sum())) < data.counts.used:
-        events += f" The time window holds {in_window:,} of them."
-    background = "estimated from the data" if config.background == "data" else "MCEq plus diffuse"
-    shape = config.sky.source_spectrum.shape.replace("_", " ")
-    priors = f"Priors: {described(config.priors, data.sky.source_spectrum)}."
-    if config.source_priors:
-        priors += f" These have their own: {', '.join(config.source_priors)}."
-    return [
-        events,
-        f"Events within {config.selection.radius:g}° and above "
-        f"{config.selection.min_energy_reco:g} GeV; background {background}; {config.likelihood} "
-        f"likelihood; spectrum: {shape}.",
-        priors,
+    if "summary" in found[0].posterior:
+        return found[0].posterior
+    draws = [
+        one.posterior["posterior"].to_dataset().sel(source=[names[k] for k in group.reported])
+        for group, one in zip(groups, found, strict=True)
     ]
+    joined = xr.concat(draws, "source", data_vars="all", join="inner").drop_vars("n_total")
+    joined = joined.sel(source=names).transpose("chain", "draw", "source")
+    return xr.DataTree.from_dict({"posterior": joined})

@@ -1,19 +1,19 @@
 """The settings of `nucalib flares`, and what it finds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pandas as pd
 
 from nucalib.arrays import FloatArray, IntArray
 from nucalib.errors import InputError
 from nucalib.frequentist import spectrum_family
-from nucalib.frequentist.flares import FlareSample, FlareSearch, FlareSettings
+from nucalib.frequentist.flares import Flare, FlareSample, FlareSearch, FlareSettings
 from nucalib.frequentist.flares.likelihood import MIN_TS, SIGMA_RANGE
 from nucalib.frequentist.spectra import INDEX_RANGE
 from nucalib.simulate.reconstruction import SimulatorKind
 from nucalib.sky import Source
-from nucalib.study.llh_query import FEWEST_TRIALS_FOR_LIMITS
-from nucalib.study.query import MAX_TRIALS, Query
+from nucalib.study.ignored import ignored_columns, ignored_options
+from nucalib.study.query import FEWEST_TRIALS_FOR_LIMITS, MAX_TRIALS, Query
 
 MAX_FITS = 20_000_000
 _SIGMA_LIMITS = (1e-5, 1000)
@@ -73,6 +73,18 @@ class FlareQuery(Query):
                 f"This takes {fits:,} fits, and the limit is {MAX_FITS:,}; ask for fewer trials."
             )
 
+    def ignored(self) -> list[str]:
+        """Notes on the options and columns that this query has and does not use."""
+        unused = ["precision"] * (not self.limits) + ["min_ts"] * self.single_flare
+        unused += ["gamma_min", "gamma_max"] * (self.gamma is not None)
+        return ignored_options(self, unused) + ignored_columns(self.catalogue)
+
+    def stated_flare(self) -> list[Flare]:
+        """The flare to inject in place of the fitted ones, if there is one."""
+        if self.inject_t0 is None or self.inject_sigma is None:
+            return []
+        return [Flare(0.0, self.inject_gamma, self.inject_t0, self.inject_sigma)]
+
     def search(self, sample: FlareSample, source: Source) -> FlareSearch:
         indices = (self.gamma_min, self.gamma_max) if self.gamma is None else (self.gamma,) * 2
         settings = FlareSettings((self.sigma_min, self.sigma_max), self.min_ts, self.single_flare)
@@ -82,11 +94,15 @@ class FlareQuery(Query):
 
 @dataclass(frozen=True, eq=False)
 class FlareResult:
-    """`tables` by the names of their CSV files, and the scrambles as [source, scramble]."""
+    """`tables` by the names of their CSV files, and the scrambles as [source, scramble].
+
+    `ignored` has notes on any input that was not used.
+    """
 
     tables: dict[str, pd.DataFrame]
     trials: FloatArray
     flare_counts: IntArray
+    ignored: list[str] = field(default_factory=list)
 
     @property
     def summary(self) -> pd.DataFrame:
@@ -97,10 +113,3 @@ def by_source(summary: pd.DataFrame) -> pd.DataFrame:
     """A row a source, in the catalogue's order, with its best flare and its whole TS as `ts`."""
     first = summary.drop_duplicates("name").reset_index(drop=True)
     return first.assign(ts=first["source_ts"])
-
-
-def best_first(table: pd.DataFrame) -> pd.DataFrame:
-    """Rows of a summary, by their source's significance. A source's flares stay together."""
-    table = table.sort_values("source_ts", ascending=False, kind="stable")
-    keys = [key for key in ("p_value",) if key in table]
-    return table.sort_values(keys, kind="stable")

@@ -16,14 +16,18 @@ from nucalib.detector.cleaning import read_clean_events
 from nucalib.detector.systematic import widened_detector, widened_events
 from nucalib.errors import InputError
 from nucalib.frequentist import Sample, SpectrumFamily, spectrum_family
-from nucalib.frequentist.spectra import INDEX_RANGE
+from nucalib.frequentist.spectra import INDEX_RANGE, unit_emission
 from nucalib.sky import Region, Spectrum
-from nucalib.study.query import MAX_TRIALS, Query
+from nucalib.sky.emission import FLUX_ENERGY
+from nucalib.sky.spectrum_tables import TabulatedSpectrum
+from nucalib.study.ignored import ignored_columns, ignored_keys, ignored_options
+from nucalib.study.query import FEWEST_TRIALS_FOR_LIMITS, MAX_TRIALS, Query
 from nucalib.study.query_config import query_config
 from nucalib.study.spectrum import configured_spectrum
 
 MAX_FITS = 200_000_000
-FEWEST_TRIALS_FOR_LIMITS = 500
+_USED_KEYS = ("ang_err_systematic", "sky.source_spectrum")
+_AT_1TEV = ("flux_1tev", "flux_lo", "flux_hi")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,7 +63,7 @@ class LlhQuery(Query):
                 raise InputError(rule)
 
     def _rules(self) -> list[tuple[object, str]]:
-        scanning, injecting = self.scan is not None, self.limits or self.differential
+        scanning, injecting = self.scan is not None, self.injects
         regional = self.radius is not None or self.min_dec is not None
         return [
             (self.stack and self.catalogue is None, "--stack needs a --catalogue."),
@@ -85,6 +89,33 @@ class LlhQuery(Query):
             ),
             (self.scan_trials and not self.trials, "--scan-trials needs --trials too."),
         ]
+
+    @property
+    def injects(self) -> bool:
+        return self.limits or self.differential
+
+    def ignored(self) -> list[str]:
+        """Notes on the options, columns and config keys that this query has and does not use."""
+        unused = ["precision"] * (not self.injects) + ["inject_gamma"] * (self.scan is not None)
+        unused += ["gamma_min", "gamma_max"] * (self.gamma is not None)
+        if isinstance(self.shape, TabulatedSpectrum):
+            unused += ["gamma", "gamma_min", "gamma_max"] + ["inject_gamma"] * (
+                not self.differential
+            )
+        return [
+            *ignored_options(self, unused),
+            *ignored_columns(self.catalogue, ["weight"] * self.stack),
+            *ignored_keys(self.config, _USED_KEYS),
+        ]
+
+    def without_undefined(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Empty what this spectrum lacks: a flux at 1 TeV, or a single table's γ."""
+        blank: list[str] = []
+        if self.shape and not unit_emission(np.zeros(0), self.shape).emits_at(FLUX_ENERGY):
+            blank += _AT_1TEV
+        if isinstance(self.shape, TabulatedSpectrum) and self.shape.values.size == 1:
+            blank += ("gamma", "gamma_lo", "gamma_hi")
+        return table.assign(**dict.fromkeys(table.columns.intersection(blank), np.nan))
 
     @cached_property
     def model(self) -> Config | None:
@@ -119,12 +150,16 @@ class LlhQuery(Query):
 
 @dataclass(frozen=True, eq=False)
 class LlhResult:
-    """`tables` by the names of their CSV files; `trials[row of the summary, scramble]` holds TS."""
+    """`tables` by the names of their CSV files; `trials[row of the summary, scramble]` holds TS.
+
+    `ignored` has notes on any input that was not used.
+    """
 
     settings: dict[str, Any]
     events_note: str
     tables: dict[str, pd.DataFrame]
     trials: FloatArray = field(default_factory=lambda: np.zeros((0, 0)))
+    ignored: list[str] = field(default_factory=list)
 
     @property
     def summary(self) -> pd.DataFrame:

@@ -3,7 +3,15 @@
 import numpy as np
 import pandas as pd
 
+from nucalib.analysis.p_values import UNTESTED, is_testable
+from nucalib.analysis.steady_search import SteadySearch
+from nucalib.calibration.population import sidak, significance
+from nucalib.calibration.tails import BOUND, COUNTED, RESOLVING_COUNT
+from nucalib.frequentist import Sample
 from nucalib.frequentist.scan import scan, scan_pixels
+from nucalib.parallel import mapped
+from nucalib.simulate.real_sky import RealSky
+from nucalib.sky import Source
 from nucalib.sky.angles import separation
 from nucalib.study.llh_query import LlhQuery, LlhResult, require_affordable
 
@@ -26,9 +34,44 @@ def scan_sky(query: LlhQuery) -> LlhResult:
         cores=query.cores,
     )
     fits = fits.assign(ra_deg=np.degrees(fits["ra"]), dec_deg=np.degrees(fits["dec"]))
-    tables = {"summary": _hot_spots(fits), "scan": fits}
+    fits = query.without_undefined(fits)
+    if query.trials:
+        fits = _with_significance(query, sample, fits)
+    tables = {"summary": _hot_spots(fits).reset_index(drop=True), "scan": fits}
     inner = fits.columns.intersection(["ra", "dec", "p_ranking"])
-    return LlhResult(settings, note, {k: table.drop(columns=inner) for k, table in tables.items()})
+    tables = {name: table.drop(columns=inner) for name, table in tables.items()}
+    return LlhResult(settings, note, tables, ignored=query.ignored())
+
+
+def _with_significance(query: LlhQuery, sample: Sample, fits: pd.DataFrame) -> pd.DataFrame:
+    """Hot spots beyond their ring's trials get their own test, and pixels at a pole get none."""
+    sky, spectra = RealSky.of(sample.detector, sample.events), query.spectra(sample.detector)
+    poles = [dec for dec in fits["dec"].unique() if not is_testable(Source("ring", 0.0, dec))]
+    at_pole = fits["dec"].isin(poles)
+    fits.loc[at_pole, fits.columns.intersection(["p_value", "p_ranking", "p_post_trial"])] = np.nan
+    fits.loc[at_pole, "p_value_basis"] = UNTESTED.basis
+
+    def extended(row: int) -> tuple[float, str]:
+        source = Source("hot spot", *fits.loc[row, ["ra", "dec"]])
+        ts, test = SteadySearch(sample.search(source, None, spectra), sky).test(query.seed)
+        found = test.p_value(ts, query.trials)
+        return found.value, found.basis
+
+    spots = _hot_spots(fits)
+    rows = spots.index[spots["p_value"] * query.trials < RESOLVING_COUNT].tolist()
+    for row, (value, basis) in zip(rows, mapped(extended, rows, query.cores), strict=True):
+        fits.loc[row, ["p_value", "p_value_basis"]] = value, basis
+    # Pixels are correlated, so Šidák's correction is only a bound.
+    bound = pd.Series(sidak(fits["p_value"].to_numpy(), int(fits["p_value"].count())))
+    counted = fits["p_post_trial"] if query.scan_trials else bound
+    is_counted = (counted > 1 / (1 + query.scan_trials)) & (query.scan_trials > 0)
+    post_trial = counted.where(is_counted, np.minimum(counted, bound))
+    return fits.assign(
+        significance=significance(fits["p_value"].to_numpy()),
+        p_post_trial=post_trial,
+        p_post_trial_basis=pd.Series(np.where(is_counted, COUNTED, BOUND)).where(bound.notna()),
+        significance_post_trial=significance(post_trial.to_numpy()),
+    )
 
 
 def _hot_spots(fits: pd.DataFrame) -> pd.DataFrame:
@@ -41,6 +84,6 @@ def _hot_spots(fits: pd.DataFrame) -> pd.DataFrame:
         spots.append(ranked[:1])
         ra, dec = ranked["ra"].to_numpy(), ranked["dec"].to_numpy()
         ranked = ranked[separation(ra[0], dec[0], ra, dec) > _HOT_SPOT_RADIUS]
-    table = pd.concat(spots, ignore_index=True)
+    table = pd.concat(spots)
     table.insert(0, "name", [f"hot spot {number + 1}" for number in range(len(table))])
     return table

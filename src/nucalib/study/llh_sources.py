@@ -2,61 +2,109 @@
 
 import math
 from dataclasses import asdict, dataclass
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from nucalib.analysis.neighbourhood import Neighbourhood
+from nucalib.analysis.neighbours import find_neighbours, neighbour_names
+from nucalib.analysis.p_values import UNTESTED, PValue, is_testable, with_trials_counted
+from nucalib.analysis.steady_search import BlendedSearch, SteadySearch
 from nucalib.arrays import FloatArray
-from nucalib.calibration.tails import NullDistribution, post_trial_p_value
+from nucalib.calibration.tails import NullDistribution
+from nucalib.detector import Detector
 from nucalib.errors import InputError
-from nucalib.frequentist import Injection, Profile, Search, SignalTrials, unit_flux
+from nucalib.frequentist import Profile
 from nucalib.frequentist.profile import CONTOUR_LEVELS
 from nucalib.frequentist.signal import require_stackable
+from nucalib.frequentist.spectra import unit_emission
 from nucalib.parallel import mapped
-from nucalib.simulate import stream
-from nucalib.simulate.scramble import scramble_keys
-from nucalib.sky import PowerLaw
+from nucalib.simulate.real_sky import RealSky
 from nucalib.sky.catalogue import Entry
+from nucalib.study.llh_fluxes import differential_table, flux_columns, limit_columns, limit_table
 from nucalib.study.llh_query import LlhQuery, LlhResult, require_affordable
+from nucalib.study.llh_scan import scan_sky
+from nucalib.study.query import needing_limits
 
 ONE_SIGMA = math.erf(0.5**0.5)
 MOST_CONTOURS = 1000
+# Trials beside neighbours are slow. If more sources have any, each gets only the trials it needs.
+_MOST_BLENDED_IN_FULL = 20
+
+
+@dataclass(frozen=True, eq=False)
+class _Test:
+    ts: float
+    p_value: PValue
+    trials: FloatArray
 
 
 @dataclass(frozen=True, eq=False)
 class _Findings:
+    """A source's tables, and its tests: alone, and then beside any neighbours."""
+
     tables: dict[str, pd.DataFrame]
-    trials: FloatArray
+    tests: list[_Test]
 
 
 def search_sources(query: LlhQuery) -> LlhResult:
-    """Fit each source, or the stack, and calibrate all of them on the same scrambles."""
+    """All that `nucalib llh` finds, with no file written. All sources see the same scrambles."""
+    if query.scan is not None:
+        return scan_sky(query)
     entries = query.entries()
     require_affordable(len(entries) * query.trials)
     weights = _stack_weights(query, entries) if query.stack else None
     sample, settings, note = query.sample()
-    spectra = query.spectra(sample.detector)
+    sky, spectra = RealSky.of(sample.detector, sample.events), query.spectra(sample.detector)
     sources = [entry.source for entry in entries]
     stacks = [sources] if query.stack else [[source] for source in sources]
-    keys = scramble_keys(query.seed, query.trials)
-    cores_each = query.cores if len(stacks) == 1 else 1
+    names = ["stack"] if query.stack else [source.name for source in sources]
+    neighbours: list[list[int]] = [[]]
+    if len(stacks) > 1:
+        fits = mapped(
+            lambda s: sample.search(s, None, spectra).observed().best, stacks, query.cores
+        )
+        neighbours = find_neighbours(sources, *np.array([(fit.ts, fit.ns) for fit in fits]).T)
+    stop_early = sum(map(bool, neighbours)) > _MOST_BLENDED_IN_FULL and not query.injects
+
+    def searches(number: int) -> list[SteadySearch | BlendedSearch]:
+        alone = SteadySearch(sample.search(stacks[number], weights, spectra), sky, weights)
+        if not (others := [sources[other] for other in neighbours[number]]):
+            return [alone]
+        return [alone, BlendedSearch(alone.search, Neighbourhood(sky, sources[number], others))]
 
     def examine(number: int) -> _Findings:
-        search = sample.search(stacks[number], weights, spectra)
-        trials = mapped(search.background_ts, np.array_split(keys, cores_each), cores_each)
-        return _examine(query, search, np.concatenate(trials), len(stacks) <= MOST_CONTOURS)
+        found = _examine(query, searches(number), len(stacks), stop_early)
+        for table in found.tables.values():
+            table.insert(0, "name", names[number])
+        return found
 
     found = mapped(examine, range(len(stacks)), query.cores)
     tables = {
         name: pd.concat([one.tables[name] for one in found], ignore_index=True)
         for name in found[0].tables
     }
-    trials, summary = np.array([one.trials for one in found]), tables["summary"]
-    if query.trials and len(stacks) > 1:
-        summary["p_post_trial"] = post_trial_p_value(summary["ts"].to_numpy(), trials)
-    return LlhResult(settings, note, tables, trials)
+    trials = np.full((len(stacks), query.trials), np.nan)
+    for row, one in zip(trials, found, strict=True):
+        row[: one.tests[-1].trials.size] = one.tests[-1].trials
+    if query.trials:
+        tables |= _significance_tables(query, tables["summary"], found)
+    summary = tables["summary"]
+    if any(neighbours):
+        summary["neighbours"] = neighbour_names(sources, neighbours)
+
+    def quick_limit(number: int) -> pd.DataFrame:
+        test = found[number].tests[-1]
+        limit = limit_table(query, searches(number)[-1], NullDistribution(test.trials), test.ts)
+        return limit.assign(name=names[number])
+
+    if query.limits:
+        tables["summary"] = summary.join(limit_columns(tables["limits"]), on="name")
+    elif needing := needing_limits(query, summary, "ts"):
+        limits = pd.concat(mapped(quick_limit, needing, query.cores))
+        tables["summary"] = summary.join(limit_columns(limits), on="name")
+    return LlhResult(settings, note, tables, trials, query.ignored())
 
 
 def contour_table(profile: Profile) -> pd.DataFrame:
@@ -77,59 +125,64 @@ def _stack_weights(query: LlhQuery, entries: list[Entry]) -> FloatArray | None:
     return None if lacking else np.array([entry.weight for entry in entries])
 
 
-def _examine(query: LlhQuery, search: Search, trials: FloatArray, contours: bool) -> _Findings:
-    profile, source = Profile(search.observed()), search.signal.sources[0]
-    fit = profile.ratio.best
-    position = np.full(2, np.nan) if query.stack else np.degrees([source.ra, source.dec]).round(10)
-    row: dict[str, Any] = {
-        **asdict(fit),
-        "flux_1tev": float(search.signal.flux(fit.ns, fit.gamma)),
-        "ra_deg": position[0],
-        "dec_deg": position[1],
-        **asdict(profile.intervals(ONE_SIGMA)),
-    }
-    null = NullDistribution(trials)
-    if query.trials:
-        row |= {"p_value": float(null.p_value(fit.ts)), "p_value_basis": null.p_value_basis(fit.ts)}
+def _examine(
+    query: LlhQuery, searches: list[SteadySearch | BlendedSearch], count: int, stop_early: bool
+) -> _Findings:
+    """One of `count` sources. The last of its `searches` gives its results."""
+    search, tests = searches[-1], []
+    testable = any(map(is_testable, search.search.signal.sources))
+    for one in searches:
+        (ts, null), p_value = one.test(query.seed, query.cores if count == 1 else 1), UNTESTED
+        if query.trials and testable:
+            p_value = null.p_value(ts, query.trials, stop_early and one is not searches[0])
+        tests.append(_Test(ts, p_value, null.trials[: query.trials]))
+    profile = Profile(search.ratio())
+    row = _estimates(query, profile, search.search.sample.detector) | {"ts": ts}
     tables = {"summary": pd.DataFrame([row])}
-    if contours:
-        tables["contours"] = contour_table(profile)
+    if count <= MOST_CONTOURS:
+        tables["contours"] = query.without_undefined(contour_table(profile))
+    if not testable:  # the background has taken up whatever source there is
+        kept = ["ts", "ra_deg", "dec_deg"]
+        tables["summary"] = tables["summary"][kept].reindex(columns=list(row))
+        tables |= {name: table[:0] for name, table in tables.items() if name == "contours"}
     if query.limits:
-        tables["limits"] = _limits(query, search, null, fit.ts)
+        tables["limits"] = limit_table(query, search, null if testable else None, ts)
     if query.differential:
-        tables["differential"] = _differential(query, search, null, fit.ts)
-    for table in tables.values():
-        table.insert(0, "name", "stack" if query.stack else source.name)
-    return _Findings(tables, trials)
+        tables["differential"] = differential_table(query, search, null if testable else None, ts)
+    return _Findings(tables, tests)
 
 
-def _limits(query: LlhQuery, search: Search, null: NullDistribution, ts: float) -> pd.DataFrame:
-    signal = _signal_trials(query, search, null, None)
-    found = signal.reach() | {"upper_limit": signal.upper_limit(ts)}
-    rows = [{"quantity": q, "gamma": query.inject_gamma, **asdict(s)} for q, s in found.items()]
-    return pd.DataFrame(rows).rename(columns={"flux": "flux_1tev"})
+def _estimates(query: LlhQuery, profile: Profile, detector: Detector) -> dict[str, Any]:
+    signal, fit, region = (
+        profile.ratio.signal,
+        profile.ratio.best,
+        profile.interval_region(ONE_SIGMA),
+    )
+    ra, dec = np.degrees([signal.sources[0].ra, signal.sources[0].dec]).round(10)
+    row = {
+        **asdict(fit),
+        "flux_1tev": float(signal.flux(fit.ns, fit.gamma)),
+        "ra_deg": np.nan if query.stack else ra,
+        "dec_deg": np.nan if query.stack else dec,
+        **asdict(profile.extent(region)),
+        **flux_columns(unit_emission(detector.log_energy_edges, query.shape), signal, fit, region),
+    }
+    return dict(query.without_undefined(pd.DataFrame([row])).iloc[0])
 
 
-def _differential(
-    query: LlhQuery, search: Search, null: NullDistribution, ts: float
-) -> pd.DataFrame:
-    """The sensitivity and the limit for a flux that is confined to each decade of true energy."""
-    log_edges = search.sample.detector.log_energy_edges
-    decades = 10 ** np.arange(np.floor(log_edges[0]), np.ceil(log_edges[-1]) + 1)
-    rows = []
-    for low, high in pairwise(decades.tolist()):
-        signal = _signal_trials(query, search, null, PowerLaw(low, high))
-        decade = {"energy_min": low, "energy_max": high, "gamma": query.inject_gamma}
-        rows.append({"quantity": "sensitivity", **decade, **asdict(signal.sensitivity())})
-        rows.append({"quantity": "upper_limit", **decade, **asdict(signal.upper_limit(ts))})
-    return pd.DataFrame(rows).rename(columns={"flux": "flux_1tev"})
-
-
-def _signal_trials(
-    query: LlhQuery, search: Search, null: NullDistribution, bounds: PowerLaw | None
-) -> SignalTrials:
-    spectrum = bounds or query.shape
-    first = spectrum.first_parameter(query.inject_gamma) if spectrum else query.inject_gamma
-    flux = unit_flux(search.sample.detector.log_energy_edges, first, spectrum)
-    rng = stream(query.seed, "injection", f"{search.signal.sources[0].dec:.9f}", str(bounds))
-    return SignalTrials(Injection(search, flux), null, rng, query.precision)
+def _significance_tables(
+    query: LlhQuery, summary: pd.DataFrame, found: list[_Findings]
+) -> dict[str, pd.DataFrame]:
+    alone = [one.tests[0] for one in found]
+    beside = {k: one.tests[1].p_value for k, one in enumerate(found) if len(one.tests) > 1}
+    trials = np.array([np.resize(test.trials, query.trials) for test in alone])
+    columns, best = with_trials_counted(
+        summary["name"].tolist(),
+        [test.p_value for test in alone],
+        beside,
+        (np.array([test.ts for test in alone]), trials),
+    )
+    tables = {"summary": summary.join(columns)}
+    if query.stack:
+        best = {"test": "stack", "statistic": alone[0].ts, **alone[0].p_value.columns()}
+    return tables | ({"population": pd.DataFrame([best])} if query.catalogue else {})

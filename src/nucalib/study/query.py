@@ -6,11 +6,17 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
+from nucalib.analysis.p_values import is_excess
 from nucalib.errors import InputError
 from nucalib.sky import Source
 from nucalib.sky.catalogue import Entry, read_catalogue
 
 MAX_TRIALS, MAX_CORES = 10_000_000, 1024
+FEWEST_TRIALS_FOR_LIMITS = 500
+# An answer describes so many sources besides any excess. Unasked, they get limits this precise.
+MOST_DESCRIBED, QUICK_PRECISION = 3, 0.05
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,3 +64,17 @@ class Query:
         fields = asdict(self)
         del fields["cores"]
         return dict(json.loads(json.dumps(fields, default=str)))
+
+
+def best_first(summary: pd.DataFrame, statistic: str) -> pd.DataFrame:
+    """A summary's rows by their p-value, and then by a statistic that is greater for a source."""
+    ranked = summary.sort_values(statistic, ascending=False, kind="stable")
+    return ranked.sort_values("p_value", kind="stable") if "p_value" in ranked else ranked
+
+
+def needing_limits(query: Query, summary: pd.DataFrame, statistic: str) -> list[int]:
+    """The rows of those described sources that show no excess, if the trials allow a limit."""
+    if query.trials < FEWEST_TRIALS_FOR_LIMITS:
+        return []
+    best = best_first(summary, statistic).dropna(subset="p_value")[:MOST_DESCRIBED]
+    return [number for number in best.index if not is_excess(best.loc[number].to_dict())]

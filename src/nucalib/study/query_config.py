@@ -37,16 +37,18 @@ def query_config(
 
 
 def implied_normalisation(priors: Any) -> Any:
-    """Whoever states one prior on a source's strength means it to be used."""
-    if not isinstance(priors, Mapping) or "normalisation" in priors:
+    """Whoever states a prior on a source's strength means it to be used, for intervals too."""
+    if not isinstance(priors, Mapping):
         return priors or {}
+    if "normalisation" in priors:
+        return {"intervals": "stated", **priors}
     stated = [key for key in get_args(Normalisation.__value__) if key in priors]
     if len(stated) > 1:
         raise InputError(
             f"Config key priors has both {stated[0]} and {stated[1]}; say which one a source has "
             "with priors.normalisation."
         )
-    return {**priors, "normalisation": stated[0]} if stated else priors
+    return {"intervals": "stated", **priors, "normalisation": stated[0]} if stated else priors
 
 
 def _spectrum(name: str | None) -> dict[str, Any]:

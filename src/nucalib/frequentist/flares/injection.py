@@ -113,9 +113,8 @@ class FlareInjection:
         added = search.candidates_among(events, density, np.arange(len(events)))
         starts = np.append(0, np.cumsum(counts))
         first = np.searchsorted(added.number, starts)
-        for trial, key in enumerate(keys):
+        for trial, background in enumerate(search.scrambled_near(keys)):
             own = added[first[trial] : first[trial + 1]]
-            background = search.near(search.candidates, search.scrambled_times(key))
             seasons = events.season[starts[trial] : starts[trial + 1]]
             yield search.ratio(
                 in_order(background, search.near(own, own.mjd)),

@@ -5,7 +5,7 @@ The equations are those of Abbasi et al. (2021), ApJL 920, L45.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -24,7 +24,7 @@ MIN_TS = 7.5
 _LN_4 = math.log(4)
 # Down to this score, the best cluster of a sky without an excess is looked for.
 _LOWEST_SCORE = -12.0
-_MOST_ROUNDS, _MOST_LEFT_OUT = 20, 12
+_MOST_ROUNDS, _MOST_LEFT_OUT, _MOST_WEAKER = 20, 12, 5
 
 
 @dataclass(frozen=True)
@@ -109,9 +109,24 @@ class FlareRatio:
         """The events as one flare sees them, when `others` are part of the background."""
         total = np.ones(self.near.mjd.size)
         for flare in others:
-            uptime = gaussian_moments(self.model.live, flare.t0, flare.sigma)[:, 0]
-            total += self._ratios(flare, float(self._at(self.model.rate, flare.gamma) @ uptime))
+            total += self._ratios(flare, self.exposure(flare))
         return self.near._replace(amplitude=self.near.amplitude / total)
+
+    def weaker_flares(self, listed: Sequence[Flare]) -> list[tuple[Flare, float]]:
+        """Further flares, each with the positive TS that it adds to the `listed` and the better."""
+        found: list[tuple[Flare, float]] = []
+        single = replace(self, settings=replace(self.settings, single=True))
+        while len(found) < _MOST_WEAKER:
+            best = replace(single, near=self.given([*listed, *(flare for flare, _ in found)])).best
+            if not best.ts > 0:
+                break
+            found.append((best.flares[0], best.ts))
+        return found
+
+    def exposure(self, flare: Flare) -> float:
+        """The share of a steady source's events that remain if it shines as exp(−z² / 2)."""
+        uptime = gaussian_moments(self.model.live, flare.t0, flare.sigma)[:, 0]
+        return float(self._at(self.model.rate, flare.gamma) @ uptime)
 
     @cached_property
     def bounds(self) -> FloatArray:

@@ -1,6 +1,7 @@
 """A search of a fixed list of events for the flares of one source: its fit and its scrambles."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, Self
@@ -19,10 +20,10 @@ from nucalib.detector.seasons import SECONDS_PER_DAY
 from nucalib.frequentist.flares.climb import Model, Near
 from nucalib.frequentist.flares.likelihood import FlareRatio, FlareSettings
 from nucalib.frequentist.flares.live_time import LiveTime, elapsed_livetime, live_time
-from nucalib.frequentist.search import Sample, Search, half_width
+from nucalib.frequentist.search import Sample, Search
 from nucalib.frequentist.signal import REACH_IN_ANG_ERR
 from nucalib.frequentist.spectra import SpectrumFamily
-from nucalib.simulate.scramble import Calendar, calendar_of, scrambled_mjd
+from nucalib.simulate.scramble import Calendar, calendar_of, half_width, scrambled_mjd
 from nucalib.sky import Source
 
 # An event that weighs less under every spectrum, in days, is taken for background.
@@ -119,11 +120,15 @@ class FlareSearch:
 
     def scrambled(self, key: np.uint64) -> FlareRatio:
         """In the local frame, the ratio of the whole `simulate.scramble.scrambled_in_time`."""
-        return self.ratio(self.near(self.candidates, self.scrambled_times(key)))
+        return self.ratio(next(self.scrambled_near(np.array([key]))))
+
+    def scrambled_near(self, keys: NDArray[np.uint64]) -> Iterator[Near]:
+        """The events within reach in each scramble."""
+        return (self.near(self.candidates, self.scrambled_times(key)) for key in keys)
 
     def background(self, keys: NDArray[np.uint64]) -> tuple[FloatArray, IntArray]:
         """The TS and the number of flares in each scramble."""
-        fits = [self.scrambled(key).best for key in keys]
+        fits = [self.ratio(near).best for near in self.scrambled_near(keys)]
         return np.array([fit.ts for fit in fits]), np.array([len(f.flares) for f in fits], np.intp)
 
     def on_fixed_sky(self, shortest: float = 0.0) -> Self:
@@ -176,13 +181,9 @@ class FlareSearch:
         """`density` is the steady background's."""
         signal, model = self.steady.signal, self.model
         (source,) = signal.sources
-        if self.frame == "local":
-            density = density * self.sample.azimuth.factor(events)
+        density = self.density(events, density)
         sizes = np.maximum(self.sample.steady.season_sizes, 1)
-        centred = replace(
-            events, ra=np.full(len(events), source.ra), dec=np.full(len(events), source.dec)
-        )
-        row, spatial = signal.factors(0, centred)
+        row, spatial = signal.peak_factors(events)
         peak = spatial / (density * sizes[events.season])
         most = (model.table / np.maximum(model.rate, 1e-99)[:, None]).max(axis=2)
         headroom = np.log(np.maximum(peak * most[events.season, row] / LEAST_WEIGHT, 1))
@@ -195,6 +196,10 @@ class FlareSearch:
             number, events.season, events.mjd, turns % 1, width, np.column_stack(values)
         )
         return found[abs(events.dec - source.dec) < reach]
+
+    def density(self, events: Events, steady: FloatArray) -> FloatArray:
+        """The density of all but the source at these events, given the `steady` background's."""
+        return steady * self.sample.azimuth.factor(events) if self.frame == "local" else steady
 
     @property
     def _turns_a_day(self) -> float:

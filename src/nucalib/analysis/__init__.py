@@ -1,0 +1,1 @@
+"""What the methods share on real events: null skies, neighbours and p-values."""

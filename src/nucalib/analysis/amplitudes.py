@@ -1,0 +1,66 @@
+"""The best strengths of several components of known shape, over a known background."""
+
+import numpy as np
+from numba import njit
+
+from nucalib.arrays import FloatArray
+
+_MOST_STEPS, _LEAST_GAIN = 300, 1e-5
+
+
+@njit(cache=True)
+def best_amplitudes(
+    ratios: FloatArray, base: FloatArray, start: FloatArray
+) -> tuple[float, FloatArray]:
+    """Return the maximum over a ≥ 0 of Σ_i ln(base_i + Σ_k a_k ratios[k, i]) − Σ_k a_k, and its a.
+
+    With `ratios` a component's density per event over the background's rate, and a `base` of 1,
+    that is ln Λ and a_k the expected number of events. It is concave, so Newton's steps among the
+    components that are free to move find its one maximum from any `start`.
+    """
+    amplitudes = start.copy()
+    total = base + amplitudes @ ratios
+    value = np.log(total).sum() - amplitudes.sum()
+    for _ in range(_MOST_STEPS):
+        inverse = 1 / total
+        gradient = ratios @ inverse - 1
+        step = _newton_step(ratios, inverse, gradient, amplitudes)
+        if gradient @ step < _LEAST_GAIN:
+            break
+        length, change = 1.0, step @ ratios
+        for k in range(step.size):
+            if step[k] < 0:
+                length = min(length, amplitudes[k] / -step[k])
+        for _ in range(_MOST_STEPS):
+            moved = np.maximum(total + length * change, base)
+            reached = np.log(moved).sum() - amplitudes.sum() - length * step.sum()
+            if reached >= value - 1e-9:
+                break
+            length /= 2
+        amplitudes += length * step
+        amplitudes[amplitudes < 1e-12] = 0.0
+        total, value = moved, reached
+    return value, amplitudes
+
+
+@njit(cache=True)
+def _newton_step(
+    ratios: FloatArray, inverse: FloatArray, gradient: FloatArray, amplitudes: FloatArray
+) -> FloatArray:
+    """A component at zero stays there unless both the gradient and the step would raise it."""
+    step, free = np.zeros(gradient.size), np.flatnonzero((amplitudes > 0) | (gradient > 0))
+    if not free.size:
+        return step
+    scaled = ratios[free] * inverse
+    curvature = scaled @ scaled.T
+    # Components may be identical, or reach no event.
+    curvature += np.diag(1e-9 * np.diag(curvature) + 1e-12)
+    moving = np.arange(free.size)
+    while moving.size:
+        own = np.linalg.solve(curvature[moving][:, moving], gradient[free[moving]])
+        blocked = (own < 0) & (amplitudes[free[moving]] == 0)
+        if not blocked.any():
+            step[free[moving]] = own
+            break
+        moving = moving[~blocked]
+    return step

@@ -1,0 +1,174 @@
+"""The fit of several sources to the same events, and a further source's TS beside them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+from typing import Self
+
+import numpy as np
+
+from nucalib.analysis.amplitudes import best_amplitudes
+from nucalib.arrays import FloatArray
+from nucalib.detector import Events, Selection
+from nucalib.detector.data_background import DataBackground
+from nucalib.detector.likelihoods import Likelihood
+from nucalib.simulate.null_skies import NeighbourEvents, NullSkies, SkyBatch, fixed_reach
+from nucalib.simulate.real_sky import RealSky
+from nucalib.sky import Source
+
+type LightCurve = Callable[[Events], FloatArray]
+
+# A bright source is part of the first estimate of the background, and is taken out of the next.
+_ROUNDS = 3
+_LEAST_PROBABILITY = 1e-3
+
+
+def ring_background(sky: RealSky) -> DataBackground:
+    """Return the window's background, from all right ascensions and so the same in any scramble."""
+    background = sky.census.estimate()
+    return replace(background, counts=background.counts * sky.share)
+
+
+@dataclass(frozen=True, eq=False)
+class SourceDensity:
+    """A source's density of selected events, for each spectrum of `cell_flux[spectrum, cell]`.
+
+    `light_curve` gives its rate at the events' times over its mean rate.
+    """
+
+    likelihood: Likelihood
+    selection: Selection
+    source: Source
+    cell_flux: FloatArray
+    light_curve: LightCurve | None = None
+
+    @cached_property
+    def events_per_flux(self) -> FloatArray:
+        return self.cell_flux @ self.likelihood.source_exposure(self.selection, self.source)
+
+    def __call__(self, events: Events) -> FloatArray:
+        """Per steradian and unit log Ê, for one expected event, as [spectrum, event]."""
+        near, rows = self.likelihood.source_rows(events, self.source)
+        density = np.zeros((len(self.cell_flux), len(events)))
+        density[:, near] = self.cell_flux @ rows.T
+        density /= np.maximum(self.events_per_flux, 1e-300)[:, None]
+        return density if self.light_curve is None else density * self.light_curve(events)
+
+
+@dataclass(frozen=True, eq=False)
+class Blend:
+    """Sources that are fitted together to the events of `skies`, over a `background` without them.
+
+    `amplitudes` are the expected events of each spectrum of each of the `densities` in turn.
+    """
+
+    skies: NullSkies
+    densities: Sequence[SourceDensity]
+    background: DataBackground
+    amplitudes: FloatArray
+
+    @classmethod
+    def fitted(cls, skies: NullSkies, densities: Sequence[SourceDensity]) -> Self:
+        """The best fit of the real events. Its own `skies` keep these sources' events."""
+        observed, sky = skies.observed(), skies.sky
+        signal = np.vstack([density(observed.events) for density in densities])
+        census, amplitudes = sky.census, np.zeros(len(signal))
+        for _ in range(_ROUNDS):
+            background = ring_background(replace(sky, census=census))
+            ratios = signal / background.rate(observed.events)
+            amplitudes = best_amplitudes(ratios, np.ones(ratios.shape[1]), amplitudes)[1]
+            origin = amplitudes[:, None] * ratios / (1 + amplitudes @ ratios)
+            census = sky.census.without(observed.events, origin.sum(axis=0))
+        firsts = np.cumsum([0, *(len(density.cell_flux) for density in densities[:-1])])
+        probability = np.add.reduceat(origin, firsts).T
+        kept = probability.sum(axis=1) > _LEAST_PROBABILITY
+        neighbours = NeighbourEvents(
+            [density.source for density in densities],
+            observed.row[kept],
+            observed.events[kept],
+            probability[kept],
+        )
+        return cls(replace(skies, neighbours=neighbours), densities, background, amplitudes)
+
+    def without(self, source: Source) -> Self:
+        """The same fit, in which one of the sources no longer counts."""
+        kept = [density.source is not source for density in self.densities]
+        sizes = [len(density.cell_flux) for density in self.densities]
+        densities = [density for density in self.densities if density.source is not source]
+        amplitudes = self.amplitudes[np.repeat(kept, sizes)]
+        assert self.skies.neighbours is not None
+        skies = replace(self.skies, neighbours=self.skies.neighbours.only(kept))
+        return replace(self, skies=skies, densities=densities, amplitudes=amplitudes)
+
+    def within(self, selection: Selection) -> Self:
+        """The same fit, of which a smaller region about the same sources is looked at."""
+        densities = [replace(density, selection=selection) for density in self.densities]
+        now, before = (
+            np.concatenate([density.events_per_flux for density in own])
+            for own in (densities, self.densities)
+        )
+        skies = replace(self.skies, reach=fixed_reach(selection.region.radius))
+        amplitudes = self.amplitudes * now / np.maximum(before, 1e-300)
+        return replace(self, skies=skies, densities=densities, amplitudes=amplitudes)
+
+    def rate(self, events: Events) -> FloatArray:
+        """The fitted sources' events per steradian and unit log Ê."""
+        return np.asarray(self.amplitudes @ self._signal(events))
+
+    def ratios(self, target: SourceDensity, events: Events) -> "BlendedRatios":
+        rate = self.background.rate(events)
+        return BlendedRatios(target(events) / rate, self._signal(events) / rate, self.amplitudes)
+
+    def ts(self, target: SourceDensity, batch: SkyBatch) -> FloatArray:
+        """The target's TS in each sky, with the neighbours fitted anew to each."""
+        every = self.ratios(target, batch.events)
+        return np.array([every.part(*ends).peak()[0] for ends in pairwise(batch.starts)])
+
+    def _signal(self, events: Events) -> FloatArray:
+        return np.vstack([density(events) for density in self.densities])
+
+
+@dataclass(frozen=True, eq=False)
+class BlendedRatios:
+    """One sky's signal over background, as [spectrum, event]: the `target`'s and its neighbours'.
+
+    TS = 2 ln(L(target and neighbours) / L(neighbours alone)), with each at its own best fit. Fits
+    of the neighbours begin at `start`.
+    """
+
+    target: FloatArray
+    neighbours: FloatArray
+    start: FloatArray
+
+    @classmethod
+    def alone(cls, target: FloatArray) -> Self:
+        return cls(target, np.zeros((1, target.shape[1])), np.zeros(1))
+
+    def part(self, first: int, stop: int) -> Self:
+        neighbours = np.ascontiguousarray(self.neighbours[:, first:stop])
+        return replace(self, target=self.target[:, first:stop], neighbours=neighbours)
+
+    def peak(self) -> tuple[float, float]:
+        """The greatest TS over the target's spectra, and its number of events."""
+        return max((self.fit(own) for own in self.target[self.slopes > 0]), default=(0.0, 0.0))
+
+    @property
+    def slopes(self) -> FloatArray:
+        """How fast ln Λ rises with the target's first events, for each of its spectra."""
+        return np.asarray(self.target @ (1 / (1 + self._null[1] @ self.neighbours)) - 1)
+
+    def fit(self, ratios: FloatArray) -> tuple[float, float]:
+        """TS and the best number of events, for a target with these ratios."""
+        both, start = np.vstack([ratios, self.neighbours]), np.append(0.0, self._null[1])
+        value, amplitudes = best_amplitudes(both, np.ones(ratios.size), start)
+        return max(2 * (value - self._null[0]), 0.0) * bool(amplitudes[0]), float(amplitudes[0])
+
+    def ts_at(self, ratios: FloatArray, events: float) -> float:
+        """TS with the target held at so many events."""
+        value = best_amplitudes(self.neighbours, 1 + events * ratios, self._null[1])[0]
+        return 2 * (value - events - self._null[0])
+
+    @cached_property
+    def _null(self) -> tuple[float, FloatArray]:
+        return best_amplitudes(self.neighbours, np.ones(self.neighbours.shape[1]), self.start)

@@ -1,0 +1,44 @@
+"""Which sources of a list can be mistaken for each other."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from nucalib.arrays import FloatArray
+from nucalib.sky import Source
+from nucalib.sky.angles import separation
+
+# Sources this close share events even if neither shows an excess.
+_ALWAYS = np.radians(2)
+# A source with this TS alone has events of its own, whose tail reaches further.
+CLEAR_TS = 6.0
+# The tail's density falls about as offset⁻³. That of 40 events is lost in the background by 5°.
+_TAIL_RADIUS, _TAIL_EVENTS, _TAIL_RANGE = np.radians(5), 40, np.radians([3, 20])
+MOST_NEIGHBOURS = 12
+
+
+def find_neighbours(
+    sources: Sequence[Source], ts: FloatArray, events: FloatArray
+) -> list[list[int]]:
+    """Return, for each source, the numbers of the others whose events it could take for its own.
+
+    `ts` and `events` are each source's best fit alone. A neighbour lies within 2°, or if its TS is
+    above `CLEAR_TS`, within 5° × (events / 40)^⅓. Of a crowd, the `MOST_NEIGHBOURS` count that put
+    the most events at the source.
+    """
+    ra, dec = np.array([(source.ra, source.dec) for source in sources]).T
+    tail = np.clip(_TAIL_RADIUS * np.cbrt(events / _TAIL_EVENTS), *_TAIL_RANGE)
+    radius, found = np.where(ts > CLEAR_TS, tail, _ALWAYS), []
+    for number, source in enumerate(sources):
+        near = np.flatnonzero(abs(dec - source.dec) <= radius)
+        offset = separation(source.ra, source.dec, ra[near], dec[near])
+        inside = (offset <= radius[near]) & (near != number)
+        near, offset = near[inside], offset[inside]
+        spill = (events[near] + 1) / (offset + _ALWAYS / 4) ** 3
+        found.append(sorted(near[np.argsort(-spill, kind="stable")[:MOST_NEIGHBOURS]].tolist()))
+    return found
+
+
+def neighbour_names(sources: Sequence[Source], neighbours: list[list[int]]) -> list[str]:
+    """The summary's column `neighbours`."""
+    return ["; ".join(sources[number].name for number in own) for own in neighbours]

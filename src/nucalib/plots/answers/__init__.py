@@ -1,0 +1,1 @@
+"""What each command prints and its page repeats, with the conclusion first."""
