@@ -13,7 +13,7 @@ from nucalib.bayes.model import Model
 
 _MOST_STEPS = 60
 # A normal's probabilities round to 0 or 1 not far beyond this.
-_FARTHEST = 8.0
+FARTHEST_SCORE = 8.0
 _LEAST_CURVATURE = 0.05
 # How many standard deviations from its points a parabola is trusted.
 _TRUSTED = 6.0
@@ -39,7 +39,7 @@ class BackgroundPosterior:
     def theta(self, scores: FloatArray) -> FloatArray:
         """Return rows of theta that are zero in every other column."""
         theta = np.zeros((len(scores), len(self.model.priors)))
-        clipped = np.clip(scores, -_FARTHEST, _FARTHEST)
+        clipped = np.clip(scores, -FARTHEST_SCORE, FARTHEST_SCORE)
         for column, score in zip(self.columns, clipped.T, strict=True):
             theta[:, column] = self.model.priors[column].quantile(ndtr(score))
         return theta

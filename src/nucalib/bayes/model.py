@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from nucalib.arrays import FloatArray
+from nucalib.bayes.ang_err import AngErrRatio
 from nucalib.bayes.mixture import Component, Mixture, Reach
 from nucalib.bayes.priors import Pool, Prior, normal_quantile, pooled_log_density
 from nucalib.config.physics import Normalisation
@@ -101,6 +102,9 @@ class Model:
         everyone = np.arange(len(events))
         if self.measured is not None:
             fixed_shape = self.measured.estimate.rate(events)
+            for number, ratio in enumerate(self._ang_err_ratios):
+                near = reaches[number].events
+                reaches[number] = Reach(near, reaches[number].rows * ratio(events[near]))
         else:
             rows = self.likelihood.sky_rows(events)
             reaches.append(Reach(everyone, rows))
@@ -109,3 +113,11 @@ class Model:
             raise InputError("An event lies where the detector's effective area is zero.")
         reaches.append(Reach(everyone, fixed_shape[:, None]))
         return Mixture(self.components, tuple(reaches), len(events))
+
+    @cached_property
+    def _ang_err_ratios(self) -> list[AngErrRatio]:
+        """One for each source; the paper's likelihood has none, as it takes AngErr as given."""
+        if self.measured is None or self.likelihood.name != "table":
+            return []
+        sky, region = self.measured.sky, self.selection.region
+        return [AngErrRatio.of(sky.detector, sky.events, source, region) for source in self.sources]
