@@ -1,11 +1,34 @@
-"""The best strengths of several components of known shape, over a known background."""
+"""The likelihood of the strengths of components of known shape, over a known background."""
 
 import numpy as np
 from numba import njit
 
-from nucalib.arrays import FloatArray
+from nucalib.arrays import FloatArray, IntArray
 
 _MOST_STEPS, _LEAST_GAIN = 300, 1e-5
+
+
+@njit(cache=True)
+def log_likelihoods(ratios: FloatArray, starts: IntArray, counts: FloatArray) -> FloatArray:
+    """Return Σ_i ln(1 + n r_i) − n as [sky, spectrum, column], for each n of `counts`.
+
+    `ratios[spectrum, event]` are the r_i, of which sky t has those from `starts[t]` on. Each row of
+    `counts[spectrum, column]` rises. Products save nearly all the logarithms.
+    """
+    values = np.empty((starts.size - 1, counts.shape[0], counts.shape[1]))
+    product = np.empty(counts.shape[1])
+    for sky in range(starts.size - 1):
+        for node in range(counts.shape[0]):
+            total, own = values[sky, node], counts[node]
+            total[:], product[:] = -own, 1.0
+            for ratio in ratios[node, starts[sky] : starts[sky + 1]]:
+                for column in range(own.size):
+                    product[column] *= 1 + own[column] * ratio
+                if product[-1] > 1e200:
+                    total += np.log(product)
+                    product[:] = 1.0
+            total += np.log(product)
+    return values
 
 
 @njit(cache=True)

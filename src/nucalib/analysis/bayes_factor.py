@@ -12,13 +12,13 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numba import njit
 from scipy.special import logsumexp, ndtr
 
+from nucalib.analysis.amplitudes import log_likelihoods
 from nucalib.analysis.blend import SourceDensity
 from nucalib.analysis.p_values import ScrambleTest
 from nucalib.analysis.rare_trials import rare_trials
-from nucalib.arrays import FloatArray, IntArray, bin_index, midpoints
+from nucalib.arrays import FloatArray, bin_index, midpoints
 from nucalib.bayes.model import Model
 from nucalib.bayes.priors import Prior
 from nucalib.bayes.zoom import grid_points
@@ -55,7 +55,7 @@ class SourceGrid:
 
     def log_factors(self, batch: SkyBatch) -> FloatArray:
         """The log of the source's factor in B, as [sky, hypothesis]."""
-        values = _log_likelihoods(self.ratios(batch.events), batch.starts, self.counts)
+        values = log_likelihoods(self.ratios(batch.events), batch.starts, self.counts)
         values = values.reshape(batch.size, -1)
         if self.weights is None:
             return values
@@ -147,22 +147,3 @@ def _weights(log_norm: FloatArray, probability: FloatArray, log_per_norm: FloatA
     columns = bin_index(_LOG_COUNT_EDGES, log_norm + log_per_norm[:, None])
     shares = [np.bincount(own, probability, _LOG_COUNT_EDGES.size - 1) for own in columns]
     return np.asarray(np.concatenate(shares) / len(shares) + 1e-300)
-
-
-@njit(cache=True)
-def _log_likelihoods(ratios: FloatArray, starts: IntArray, counts: FloatArray) -> FloatArray:
-    """Σ ln(1 + n r) − n as [sky, spectrum, column]. Products save nearly all the logarithms."""
-    values = np.empty((starts.size - 1, counts.shape[0], counts.shape[1]))
-    product = np.empty(counts.shape[1])
-    for sky in range(starts.size - 1):
-        for node in range(counts.shape[0]):
-            total, own = values[sky, node], counts[node]
-            total[:], product[:] = -own, 1.0
-            for ratio in ratios[node, starts[sky] : starts[sky + 1]]:
-                for column in range(own.size):
-                    product[column] *= 1 + own[column] * ratio
-                if product[-1] > 1e200:
-                    total += np.log(product)
-                    product[:] = 1.0
-            total += np.log(product)
-    return values

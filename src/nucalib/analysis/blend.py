@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from nucalib.analysis.amplitudes import best_amplitudes
+from nucalib.analysis.amplitudes import best_amplitudes, log_likelihoods
 from nucalib.arrays import FloatArray
 from nucalib.detector import Events, Selection
 from nucalib.detector.data_background import DataBackground
@@ -22,6 +22,7 @@ type LightCurve = Callable[[Events], FloatArray]
 # A bright source is part of the first estimate of the background, and is taken out of the next.
 _ROUNDS = 3
 _LEAST_PROBABILITY = 1e-3
+_TRIED_COUNTS = np.geomspace(0.1, 3000, 16)
 
 
 def ring_background(sky: RealSky) -> DataBackground:
@@ -151,7 +152,20 @@ class BlendedRatios:
 
     def peak(self) -> tuple[float, float]:
         """The greatest TS over the target's spectra, and its number of events."""
-        return max((self.fit(own) for own in self.target[self.slopes > 0]), default=(0.0, 0.0))
+        rising = self.target[self.slopes > 0]
+        if not len(rising):
+            return 0.0, 0.0
+        # TS changes smoothly with the spectrum, so it is enough to climb from the spectrum that
+        # is best while the neighbours stay as they are.
+        held = rising / (1 + self._null[1] @ self.neighbours)
+        counts = np.tile(_TRIED_COUNTS, (len(held), 1))
+        best = int(log_likelihoods(held, np.array([0, held.shape[1]]), counts).max(axis=2).argmax())
+        fits = {best: self.fit(rising[best])}
+        for step in (-1, 1):
+            while 0 <= (node := best + step) < len(rising) and node not in fits:
+                fits[node] = self.fit(rising[node])
+                best = max(best, node, key=fits.__getitem__)
+        return fits[best]
 
     @property
     def slopes(self) -> FloatArray:

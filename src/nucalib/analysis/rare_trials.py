@@ -22,8 +22,8 @@ from nucalib.sky import Source
 # About 10σ. A lower p-value is given as a bound.
 DEEPEST_RATE = 1e-24
 _ROUND, _FEWEST_ROUNDS, _MOST_ROUNDS = 200, 3, 15
-# So many effective trials give a rate to about 15%.
-_ENOUGH_TRIALS = 40
+# So many effective trials give a rate to about 15%. Beyond 5.2σ, 25% is only 0.05σ.
+_ENOUGH_TRIALS, _ENOUGH_BEYOND, _FAR_RATE = 40, 15, 1e-7
 _UNADAPTED_SHARE, _TEMPERING = 0.1, 0.7
 
 
@@ -65,7 +65,9 @@ class RareTrials:
             log_weight = -logsumexp(self._log_ratios, b=self._drawn / self._drawn.sum(), axis=1)
             tail = WeightedTail.of(self._values, log_weight)
             threshold = threshold_of(tail)
-            is_enough = tail.rate(threshold).effective_trials >= _ENOUGH_TRIALS
+            rate = tail.rate(threshold)
+            enough = _ENOUGH_TRIALS if rate.value > _FAR_RATE else _ENOUGH_BEYOND
+            is_enough = rate.effective_trials >= enough
             if rounds == _MOST_ROUNDS or (is_enough and rounds >= _FEWEST_ROUNDS):
                 break
             self._run(self._mixture(log_weight, self._values >= min(threshold, tail.statistic[5])))

@@ -18,6 +18,7 @@ from typing import Self
 import numpy as np
 from scipy.special import i0e, logsumexp
 
+from nucalib.analysis.amplitudes import log_likelihoods
 from nucalib.arrays import FloatArray, IntArray
 from nucalib.detector import Events
 from nucalib.detector.data_background import DataBackground
@@ -131,7 +132,7 @@ class _Tilt:
     @cached_property
     def log_normaliser(self) -> FloatArray:
         """Σ ln(1 + n ⟨g⟩) as [index, strength]."""
-        return np.column_stack([np.log1p(n * self.mean).sum(axis=1) for n in STRENGTHS])
+        return np.asarray(_log_products(self.mean, np.array([0, self.mean.shape[1]]))[0])
 
     def draw(self, rng: np.random.Generator, trial: int, index: int, strength: float) -> Placed:
         """An event is drawn from g itself with probability n ⟨g⟩ / (1 + n ⟨g⟩)."""
@@ -148,10 +149,8 @@ class _Tilt:
 
     def log_ratios(self, trial: IntArray, heights: FloatArray, size: int) -> FloatArray:
         """ln of the tilted density over the scramble's, as [trial, index, strength]."""
-        sums = [
-            [np.bincount(trial, np.log1p(n * own), size) for n in STRENGTHS] for own in heights.T
-        ]
-        return np.asarray(np.array(sums).transpose(2, 0, 1) - self.log_normaliser)
+        starts = np.searchsorted(trial, np.arange(size + 1))
+        return np.asarray(_log_products(heights.T, starts) - self.log_normaliser)
 
 
 @dataclass(frozen=True, eq=False)
@@ -218,6 +217,12 @@ class TiltedSkies:
 def _tilt(parts: Sequence[_Circles]) -> _Tilt:
     circles = _Circles.concatenate(parts)
     return _Tilt(circles[np.argsort(circles.row, kind="stable")])
+
+
+def _log_products(heights: FloatArray, starts: IntArray) -> FloatArray:
+    """Σ ln(1 + n g) as [trial, index, strength], of g[index, event] in order of trial."""
+    strengths = np.tile(STRENGTHS, (INDICES.size, 1))
+    return np.asarray(log_likelihoods(np.ascontiguousarray(heights), starts, strengths) + strengths)
 
 
 def _reach(ang_err: FloatArray) -> FloatArray:

@@ -110,14 +110,9 @@ class TableLikelihood:
     @cached_property
     def _blocked(self) -> Detector:
         """The detector with each cell's P(Ê | E) that of its own bin, not interpolated."""
-        blocked = {}
-        for response in {season.response for season in self.detector.seasons}:
-            centres = midpoints(response.smearing.log_energy_edges)
-            density = smooth_energy_density(response.smearing, centres)
-            blocked[response] = replace(
-                response, energy_density=density.take(_true_bins(response), axis=2)
-            )
-        seasons = (replace(s, response=blocked[s.response]) for s in self.detector.seasons)
+        seasons = (
+            replace(s, response=_blocked_response(s.response)) for s in self.detector.seasons
+        )
         return replace(self.detector, seasons=tuple(seasons))
 
 
@@ -131,6 +126,13 @@ def likelihood_of(
     if name == "table":
         return TableLikelihood(detector, with_ang_err)
     return RayleighLikelihood(detector)
+
+
+@lru_cache(maxsize=32)
+def _blocked_response(response: Response) -> Response:
+    centres = midpoints(response.smearing.log_energy_edges)
+    density = smooth_energy_density(response.smearing, centres)
+    return replace(response, energy_density=density.take(_true_bins(response), axis=2))
 
 
 def _true_bins(response: Response) -> IntArray:

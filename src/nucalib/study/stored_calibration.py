@@ -99,8 +99,7 @@ def _significance(tail: WeightedTail, log_odds: float) -> Significance:
     rate = tail.rate(log_odds)
     if rate.effective_trials >= LEAST_EFFECTIVE_TRIALS:
         return Significance(rate.value, rate.lo, rate.hi, float(-ndtri(rate.value)), False)
-    lower = (tail.rate(float(t)) for t in tail.statistic[tail.statistic < log_odds])
-    bound = next((r.hi for r in lower if r.effective_trials >= LEAST_EFFECTIVE_TRIALS), 1.0)
+    bound = tail.bound(log_odds)
     return Significance(bound, 0.0, bound, float(-ndtri(np.float64(bound))), True)
 
 

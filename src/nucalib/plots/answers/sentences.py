@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from nucalib.analysis.p_values import AT_POLE, UNTESTED, is_excess
@@ -38,10 +39,13 @@ def p_text(p_value: float, basis: str) -> str:
     return f"p {'<' if basis == BOUND else '='} {p_value:.2g}"
 
 
-def sigma_text(p_value: float, basis: str) -> str:
+def _tenths(sigmas: float) -> str:
     """Rounded down, so that 2.96σ never reads as the 3σ that it misses."""
-    sigmas = math.floor(10 * float(significance(p_value))) / 10
-    return f"{'over ' * (basis == BOUND)}{sigmas:.1f}σ"
+    return f"{np.floor(10 * sigmas) / 10:.1f}"
+
+
+def sigma_text(p_value: float, basis: str) -> str:
+    return f"{'over ' * (basis == BOUND)}{_tenths(float(significance(p_value)))}σ"
 
 
 def chance(p_value: float, basis: str) -> str:
@@ -77,7 +81,7 @@ def neighbour_lines(row: Row) -> list[str]:
 def list_line(row: Row) -> str:
     """The row `best` of population.csv."""
     if math.isnan(row["p_value"]):
-        return f"The list has no p-value: {AT_POLE}."
+        return "So the list has no p-value either."
     found = chance(row["p_value"], row["p_value_basis"])
     return (
         f"The best of {row['n_sources']:,.0f} sources, against none at all: {found} after trials."
@@ -87,12 +91,16 @@ def list_line(row: Row) -> str:
 def described(ranked: pd.DataFrame, describe: Callable[[Row], list[str]]) -> list[str]:
     """A paragraph on each excess and each of the first few sources, and a count of the untested."""
     rows, lines = ranked.to_dict("records"), []
+    untested = [row for row in rows if row.get("p_value_basis") == UNTESTED.basis]
+    if len(untested) > 1:
+        rows = [row for row in rows if row["p_value_basis"] != UNTESTED.basis]
     for number, row in enumerate(rows[:MOST_PRINTED]):
-        if number < MOST_DESCRIBED or is_excess(row):
+        if number < MOST_DESCRIBED or is_excess(row) or row.get("p_value_basis") == UNTESTED.basis:
             first, *rest = describe(row)
             lines += [f"{title_of(row)}: {first}", *(f"  {line}" for line in rest)]
-    untested = sum(row.get("p_value_basis") == UNTESTED.basis for row in rows[MOST_DESCRIBED:])
-    return lines + [f"No p-value for {untested:,} more: {AT_POLE}."] * bool(untested)
+    if len(untested) > 1 or (untested and len(rows) > MOST_PRINTED):
+        lines.append(f"No p-value, estimate or limit for {len(untested):,} of the list: {AT_POLE}.")
+    return lines
 
 
 def interval(row: Row, name: str, centre: str = "", digits: int = 2) -> str:
@@ -119,8 +127,8 @@ def shown(table: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
     """Those of the `columns` that hold anything, with every bound marked as one."""
     marked = {}
     for name in table.columns.intersection(list(_BASES)):
-        mark, form = (">", "{:.1f}") if name == "significance" else ("<", "{:.2g}")
-        text = table[name].map(form.format).where(table[name].notna(), "-").astype(str)
+        mark, form = (">", _tenths) if name == "significance" else ("<", "{:.2g}".format)
+        text = table[name].map(form).where(table[name].notna(), "-").astype(str)
         marked[name] = text.where(table[_BASES[name]] != BOUND, mark + text)
     return table.assign(**marked).filter(columns).dropna(axis=1, how="all")
 
