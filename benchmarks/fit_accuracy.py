@@ -16,6 +16,7 @@ from nucalib.study.batches import run_batch
 from nucalib.study.bayes_method import bayes_method
 from nucalib.study.fit_models import RealData
 from nucalib.study.fit_query import FitQuery
+from nucalib.study.fit_significance import source_tests
 from nucalib.study.observatory import configured_observatory
 from nucalib.study.scenarios import Scenario
 from nucalib.study.skies import scenario_skies
@@ -27,7 +28,8 @@ def uniformity_rows(query: FitQuery) -> list[dict]:
     data, rng, rows = RealData.of(query, query.study_config()), np.random.default_rng(0), []
     for name, sines, count in (("north", (HORIZON, 1), 300), ("south", (-1, HORIZON), 100)):
         places = rng.uniform(0, 2 * np.pi, count), np.arcsin(rng.uniform(*sines, count))
-        p_values = [data.p_value(Source("a", *at), query).p_value for at in np.transpose(places)]
+        tests = (source_tests(data, [Source("a", *at)], query) for at in np.transpose(places))
+        p_values = [test.columns["p_value"].item() for test in tests]
         p = kstest(p_values, "uniform").pvalue
         rows.append(row(f"fit_p_values_{name}", np.nan, f"uniform (KS p {p:.2f})", p > 0.01))
     return rows
@@ -45,7 +47,7 @@ def coverage_rows(query: FitQuery) -> list[dict]:
     for dec in (0.0, 40.0, -40.0):
         table = fits(query, Scenario("prior", dec, 0.1, max_excess_events=5000), 300)
         for name in ("n", "gamma"):
-            rate = binomial_rate(table[f"bayes_{name}_below"].between(0.05, 0.95).sum(), len(table))
+            rate = binomial_rate(int(table[f"bayes_{name}_covered_90"].sum()), len(table))
             target = f"90% ({rate.value:.1%}; {(~table['bayes_converged']).sum()} flagged)"
             rows.append(
                 row(f"fit_coverage_{name}_{dec:g}", np.nan, target, rate.lo < 0.9 < rate.hi)
@@ -58,7 +60,7 @@ def soft_source_row() -> dict:
         release = unpacked_release(Path(scratch))
         fill_ten_seasons(release)
         scenario = Scenario("injected", -0.01, 0.0038, 50.0, 3.2)
-        mean = fits(FitQuery(data=release), scenario, 100)["bayes_n_mean"].mean()
+        mean = fits(FitQuery(data=release), scenario, 100)["bayes_n_median"].mean()
     return row("fit_like_ngc_1068", np.nan, f"50 events to 30% ({mean:.1f})", abs(mean - 50) < 15)
 
 

@@ -12,7 +12,9 @@ from nucalib import __version__
 from nucalib.errors import InputError
 from nucalib.files import written_whole
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+# Version 2 added columns and made a study's intervals highest-density ones; both read alike.
+READABLE_VERSIONS = (1, 2)
 
 
 def stamp(config: Mapping[str, Any]) -> dict[str, Any]:
@@ -62,8 +64,10 @@ def write_rows(table: pd.DataFrame, path: Path, config: Mapping[str, Any]) -> No
 def read_rows(path: Path) -> pd.DataFrame:
     """Read what `write_rows` wrote. `attrs["config"]` is the config that made it."""
     dataset = xr.load_dataset(path, engine="netcdf4")
-    if dataset.attrs.get("format_version") != FORMAT_VERSION:
-        raise InputError(f"{path} is not in format {FORMAT_VERSION}; it may need a newer nucalib.")
+    if dataset.attrs.get("format_version") not in READABLE_VERSIONS:
+        raise InputError(
+            f"{path} is in no format that this nucalib reads; it may need a newer one."
+        )
     table = pd.DataFrame({name: column.to_numpy() for name, column in dataset.items()})
     table.attrs["config"] = json.loads(dataset.attrs["config"])
     return table

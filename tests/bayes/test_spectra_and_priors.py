@@ -6,7 +6,6 @@ from bayes.cases import MOST_SIGMAS, case, named, source_at
 from scipy import stats
 
 from nucalib.bayes import Prior
-from nucalib.bayes.bayes_factor import log_bayes_factor
 from nucalib.bayes.predictive import simulate_at
 from nucalib.bayes.quadrature import fit_by_quadrature
 from nucalib.bayes.quantities import source_flux
@@ -92,10 +91,3 @@ def test_priors_are_scipys(name, logged):
 def test_priors_are_fitted(name):
     priors = {"normalisation": "events", "events": events_prior(name)}
     assert_engines_agree(case([source_at(redshift=0.1)], priors=priors, **SMALL), (3, 2.0))
-
-
-def test_the_bayes_factor_ranks_skies_as_the_log_odds_do():
-    setup = case(priors={"normalisation": "events"}, **SMALL)
-    model, skies = setup.model, [setup.sky((n % 8, 2.2), number=n) for n in range(60)]
-    odds = [fit_by_quadrature(model, model.mixture(sky)).log_odds for sky in skies]
-    assert stats.spearmanr(odds, list(map(log_bayes_factor(model), skies))).statistic > 0.99

@@ -206,8 +206,11 @@ def test_bias_and_coverage_are_of_lists_that_have_sources():
     rows = made_rows(
         "fixed",
         true_n=[10, 10, 10, 0],
-        bayes_n_mean=[7, 8, 12, 0],
-        bayes_n_below=[0.97, 0.8, 0.4, 0],
+        bayes_n_median=[7, 8, 12, 0],
+        bayes_n_covered_50=[0, 0, 1, 1],
+        bayes_n_covered_68=[0, 1, 1, 1],
+        bayes_n_covered_90=[0, 1, 1, 1],
+        bayes_n_covered_95=[1, 1, 1, 1],
         n_sources=[2, 2, 2, 0],
     )
     coverage, bias = total_tables(rows)

@@ -6,6 +6,7 @@ import pytest
 from scipy import stats
 
 from nucalib.study.detection_tables import fixed_alpha_table, power_table, threshold_table
+from nucalib.study.estimate_columns import summary_columns
 from nucalib.study.estimate_tables import bias_table, coverage_table
 
 
@@ -110,12 +111,19 @@ def test_a_fixed_alpha_is_compared_in_log_odds():
     assert table[["n_injected", "rate"]].to_numpy().tolist() == [[0, 0.25], [14, 1]]
 
 
-def test_coverage_of_central_intervals():
-    below = [0.0, 0.03, 0.1, 0.2, 0.5, 0.74, 0.83, 0.94, 0.97, 1.0]
+def test_coverage_is_of_highest_density_intervals():
+    # The shortest interval of an exponential starts at 0, and ends at 0.69, 1.14, 2.30 and 3.00.
+    draws = -np.log(1 - (np.arange(10_000) + 0.5) / 10_000)
+
+    def columns(*truths):
+        rows = pd.DataFrame([summary_columns("bayes_n", draws, truth) for truth in truths])
+        return {name: column.to_numpy() for name, column in rows.items()}
+
+    from_prior = columns(9, 2.5, 1.2, 0.8, 0.01, 0.6, 1.1, 2.2, 2.9, 3.1)
     skies = pd.concat(
         [
-            fits("prior", np.zeros(10), n_injected=np.nan, flagged=[0, 4], bayes_n_below=below),
-            fits("injected", np.zeros(2), n_injected=5.0, bayes_n_below=[0.5, 0.99]),
+            fits("prior", np.zeros(10), n_injected=np.nan, flagged=[0, 4], **from_prior),
+            fits("injected", np.zeros(2), n_injected=5.0, **columns(0.001, 5)),
             background(),
         ]
     )
@@ -127,7 +135,7 @@ def test_coverage_of_central_intervals():
 
 
 def test_bias_and_its_error():
-    skies = fits("injected", np.zeros(3), n_injected=5.0, bayes_n_mean=[4, 6, 11], true_n=5.0)
+    skies = fits("injected", np.zeros(3), n_injected=5.0, bayes_n_median=[4, 6, 11], true_n=5.0)
     row = bias_table(pd.concat([skies, background()]), ["n"]).squeeze()
     assert row["n_trials"] == 3
     expected = [2, np.sqrt(13 / 3), np.sqrt(38 / 3)]

@@ -229,15 +229,20 @@ class Limits:
         return {}
 
 
-def _fixed_spectrum(fit: Fit, number: int) -> Spectrum | None:
-    """A source's own spectrum, in the sky's frame, if it has one for which to state a limit."""
-    component, spectrum = fit.model.components[number], fit.model.sky.source_spectrum
-    emission = component.emission
-    assert emission is not None
-    if emission.free and not isinstance(spectrum, TabulatedSpectrum):
-        return None
-    fixed = emission.fixed_at(np.median(fit.theta[:, component.shape], axis=0))
+def spectrum_at(model: Model, source: int, theta: FloatArray) -> Spectrum:
+    """Return a source's spectrum in the sky's own frame, with its parameters from one `theta`."""
+    component, spectrum = model.components[source], model.sky.source_spectrum
+    assert component.emission is not None
+    fixed = component.emission.fixed_at(theta[list(component.shape)])
     return spectrum.with_values({name: getattr(fixed, name) for name in spectrum.parameters})
+
+
+def _fixed_spectrum(fit: Fit, number: int) -> Spectrum | None:
+    """A source's own spectrum, if it has one for which to state a limit."""
+    is_table = isinstance(fit.model.sky.source_spectrum, TabulatedSpectrum)
+    if len(fit.model.components[number].shape) and not is_table:
+        return None
+    return spectrum_at(fit.model, number, np.median(fit.theta, axis=0))
 
 
 def _stratified(theta: FloatArray, counts: FloatArray, group: Group) -> FloatArray:

@@ -43,11 +43,14 @@ def calibration_chapter(
         caption = "The fraction of injected sources that pass each calibrated threshold."
         body.append(picture("power", figures.power_curves(power), caption))
     if (coverage["truth"] == "prior").any():
-        caption = "Coverage of central credible intervals with truths drawn from the prior."
+        caption = "Coverage of highest-density intervals with truths drawn from the prior."
         body.append(picture("coverage_prior", figures.prior_coverage(coverage), caption))
     if (coverage["truth"] == "fixed").any():
         source = f"a fixed source of index {config.calibration.injected.index:g}"
-        caption = f"Coverage for {source}. The prior pulls weak sources, so there is no pass mark."
+        caption = (
+            f"Coverage of the intervals and the limit that `nucalib fit` prints, for {source}. "
+            "A stated prior pulls weak sources; limits always come from a flat one."
+        )
         body.append(picture("coverage_fixed", figures.fixed_coverage(coverage), caption))
         body.append(picture("bias", figures.fixed_bias(tables["bias"]), f"Bias for {source}."))
     return Chapter(

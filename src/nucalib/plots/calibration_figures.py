@@ -21,6 +21,7 @@ PARAMETER_LABELS = {
     "log10_break_energy": r"$\log_{10} E_\mathrm{break}$",
     "curvature": r"$\beta$",
     "parameter": "parameter",
+    "upper_limit": "upper limit",
 }
 _BAYES = METHOD_COLOURS["bayes"]
 _MARKERS = "os^Dv<>"
@@ -124,7 +125,7 @@ def fixed_coverage(coverage: pd.DataFrame, level: float = 0.9) -> Figure:
         below=rows["coverage"] - rows["coverage_lo"],
         above=rows["coverage_hi"] - rows["coverage"],
     )
-    label = f"coverage of {level:.0%} intervals"
+    label = f"coverage at {level:.0%}"
     return _parameter_panels(rows, "injected events", label, level, shared=True)
 
 
@@ -133,7 +134,7 @@ def fixed_bias(bias: pd.DataFrame) -> Figure:
     rows = bias[bias["truth"] == "fixed"]
     error = 1.96 * rows["bias_error"]
     rows = rows.assign(x=rows["n_injected"], y=rows["bias"], below=error, above=error)
-    return _parameter_panels(rows, "injected events", "posterior mean − truth", 0, shared=False)
+    return _parameter_panels(rows, "injected events", "posterior median − truth", 0, shared=False)
 
 
 def _parameter_panels(

@@ -6,6 +6,7 @@ from scipy.stats import binomtest
 from nucalib.calibration import Rate, binomial_rate
 from nucalib.plots.calibration_figures import by_position
 from nucalib.plots.wording import counted, listed, percent, probability
+from nucalib.study.estimate_columns import LIMIT
 
 _NAMES = {"n": "n̄", "log10_luminosity": "L", "gamma": "γ", "gamma_above": "γ above the break"}
 QUOTED_LEVEL = 0.9
@@ -71,14 +72,16 @@ def coverage_findings(coverage: pd.DataFrame) -> list[str]:
             f"{listed(quoted)}. Over all levels, coverage {verdict} the nominal "
             f"(p = {min(p_value, 1):.2g}, corrected for {len(pooled)} comparisons)."
         )
-    if len(fixed):
-        worst = fixed[fixed["level"] == QUOTED_LEVEL].sort_values("coverage").iloc[:1]
+    fixed = fixed[fixed["level"] == QUOTED_LEVEL]
+    for is_limit, rows in fixed.groupby(fixed["parameter"] == LIMIT):
+        worst = rows.sort_values("coverage").iloc[:1]
         ((place, _),), row = by_position(worst), worst.iloc[0]
+        kind = "upper limit" if is_limit else "interval"
+        subject = "the flux" if is_limit else parameter_name(row["parameter"])
         findings.append(
-            f"At a fixed truth, credible intervals need not cover at their level. The lowest "
-            f"coverage of a {QUOTED_LEVEL:.0%} interval is "
-            f"{counted(binomial_rate(row['n_covered'], row['n_trials']))}, for "
-            f"{parameter_name(row['parameter'])} with {row['n_injected']:g} events at {place}."
+            f"At a fixed truth, the lowest coverage of a {QUOTED_LEVEL:.0%} {kind} is "
+            f"{counted(binomial_rate(row['n_covered'], row['n_trials']))}, for {subject} with "
+            f"{row['n_injected']:g} events at {place}."
         )
     return findings
 
@@ -105,7 +108,7 @@ def convergence_findings(fits: pd.DataFrame) -> list[str]:
     flagged, retried = (~fits["bayes_converged"]).sum(), (fits["bayes_attempts"] > 1).sum()
     return [
         f"Of {len(fits):,} Stan fits, {retried:,} needed another try and {flagged:,} still missed "
-        "the bar (ESS > 1000, R̂ < 1.01, no divergence, and agreement with the exact likelihood). "
+        "the criteria (ESS > 1000, R̂ < 1.01, no divergence, and agreement with the exact likelihood). "
         "None was dropped."
     ]
 

@@ -51,13 +51,13 @@ def llh_chapter(
         show(
             "method_bias",
             figures.method_bias_figure(bias),
-            "The mean of the posterior mean or of the best fit, less the truth. Fits with no "
+            "The mean of the posterior median or of the best fit, less the truth. Fits with no "
             "signal events have no index, and are left out of its bias.",
         )
         show(
             "method_coverage",
             figures.method_coverage_figure(coverage),
-            "Coverage at a fixed truth of central credible intervals, and of profile intervals by "
+            "Coverage at a fixed truth of highest-density intervals, and of profile intervals by "
             "Wilks's theorem. Neither is bound to cover a weak source.",
         )
     findings = [*_power_findings(power), *_bias_findings(bias), *_coverage_findings(coverage)]

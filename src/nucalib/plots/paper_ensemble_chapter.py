@@ -170,7 +170,7 @@ def _add_totals(
             f"is off by {row['bias']:+.1f}{error} on average, and its {covers}."
         )
     caption = (
-        "Coverage of central intervals of the total n̄, and its bias, with 95% intervals. Coverage "
+        "Coverage of credible intervals of the total n̄, and its bias, with 95% intervals. Coverage "
         "must follow the diagonal with truths from the prior; at a fixed truth it need not."
     )
     chapter.body.append(picture("joint_total", figures.total_figure(coverage, bias), caption))

@@ -103,7 +103,7 @@ def total_figure(coverage: pd.DataFrame, bias: pd.DataFrame) -> Figure:
             marker, colour = _MARKERS[row["case"]], CASE_COLOURS[row["case"]]
             axes.errorbar(x, row["bias"], 1.96 * row["bias_error"], fmt=marker, ms=4, color=colour)
         axes.set(title=TRUTHS["fixed"], xticks=[], xlim=(-0.7, len(fixed) - 0.3))
-        axes.set_ylabel("posterior mean − truth (events)")
+        axes.set_ylabel("posterior median − truth (events)")
     figure.legend(handles=list(map(_case_handle, cases)), loc="outside upper center", ncols=4)
     sns.despine(figure)
     return figure

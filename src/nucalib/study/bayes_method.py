@@ -1,17 +1,16 @@
 """The Stan fit of a replicate, as columns of its row."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 
-import numpy as np
 from scipy.special import expit
 
-from nucalib.arrays import FloatArray
-from nucalib.bayes import Fit, Model, fit
+from nucalib.bayes import Fit, fit
+from nucalib.study.estimate_columns import estimate_columns
 from nucalib.study.ranks import rank_columns
 from nucalib.study.reliability import association_columns
-from nucalib.study.skies import Replicate, Skies, reported_quantities
+from nucalib.study.skies import Replicate, Skies
 
 
 def bayes_method(
@@ -20,10 +19,13 @@ def bayes_method(
     def method(replicate: Replicate) -> dict[str, float]:
         rng = skies.rng(replicate.number, "bayes")
         result = fit(skies.model, replicate.events, rng, executable, compressed)
-        from_prior = skies.scenario.kind == "prior"
+        from_prior, estimates = skies.scenario.kind == "prior", result
+        if skies.interval_model is not skies.model:
+            estimates = fit(skies.interval_model, replicate.events, rng, executable, odds=False)
         return (
             detection_columns(result)
-            | estimate_columns(skies.model, result.theta, replicate.truth)
+            | estimate_columns(replicate, estimates.mixture, estimates.theta)
+            | {"converged": result.converged and estimates.converged}
             | association_columns(result, binned=from_prior)
             | (rank_columns(result, replicate.theta) if from_prior else {})
         )
@@ -36,25 +38,8 @@ def detection_columns(result: Fit) -> dict[str, float]:
     return {
         "statistic": log_odds,
         "p_detect": float(expit(log_odds)),
-        "converged": result.diagnostics.converged,
+        "converged": result.converged,
         **asdict(result.diagnostics),
         "attempts": result.attempts,
         "kept_events": result.kept_events,
     }
-
-
-def estimate_columns(
-    model: Model, theta: FloatArray, truth: Mapping[str, float]
-) -> dict[str, float]:
-    columns: dict[str, float] = {}
-    for name, draws in reported_quantities(model, theta).items():
-        columns |= summary_columns(name, draws, truth[name])
-    return columns
-
-
-def summary_columns(name: str, draws: FloatArray, truth: float) -> dict[str, float]:
-    """`*_below` is the posterior probability below the truth, which gives coverage at any level."""
-    low, high = np.quantile(draws, [0.05, 0.95])
-    below = np.nan if np.isnan(truth) else np.mean(draws < truth)
-    summary = {"mean": draws.mean(), "sd": draws.std(), "lo": low, "hi": high, "below": below}
-    return {f"{name}_{key}": float(value) for key, value in summary.items()}

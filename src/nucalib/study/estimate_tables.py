@@ -8,37 +8,37 @@ import pandas as pd
 
 from nucalib.calibration import mean_with_error
 from nucalib.study.detection_tables import by_scenario, rate_columns, scenario_labels
+from nucalib.study.estimate_columns import LEVELS, LIMIT, covered
 
 PARAMETERS = (
     *("n", "log10_luminosity", "gamma"),
     *("gamma_above", "log10_cutoff_energy", "log10_break_energy", "curvature", "parameter"),
 )
-LEVELS = (0.5, 0.68, 0.9, 0.95)
 _LABELS = ["scenario", "truth", "dec_deg", "redshift", "simulator", "n_injected", "parameter"]
 
 
 def estimated(fits: pd.DataFrame, parameters: Sequence[str] = PARAMETERS) -> list[str]:
     """Those of the parameters that these fits had."""
-    return [name for name in parameters if {f"bayes_{name}_below", f"bayes_{name}_mean"} & {*fits}]
+    return [name for name in parameters if any(c.startswith(f"bayes_{name}_") for c in fits)]
 
 
-def coverage_table(fits: pd.DataFrame, parameters: Sequence[str] = PARAMETERS) -> pd.DataFrame:
-    """How often central credible intervals hold the truth.
+def coverage_table(
+    fits: pd.DataFrame, parameters: Sequence[str] = (*PARAMETERS, LIMIT)
+) -> pd.DataFrame:
+    """How often highest-density intervals, and upper limits, hold the truth.
 
-    They must do so at their level when the truth is drawn from the prior. At a fixed truth they
-    need not.
+    Intervals must do so at their level when the truth is drawn from the prior. At a fixed truth
+    they need not, if the prior on the strength is a stated one.
     """
     rows = [
         labels
         | {"level": level}
         | rate_columns(
-            "coverage",
-            "n_covered",
-            abs(skies[f"bayes_{parameter}_below"].to_numpy() - 0.5) <= level / 2,
-            skies["bayes_converged"].to_numpy(bool),
+            "coverage", "n_covered", hits.to_numpy(), skies["bayes_converged"].to_numpy(bool)
         )
         for labels, skies, parameter in _by_parameter(fits, parameters)
         for level in LEVELS
+        if (hits := covered(skies, parameter, level)) is not None
     ]
     rate = ["n_trials", "n_covered", "coverage", "coverage_lo", "coverage_hi", "n_flagged"]
     both_ways = ["coverage_if_flagged_no", "coverage_if_flagged_yes"]
@@ -46,10 +46,10 @@ def coverage_table(fits: pd.DataFrame, parameters: Sequence[str] = PARAMETERS) -
 
 
 def bias_table(fits: pd.DataFrame, parameters: Sequence[str] = PARAMETERS) -> pd.DataFrame:
-    """The mean of (posterior mean − truth), its standard error, and the root-mean-square error."""
+    """The mean of (posterior median − truth), its error, and the root-mean-square error."""
     rows = []
     for labels, skies, parameter in _by_parameter(fits, parameters):
-        error = (skies[f"bayes_{parameter}_mean"] - skies[f"true_{parameter}"]).to_numpy()
+        error = (skies[f"bayes_{parameter}_median"] - skies[f"true_{parameter}"]).to_numpy()
         rows.append([*(labels[key] for key in _LABELS), error.size, *mean_with_error(error)])
         rows[-1].append(np.sqrt(np.mean(error**2)))
     return pd.DataFrame(rows, columns=[*_LABELS, "n_trials", "bias", "bias_error", "rms_error"])

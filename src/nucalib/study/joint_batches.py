@@ -19,7 +19,8 @@ from nucalib.config import Config
 from nucalib.simulate import stream
 from nucalib.sky.catalogue import Entry
 from nucalib.study.batches import cpu_seconds
-from nucalib.study.bayes_method import detection_columns, summary_columns
+from nucalib.study.bayes_method import detection_columns
+from nucalib.study.estimate_columns import summary_columns
 from nucalib.study.joint_models import with_truths
 from nucalib.study.joint_scenarios import JointScenario
 from nucalib.study.joint_skies import JointSkies, scenario_config
@@ -71,7 +72,11 @@ def _fitted_rows(skies: JointSkies, number: int, executable: Path) -> list[dict[
     rng = stream(skies.config.seed, skies.scenario.name, number, "bayes")
     result, events = fit(skies.model, replicate.events, rng, executable), replicate.events
     counts = source_quantities(result.model, result.theta)["n"]
-    total = counts.sum(axis=1)
+    total, estimates = counts.sum(axis=1), result
+    if skies.interval_model is not skies.model:
+        estimates = fit(skies.interval_model, events, rng, executable, odds=False)
+        counts = source_quantities(estimates.model, estimates.theta)["n"]
+    converged = result.converged and estimates.converged
 
     def row(draws: FloatArray, truth: float, log_odds: float, own: BoolArray) -> dict[str, Any]:
         energies = events.log_energy_reco[own]
@@ -79,17 +84,19 @@ def _fitted_rows(skies: JointSkies, number: int, executable: Path) -> list[dict[
             "n_signal": energies.size,
             "top_log_energy": energies.max() if energies.size else np.nan,
             **_estimate_columns(draws, truth, log_odds),
-            "bayes_converged": result.diagnostics.converged,
+            "bayes_converged": converged,
         }
 
     whole = {
         "source": WHOLE_LIST,
         "name": "",
         "n_events": len(events),
-        **row(total, replicate.true_n.sum(), result.log_odds.max(), events.component >= 0),
+        **{f"bayes_{name}": value for name, value in detection_columns(result).items()},
+        **row(
+            counts.sum(axis=1), replicate.true_n.sum(), result.log_odds.max(), events.component >= 0
+        ),
         # Half a draw on each side keeps the odds finite.
         "bayes_total_log_odds": logit((np.sum(total >= 1) + 0.5) / (total.size + 1)),
-        **{f"bayes_{name}": value for name, value in detection_columns(result).items()},
     }
     if replicate.theta is not None:
         whole |= rank_columns(result, replicate.theta)

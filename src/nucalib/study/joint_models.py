@@ -31,9 +31,15 @@ def joint_selection(config: Config, entries: Sequence[Entry]) -> Selection:
 
 
 def joint_model(
-    config: Config, observatory: Observatory, entries: Sequence[Entry], case: Case
+    config: Config,
+    observatory: Observatory,
+    entries: Sequence[Entry],
+    case: Case,
+    for_intervals: bool = False,
 ) -> Model:
     priors = Priors.from_config(config.priors)
+    if for_intervals:
+        priors = priors.for_intervals(case)
     own = None
     if case == "informed":
         own = [_informed(config, observatory, priors, entry) for entry in entries]

@@ -49,6 +49,14 @@ class JointSkies:
     def model(self) -> Model:
         return joint_model(self.config, self.observatory, self.entries, self.scenario.case)
 
+    @cached_property
+    def interval_model(self) -> Model:
+        """What estimates of fixed sources come from; see `Priors.for_intervals`."""
+        case, is_flat = self.scenario.case, self.config.priors.intervals == "flat"
+        if not (is_flat and self.scenario.kind == "fixed" and case in ("independent", "shared")):
+            return self.model
+        return joint_model(self.config, self.observatory, self.entries, case, for_intervals=True)
+
     def replicate(self, number: int) -> JointReplicate:
         kind, config = self.scenario.kind, self.config
         if kind == "prior":

@@ -11,10 +11,11 @@ from nucalib.calibration import binomial_rate, mean_with_error, trials_needed
 from nucalib.calibration.comparison import power_difference
 from nucalib.simulate import stream
 from nucalib.study.detection_tables import scenario_labels
-from nucalib.study.estimate_tables import LEVELS, estimated
+from nucalib.study.estimate_columns import LEVELS, covered
+from nucalib.study.estimate_tables import estimated
 
 STATISTICS = ["bayes_statistic", "llh_statistic"]
-_ESTIMATES = {"bayes": "bayes_{}_mean", "llh": "llh_{}"}
+_ESTIMATES = {"bayes": "bayes_{}_median", "llh": "llh_{}"}
 _PARAMETERS = ("n", "gamma")
 _LABELS = ["scenario", "dec_deg", "redshift", "simulator", "n_injected"]
 _POWER_NAMES = {
@@ -55,7 +56,7 @@ def power_difference_table(
 
 
 def method_bias_table(fits: pd.DataFrame) -> pd.DataFrame:
-    """Posterior mean or best fit, less a fixed truth. A fit with ns = 0 has no γ to count."""
+    """Posterior median or best fit, less a fixed truth. A fit with ns = 0 has no γ to count."""
     rows = []
     for _, skies in fits[fits["kind"] == "injected"].groupby("scenario", sort=False):
         labels = [skies[key].iloc[0] for key in _LABELS]
@@ -72,18 +73,19 @@ def method_bias_table(fits: pd.DataFrame) -> pd.DataFrame:
 
 
 def method_coverage_table(fits: pd.DataFrame) -> pd.DataFrame:
-    """How often central credible intervals and Wilks's profile intervals hold the truth."""
+    """How often highest-density intervals and Wilks's profile intervals hold the truth."""
     rows = []
     for _, skies in fits[fits["kind"] != "background"].groupby("scenario", sort=False):
         labels = [skies[key].iloc[0] for key in _LABELS]
         labels.append("prior" if skies["kind"].iloc[0] == "prior" else "fixed")
         for parameter in estimated(fits, _PARAMETERS):
             for level in LEVELS:
-                covered = {
-                    "bayes": abs(skies[f"bayes_{parameter}_below"] - 0.5) <= level / 2,
+                by_method = {
+                    "bayes": covered(skies, parameter, level),
                     "llh": skies[f"llh_{parameter}_drop"] <= chdtri(1, 1 - level),
                 }
-                for method, hits in covered.items():
+                for method, hits in by_method.items():
+                    assert hits is not None
                     rate = binomial_rate(int(hits.sum()), len(hits))
                     found = rate.trials, rate.count, rate.value, rate.lo, rate.hi
                     rows.append([*labels, method, parameter, level, *found])

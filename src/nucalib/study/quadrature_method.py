@@ -10,7 +10,7 @@ from nucalib.bayes import Fit, fit
 from nucalib.bayes.diagnostics import LEAST_ESS
 from nucalib.bayes.quadrature import QuadratureFit, fit_by_quadrature
 from nucalib.errors import InputError
-from nucalib.study.bayes_method import estimate_columns
+from nucalib.study.estimate_columns import estimate_columns
 from nucalib.study.skies import Replicate, Skies
 
 # Stan fits the first few replicates of every scenario too, and one in every thousand after them.
@@ -32,8 +32,13 @@ def quadrature_method(skies: Skies, executable: Path) -> Callable[[Replicate], d
             "stan_checked": False,
         }
         if skies.scenario.kind in ("injected", "prior"):
-            draws = result.draws(skies.rng(number, "quadrature"), _DRAWS)
-            columns |= estimate_columns(model, draws, replicate.truth)
+            estimates, mixture = result, replicate.mixture
+            if skies.interval_model is not model:
+                mixture = skies.interval_model.mixture(replicate.events)
+                estimates = fit_by_quadrature(skies.interval_model, mixture)
+            draws = estimates.draws(skies.rng(number, "quadrature"), _DRAWS)
+            columns |= estimate_columns(replicate, mixture, draws)
+            columns["converged"] = result.settled and estimates.settled
         if number < _FIRST_CHECKED or number % _CHECKED_EVERY == 0:
             sampled = fit(model, replicate.events, skies.rng(number, "bayes"), executable)
             columns["stan_checked"] = sampled.diagnostics.converged

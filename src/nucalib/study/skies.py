@@ -10,7 +10,6 @@ from nucalib.bayes import Model, Priors, build_model
 from nucalib.bayes.mixture import Mixture
 from nucalib.bayes.quantities import source_quantities
 from nucalib.config import Config
-from nucalib.config.physics import PriorsConfig
 from nucalib.detector import Detector
 from nucalib.detector.likelihoods import LikelihoodName
 from nucalib.errors import InputError
@@ -53,13 +52,21 @@ class Replicate:
 
 @dataclass(frozen=True, eq=False)
 class Skies:
-    """Draws a scenario's replicates from `world`. `model` is what the fit assumes of them."""
+    """Draws a scenario's replicates from `world`. `model` is what the fit assumes of them.
+
+    Estimates come from `interval_model`, which differs if `priors.intervals` is `flat`.
+    """
 
     config: Config
     observatory: Observatory
     scenario: Scenario
     model: Model
     world: World
+    interval_model: Model
+
+    @property
+    def checks_estimates(self) -> bool:
+        return _checks_estimates(self.scenario)
 
     def rng(self, number: int, purpose: str) -> np.random.Generator:
         return stream(self.config.seed, self.scenario.content, number, purpose)
@@ -146,13 +153,22 @@ def scenario_skies(config: Config, observatory: Observatory, scenario: Scenario)
         mend = "the checks simulate theirs at the first of calibration.positions"
         detector.site.require_sight("The source", sources[0].dec, mend)
 
-    def model_of(detector: Detector, priors: PriorsConfig, likelihood: LikelihoodName) -> Model:
-        setting = detector, sky, selection, sources, Priors.from_config(priors)
-        return build_model(*setting, likelihood=likelihood, measured=measured)
+    def model_of(detector: Detector, priors: Priors, likelihood: LikelihoodName) -> Model:
+        return build_model(
+            detector, sky, selection, sources, priors, likelihood=likelihood, measured=measured
+        )
 
     truthful: LikelihoodName = "table" if variant.simulator == "detector" else "rayleigh"
-    world = World(model_of(detector, config.priors, truthful), variant)
+    world = World(model_of(detector, Priors.from_config(config.priors), truthful), variant)
     if variant.table_sample:
         detector = with_sampled_tables(detector, variant.table_sample, stream(config.seed, "table"))
-    model = model_of(detector, config.priors.changed(variant.priors), variant.likelihood)
-    return Skies(config, observatory, scenario, model, world)
+    priors = Priors.from_config(config.priors.changed(variant.priors))
+    model = interval_model = model_of(detector, priors, variant.likelihood)
+    if _checks_estimates(scenario) and priors.for_intervals() is not priors:
+        interval_model = model_of(detector, priors.for_intervals(), variant.likelihood)
+    return Skies(config, observatory, scenario, model, world, interval_model)
+
+
+def _checks_estimates(scenario: Scenario) -> bool:
+    """A fixed source checks what users are told. Truths from the prior check the inference."""
+    return scenario.kind == "injected" and scenario.variant is None

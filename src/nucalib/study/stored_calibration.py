@@ -16,7 +16,7 @@ from nucalib.bayes.conditions import Conditions, differing_conditions, fit_condi
 from nucalib.calibration.importance import LEAST_EFFECTIVE_TRIALS, WeightedTail
 from nucalib.errors import InputError
 from nucalib.files import written_whole
-from nucalib.provenance import FORMAT_VERSION, netcdf_stamp
+from nucalib.provenance import READABLE_VERSIONS, netcdf_stamp
 
 
 @dataclass(frozen=True)
@@ -108,6 +108,6 @@ def _read_tree(path: Path, group: str, expected: str) -> xr.DataTree:
         tree = xr.load_datatree(path, engine="netcdf4")
     except OSError:
         raise InputError(f"{path} can't be read as netCDF; name {expected}.") from None
-    if group not in tree.children or tree.attrs.get("format_version") != FORMAT_VERSION:
-        raise InputError(f"{path} is not {expected} in format {FORMAT_VERSION}.")
+    if group not in tree.children or tree.attrs.get("format_version") not in READABLE_VERSIONS:
+        raise InputError(f"{path} is not {expected}, or needs a newer nucalib.")
     return tree

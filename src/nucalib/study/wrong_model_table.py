@@ -9,6 +9,7 @@ from scipy.special import logit
 from nucalib.calibration import TooFewTrials, detection_threshold
 from nucalib.config.checks import REFERENCE
 from nucalib.study.detection_tables import rate_columns
+from nucalib.study.estimate_columns import covered
 from nucalib.study.estimate_tables import estimated
 
 LEVEL = 0.9
@@ -38,8 +39,8 @@ def wrong_model_table(fits: pd.DataFrame, target_rate: float, alpha: float) -> p
             if not np.isnan(threshold)
         }
         for parameter in estimated(prior, ("n", "log10_luminosity", "gamma")):
-            inside = abs(prior[f"bayes_{parameter}_below"] - 0.5) <= LEVEL / 2
-            measures[f"coverage_{parameter}"] = prior, inside
+            if (inside := covered(prior, parameter, LEVEL)) is not None:
+                measures[f"coverage_{parameter}"] = prior, inside
         labels = {"variant": variant, "simulator": skies["simulator"].iloc[0]}
         rows += [
             labels
