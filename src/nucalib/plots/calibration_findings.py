@@ -108,8 +108,8 @@ def convergence_findings(fits: pd.DataFrame) -> list[str]:
     flagged, retried = (~fits["bayes_converged"]).sum(), (fits["bayes_attempts"] > 1).sum()
     return [
         f"Of {len(fits):,} Stan fits, {retried:,} needed another try and {flagged:,} still missed "
-        "the criteria (ESS > 1000, R̂ < 1.01, no divergence, and agreement with the exact likelihood). "
-        "None was dropped."
+        "the criteria (ESS > 1000, R̂ < 1.01, no divergence, and agreement with the exact "
+        "likelihood). None was dropped."
     ]
 
 

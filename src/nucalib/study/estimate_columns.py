@@ -19,7 +19,8 @@ def estimate_columns(replicate: Replicate, mixture: Mixture, theta: FloatArray) 
     An injected source also gets the 90% limit for its own spectrum.
     """
     skies, truth = replicate.skies, replicate.truth
-    model, columns = skies.interval_model, {}
+    model = skies.interval_model
+    columns: dict[str, float] = {}
     for name, draws in reported_quantities(model, theta).items():
         columns |= summary_columns(name, draws, truth[name])
     if skies.checks_estimates:

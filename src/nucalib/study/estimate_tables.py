@@ -19,7 +19,7 @@ _LABELS = ["scenario", "truth", "dec_deg", "redshift", "simulator", "n_injected"
 
 def estimated(fits: pd.DataFrame, parameters: Sequence[str] = PARAMETERS) -> list[str]:
     """Those of the parameters that these fits had."""
-    return [name for name in parameters if any(c.startswith(f"bayes_{name}_") for c in fits)]
+    return [name for name in parameters if fits.columns.str.startswith(f"bayes_{name}_").any()]
 
 
 def coverage_table(
