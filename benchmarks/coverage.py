@@ -5,7 +5,6 @@ It is analysed as the command would: the background is estimated anew, and Stan 
 """
 
 import math
-import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,11 +12,11 @@ import numpy as np
 import pandas as pd
 
 from benchmarks._measure import row, timed
+from benchmarks._real_skies import real_data, scramble_with
 from nucalib.bayes import fit
 from nucalib.bayes.limits import upper_limits
 from nucalib.bayes.summary import source_summary
 from nucalib.calibration.tails import NullDistribution
-from nucalib.detector import Events
 from nucalib.frequentist import Injection, Sample, SignalTrials, unit_flux
 from nucalib.frequentist.search import WHOLE_SKY
 from nucalib.provenance import write_csv
@@ -27,7 +26,6 @@ from nucalib.simulate.scramble import scramble_keys
 from nucalib.sky import Source
 from nucalib.sky.emission import FLUX_ENERGY
 from nucalib.study.fit_models import RealData
-from nucalib.study.fit_query import FitQuery
 
 OUTPUT = Path(__file__).parent.parent / "results/coverage.csv"
 DECLINATIONS, INDICES = (-40, 0, 40), (2.0, 2.5, 3.2)
@@ -53,11 +51,10 @@ def covered(
     data: RealData, source: Source, index: float, flux: float, rng: np.random.Generator
 ) -> dict[str, float]:
     """Whether one sky's intervals and limit hold a source with this `flux` at 1 TeV."""
-    detector, real = data.real_sky.detector, data.real_sky.events
+    detector = data.real_sky.detector
     cell_flux = flux * unit_flux(detector.log_energy_edges, index)
     signal = SourceSimulator(detector, WHOLE_SKY, "detector").poisson_signal(rng, source, cell_flux)
-    scrambled = replace(real, ra=rng.uniform(0, 2 * np.pi, len(real)))
-    sky = RealSky.of(detector, Events.concatenate([scrambled, signal]))
+    sky = RealSky.of(detector, scramble_with(rng, data.real_sky.events, signal))
     model, events = replace(data, real_sky=sky).region([source], for_intervals=True)
     result = fit(model, events, rng, odds=False)
     limits = upper_limits(result, indices=[index])
@@ -78,8 +75,7 @@ def covered(
 
 def coverage_grid(skies: int = SKIES) -> pd.DataFrame:
     """A row for each truth, with the means over its skies of what `covered` returns."""
-    query = FitQuery(data=Path(os.environ["NUCALIB_TEST_DATA"]) / "icecube_14year_partial.zip")
-    data, rows = RealData.of(query, query.study_config()), []
+    data, rows = real_data(), []
     for dec in DECLINATIONS:
         source = Source(f"δ = {dec}°", math.pi, math.radians(dec))
         for index, (low, high) in flux_ranges(data, source).items():

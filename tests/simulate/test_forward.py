@@ -235,10 +235,29 @@ def test_empty_impossible_and_huge_skies(detector, kind):
     assert len(simulator.poisson_signal(rng, SOURCE, 0 * FLUX)) == 0
     with pytest.raises(InputError, match="Almost no event of blazar"):
         simulator.fixed_signal(rng, SOURCE, FLUX, 5000)
+    assert len(simulator.poisson_signal(rng, SOURCE, 1e9 * FLUX)) == 0
     with pytest.raises(InputError, match="the limit is 30,000,000"):
-        simulator.poisson_signal(rng, SOURCE, 1e9 * FLUX)
+        replace(simulator, selection=Selection(REGIONS["pole"])).poisson_signal(
+            rng, SOURCE, 1e9 * FLUX
+        )
     with pytest.raises(InputError, match="the limit is 30,000,000"):
         simulator.background(rng, Backgrounds(1e3, 2.5, 0.0))
+
+
+@each_kind
+def test_a_cut_before_the_draw_is_the_cut_after_it(detector, kind):
+    region, cut = REGIONS["large"], 3.82
+    before, after = (
+        Simulator(detector, Selection(region, own), kind, SKY).poisson_signal(
+            stream(12, int(own)), SOURCE, FLUX
+        )
+        for own in (cut, 0.0)
+    )
+    after = after[after.log_energy_reco >= cut]
+    assert len(after) > 1000
+    assert binomtest(len(before), len(before) + len(after)).pvalue > LEAST_P
+    for column in ("log_energy_reco", "log_energy_true", "ang_err", "dec"):
+        assert ks_2samp(getattr(before, column), getattr(after, column)).pvalue > LEAST_P
 
 
 def test_papers_region_with_the_built_in_detector():

@@ -1,7 +1,8 @@
 """The smearing table: the joint distribution of what is reconstructed, given the truth."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -47,6 +48,18 @@ class Smearing:
         row = self.starts[block] + self._boxes.draw(rng, block)
         lower, upper = self.lower.take(row, axis=0), self.upper.take(row, axis=0)
         return np.asarray(lower + (upper - lower) * rng.random((row.size, 3)), float).T
+
+    def above(self, log_energy_min: float) -> tuple[Self, FloatArray]:
+        """Return the table given that log Ê passes a cut, and that chance as [band, energy bin]."""
+        low, high = self.lower[:, ENERGY].astype(float), self.upper[:, ENERGY].astype(float)
+        share = np.clip((high - log_energy_min) / np.maximum(high - low, 1e-30), 0, 1)
+        passing = self.probability * np.where(low >= log_energy_min, 1, share)
+        chance, sizes = np.add.reduceat(passing, self.starts[:-1]), np.diff(self.starts)
+        lower, total = self.lower.copy(), np.repeat(chance, sizes)
+        lower[:, ENERGY] = np.clip(log_energy_min, low, high)
+        # A block in which nothing passes is never drawn from, and stays as it is.
+        probability = np.divide(passing, total, out=self.probability.copy(), where=total > 0)
+        return replace(self, lower=lower, probability=probability), chance[self.block]
 
     @cached_property
     def _boxes(self) -> Categorical:

@@ -8,7 +8,7 @@ import numpy as np
 from nucalib.arrays import FloatArray, IntArray
 from nucalib.detector import Detector, Events, Response, Selection
 from nucalib.errors import InputError
-from nucalib.simulate.reconstruction import SimulatorKind, reconstruct
+from nucalib.simulate.reconstruction import SimulatorKind, above_cut, reconstruct
 from nucalib.simulate.thinning import (
     ATMOSPHERIC,
     DIFFUSE,
@@ -86,12 +86,17 @@ class SourceSimulator:
         return {response: livetimes * (responses == response) for response in responses}
 
     def _detected(self, source: Source, cell_flux: FloatArray) -> FloatArray:
-        """Expected events before any cut, as [response, cell]."""
+        """Expected events that may pass the cut on Ê, in any direction, as [response, cell]."""
         exposure = [
-            livetimes.sum() * response.area.at(np.sin(source.dec))
+            livetimes.sum()
+            * response.area.at(np.sin(source.dec))
+            * self._above_cut(response)[1][response.smearing.band(source.dec)]
             for response, livetimes in self._livetimes.items()
         ]
         return np.asarray(np.array(exposure) * cell_flux)
+
+    def _above_cut(self, response: Response) -> tuple[Response, FloatArray]:
+        return above_cut(self.kind, response, self.selection.log_energy_min)
 
     def _signal(
         self, rng: np.random.Generator, source: Source, counts: IntArray, component: int
@@ -102,7 +107,8 @@ class SourceSimulator:
                 continue
             cell = np.repeat(np.arange(in_cell.size), in_cell)
             band = np.full(cell.size, response.smearing.band(source.dec))
-            log_energy, offset, ang_err = reconstruct(rng, self.kind, response, band, cell)
+            cut = self._above_cut(response)[0]
+            log_energy, offset, ang_err = reconstruct(rng, self.kind, cut, band, cell)
             ra, dec = displaced(source.ra, source.dec, offset, rng.uniform(0, 2 * np.pi, cell.size))
             found = Detections(log_energy, ang_err, ra, dec, np.full(cell.size, component), cell)
             events = self._events(rng, response, found)

@@ -1,0 +1,80 @@
+"""Scrambles of the real events with injected sources, in memory or as a release on disk."""
+
+import math
+import os
+import zipfile
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from nucalib.detector import Detector, Events
+from nucalib.detector.release_writing import write_events
+from nucalib.frequentist import Sample, unit_flux
+from nucalib.frequentist.search import WHOLE_SKY
+from nucalib.simulate import SourceSimulator
+from nucalib.sky import Source
+from nucalib.study.fit_models import RealData
+from nucalib.study.fit_query import FitQuery
+from nucalib.study.llh_query import LlhQuery
+
+
+def fourteen_years() -> Path:
+    return Path(os.environ["NUCALIB_TEST_DATA"]) / "icecube_14year_partial.zip"
+
+
+def real_data(release: Path | None = None) -> RealData:
+    """A release as `nucalib fit` reads it by default."""
+    query = FitQuery(data=release or fourteen_years())
+    return RealData.of(query, query.study_config())
+
+
+def source_at(ra: float, dec: float, name: str = "source") -> Source:
+    """At a position in degrees."""
+    return Source(name, math.radians(ra), math.radians(dec))
+
+
+def signal(
+    rng: np.random.Generator, detector: Detector, source: Source, count: int, index: float = 2.0
+) -> Events:
+    """So many events of a power law, drawn from the smearing tables."""
+    flux = unit_flux(detector.log_energy_edges, index)
+    return SourceSimulator(detector, WHOLE_SKY, "detector").fixed_signal(rng, source, flux, count)
+
+
+def scramble_with(rng: np.random.Generator, real: Events, *signals: Events) -> Events:
+    """The real events at random right ascensions, and the signals' events."""
+    return Events.concatenate([replace(real, ra=rng.uniform(0, 2 * np.pi, len(real))), *signals])
+
+
+def write_catalogue(path: Path, sources: list[Source]) -> Path:
+    rows = (f"{s.name},{math.degrees(s.ra):.9f},{math.degrees(s.dec):.9f}\n" for s in sources)
+    path.write_text("name,ra,dec\n" + "".join(rows))
+    return path
+
+
+def unpack_tables(release: Path, folder: Path) -> Path:
+    """Extract a release's zip, and return the folder that holds its irfs/ and uptime/."""
+    with zipfile.ZipFile(release) as archive:
+        archive.extractall(folder)
+    return next(folder.rglob("irfs")).parent
+
+
+def write_sky(folder: Path, tables: Path, detector: Detector, events: Events) -> Path:
+    """A release with these events, and links to the `tables` of `unpack_tables`."""
+    (folder / "events").mkdir(parents=True)
+    for name in ("irfs", "uptime"):
+        (folder / name).symlink_to(tables / name)
+    for number, name in enumerate(detector.season_names):
+        write_events(events[events.season == number], folder / f"events/{name}_exp.csv")
+    return folder
+
+
+@dataclass(frozen=True, kw_only=True)
+class LlhOf(LlhQuery):
+    """`nucalib llh` on events in memory, which saves an ensemble the writing of each sky."""
+
+    sky: Sample = field(repr=False)
+
+    def sample(self) -> tuple[Sample, dict, str]:
+        return self.sky, {}, ""

@@ -1,0 +1,39 @@
+"""An empty position does not take a neighbour's events for its own."""
+
+import pytest
+
+from benchmarks._real_skies import signal, source_at, write_catalogue
+from nucalib.simulate import stream
+
+BRIGHT, EMPTY = source_at(77.35, 5.7, "bright"), source_at(76.34, 5.0, "empty")
+
+
+@pytest.fixture(scope="module")
+def sky(sky_with, detector):
+    return sky_with(signal(stream(1), detector, BRIGHT, 150))
+
+
+@pytest.mark.parametrize(
+    "words", [["fit"], ["fit", "--joint", "independent"], ["llh"], ["flares"]], ids=" ".join
+)
+def test_a_source_is_tested_beside_its_neighbour(ask, sky, tmp_path, words):
+    catalogue = write_catalogue(tmp_path / "pair.csv", [BRIGHT, EMPTY])
+    answer = ask(*words, "--catalogue", catalogue, "--trials", 200, data=sky)
+    summary = answer["summary"].drop_duplicates("name").set_index("name")
+    assert summary["p_value_alone"]["empty"] < 0.01 < summary["p_value"]["empty"]
+    assert summary["significance"]["bright"] > 5
+    assert summary["neighbours"].tolist() == ["empty", "bright"]
+    assert "Fitted together with bright" in answer.text
+
+
+@pytest.mark.parametrize("command", ["fit", "llh"])
+def test_the_far_tail_of_a_very_bright_source_is_no_source(
+    ask, sky_with, detector, tmp_path, command
+):
+    others = [source_at(77.35, 5.7 + offset, f"at {offset}") for offset in (-4, 4)]
+    catalogue = write_catalogue(tmp_path / "three.csv", [BRIGHT, *others])
+    sky = sky_with(signal(stream(2), detector, BRIGHT, 5000))
+    summary = ask(command, "--catalogue", catalogue, "--trials", 200, data=sky)["summary"]
+    assert summary["significance"][0] > 5
+    assert (summary["p_value"][1:] > 0.01).all()
+    assert (summary["neighbours"][1:] == "bright").all()

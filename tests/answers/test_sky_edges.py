@@ -1,0 +1,61 @@
+"""The poles, and events that cover only a part of the sky."""
+
+import numpy as np
+import pytest
+
+from benchmarks._real_skies import signal, source_at, write_catalogue
+from nucalib.errors import InputError
+from nucalib.simulate import stream
+from nucalib.sky.angles import separation
+
+
+def test_the_pile_up_at_the_south_pole_is_no_source(ask):
+    assert ask("llh", "--scan", 32)["summary"]["ts"].max() < 25
+    row = ask("fit", "--ra", 180, "--dec", -89).row()
+    assert row["p_detect"] < 0.7
+    assert row["p_value"] > 0.01
+
+
+@pytest.mark.parametrize("command", ["fit", "llh"])
+def test_a_pole_gets_a_reason_in_place_of_a_p_value(ask, sky_with, detector, tmp_path, command):
+    poles = [source_at(ra, dec, f"at {ra} {dec}") for dec in (-90, 90) for ra in (0, 200)]
+    catalogue = write_catalogue(tmp_path / "poles.csv", poles)
+    answer = ask(
+        command, "--catalogue", catalogue, data=sky_with(signal(stream(1), detector, poles[2], 60))
+    )
+    assert answer["summary"]["p_value"].isna().all()
+    assert "of a pole, scrambles leave events where they are" in answer.headline
+
+
+@pytest.mark.parametrize("command", ["fit", "llh", "flares"])
+@pytest.mark.parametrize(
+    "kept",
+    [
+        lambda e: separation(*np.radians([77.35, 5.7]), e.ra, e.dec) < np.radians(3),
+        lambda e: e.ra < np.pi,
+        lambda e: (e.ra < np.pi) | (e.season == 0),
+    ],
+    ids=["cone", "half", "half of one season"],
+)
+def test_a_cut_out_is_refused(ask, data, release_of, command, kept):
+    events = data.real_sky.events
+    with pytest.raises(InputError, match="don't cover all right ascensions"):
+        ask(command, "--ra", 77.35, "--dec", 5.7, data=release_of(events[kept(events)]))
+
+
+def test_a_band_of_declinations_gives_the_whole_skys_answer(ask, data, release_of):
+    events, place = data.real_sky.events, ["--ra", 59.6, "--dec", 6.15, "--trials", 0]
+    band = release_of(events[abs(events.dec - np.radians(6)) < np.radians(20)])
+    whole, part = ask("llh", *place).row(), ask("llh", *place, data=band).row()
+    assert part["ts"] == pytest.approx(whole["ts"], rel=0.1)
+
+
+def test_the_fourteen_year_release_is_fitted(ask, test_data):
+    place = ["--ra", 59.6, "--dec", 6.15]
+    ten, fourteen = (
+        ask("fit", *place).row(),
+        ask("fit", *place, data=test_data / "icecube_14year_partial.zip").row(),
+    )
+    assert fourteen["converged"]
+    assert fourteen["n_lo"] < ten["n_median"] < fourteen["n_hi"]
+    assert fourteen["p_value"] < 0.01
