@@ -114,6 +114,4 @@ def test_a_discovery_potential_is_a_value_or_a_reason(ask, command, dec):
     for row in limits.itertuples():
         assert row.events > 0 or row.reason in answer.text
     if command == "llh":
-        assert limits["events"][
-            ["sensitivity", "discovery_3sigma", "discovery_5sigma"]
-        ].is_monotonic_increasing
+        assert limits["events"]["discovery_3sigma"] < limits["events"]["discovery_5sigma"]

@@ -11,7 +11,7 @@ BRIGHT = source_at(77.35, 5.7, "bright")
 
 def empty_positions(size):
     """On a spiral, far from each other and from the bright source."""
-    return [source_at(100 + 137.5 * k % 300, -4 + 70 * k / size, f"e{k}") for k in range(size)]
+    return [source_at(100 + 137.5 * k % 250, -4 + 70 * k / size, f"e{k}") for k in range(size)]
 
 
 @pytest.fixture(scope="module")

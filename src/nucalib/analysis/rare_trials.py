@@ -44,27 +44,31 @@ class RareTrials:
     def p_value(self, observed: float) -> tuple[float, str]:
         """How often scrambles reach `observed`, and whether that is an estimate or a bound."""
         below = float(np.nextafter(observed, -np.inf))
-        tail = self._resolve(lambda tail: min(below, tail.threshold(DEEPEST_RATE)))
-        rate = tail.rate(below)
-        if rate.effective_trials >= LEAST_EFFECTIVE_TRIALS:
-            return rate.value, SAMPLED
-        return tail.bound(below), BOUND
+        for depth in (DEEPEST_RATE, _FAR_RATE):
+            tail = self._resolve(depth, below)
+            if (rate := tail.rate(below)).effective_trials >= LEAST_EFFECTIVE_TRIALS:
+                return rate.value, SAMPLED
+            # If no deep threshold is resolved, a shallower one still gives a bound that decides.
+            if (bound := tail.bound(below)) < 10 * _FAR_RATE:
+                break
+        return bound, BOUND
 
     def threshold(self, rate: float) -> tuple[float, float]:
         """The statistic that scrambles exceed at `rate` and its error; NaN if it is unresolved."""
-        tail = self._resolve(lambda tail: tail.threshold(rate))
+        tail = self._resolve(rate)
         value, (low, high) = tail.threshold(rate), tail.threshold_interval(rate)
         if tail.rate(value).effective_trials < LEAST_EFFECTIVE_TRIALS:
             return np.nan, np.nan
         return value, (high - low) / 4  # a 95% interval spans about four errors
 
-    def _resolve(self, threshold_of: Callable[[WeightedTail], float]) -> WeightedTail:
+    def _resolve(self, depth: float, highest: float = np.inf) -> WeightedTail:
+        """Add trials at the threshold of the rate `depth`, or at `highest` if that is lower."""
         if not self._values.size:
             self._run(np.full(self._drawn.size, 1 / self._drawn.size))
         for rounds in range(1, _MOST_ROUNDS + 1):
             log_weight = -logsumexp(self._log_ratios, b=self._drawn / self._drawn.sum(), axis=1)
             tail = WeightedTail.of(self._values, log_weight)
-            threshold = threshold_of(tail)
+            threshold = min(highest, tail.threshold(depth))
             rate = tail.rate(threshold)
             enough = _ENOUGH_TRIALS if rate.value > _FAR_RATE else _ENOUGH_BEYOND
             is_enough = rate.effective_trials >= enough
