@@ -3,20 +3,20 @@
 import math
 import os
 import zipfile
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from nucalib.arrays import FloatArray
 from nucalib.detector import Detector, Events
 from nucalib.detector.release_writing import write_events
-from nucalib.frequentist import Sample, unit_flux
+from nucalib.frequentist import unit_flux
 from nucalib.frequentist.search import WHOLE_SKY
 from nucalib.simulate import SourceSimulator
 from nucalib.sky import Source
 from nucalib.study.fit_models import RealData
 from nucalib.study.fit_query import FitQuery
-from nucalib.study.llh_query import LlhQuery
 
 
 def fourteen_years() -> Path:
@@ -70,11 +70,16 @@ def write_sky(folder: Path, tables: Path, detector: Detector, events: Events) ->
     return folder
 
 
-@dataclass(frozen=True, kw_only=True)
-class LlhOf(LlhQuery):
-    """`nucalib llh` on events in memory, which saves an ensemble the writing of each sky."""
+def flare(
+    rng: np.random.Generator, detector: Detector, events: Events, t0: float, sigma: float
+) -> Events:
+    """These events at Gaussian times within the last season's uptime, in days."""
+    times = rng.normal(t0, sigma, 10 * len(events) + 100)
+    mjd = times[detector.seasons[-1].uptime.contains(times)][: len(events)]
+    return replace(events, season=np.full(len(events), len(detector.seasons) - 1), mjd=mjd)
 
-    sky: Sample = field(repr=False)
 
-    def sample(self) -> tuple[Sample, dict, str]:
-        return self.sky, {}, ""
+def random_rank(rng: np.random.Generator, observed: float, trials: FloatArray) -> float:
+    """A counted p-value with its ties and steps spread at random, so that it is exactly uniform."""
+    above, equal = np.sum(trials > observed), np.sum(trials == observed)
+    return float((above + rng.random() * (equal + 1)) / (trials.size + 1))

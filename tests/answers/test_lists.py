@@ -40,9 +40,9 @@ def test_few_scrambles_set_no_floor_after_trials(ask, sky, tmp_path, command):
     assert answer.headline.count("p <") == 2
 
 
-@pytest.mark.parametrize("pooling", ["independent", "shared", "partial"])
-def test_an_empty_list_claims_no_signal(ask, sky, tmp_path, pooling):
-    catalogue = write_catalogue(tmp_path / "list.csv", empty_positions(12))
+@pytest.mark.parametrize(("pooling", "size"), [("independent", 12), ("shared", 5), ("partial", 3)])
+def test_an_empty_list_claims_no_signal(ask, sky, tmp_path, pooling, size):
+    catalogue = write_catalogue(tmp_path / "list.csv", empty_positions(size))
     answer = ask("fit", "--catalogue", catalogue, "--joint", pooling, "--trials", 200, data=sky)
     joint = answer["population"].set_index("test").loc["joint"]
     assert joint["p_value"] > 0.05

@@ -1,25 +1,19 @@
 """A flare that is too weak to join the fit is listed all the same."""
 
-from dataclasses import replace
-
-import numpy as np
 import pandas as pd
 
-from benchmarks._real_skies import signal, source_at
+from benchmarks._real_skies import flare, signal, source_at
 from nucalib.simulate import stream
 
 TXS = source_at(77.35, 5.7)
 
 
 def test_a_second_flare_is_listed_with_its_false_alarm_probability(ask, detector, sky_with):
-    flares = []
-    for events, t0, sigma in ((25, 55_800, 20), (3, 56_000, 1)):
-        rng = stream(1, t0)
-        drawn = signal(rng, detector, TXS, events)
-        times = detector.seasons[1].uptime.draw(rng, 100_000)
-        chance = np.exp(-0.5 * ((times - t0) / sigma) ** 2)
-        mjd = rng.choice(times, events, replace=False, p=chance / chance.sum())
-        flares.append(replace(drawn, season=np.ones(events, int), mjd=mjd))
+    rng = stream(1)
+    flares = [
+        flare(rng, detector, signal(rng, detector, TXS, events), t0, sigma)
+        for events, t0, sigma in ((25, 55_800, 20), (3, 56_000, 1))
+    ]
     place, sky = ["--ra", 77.35, "--dec", 5.7], sky_with(*flares)
     answer = ask("flares", *place, "--min-ts", 40, data=sky)
     assert len(answer["summary"]) == 1

@@ -11,7 +11,13 @@ from nucalib.analysis.bayes_factor import BayesFactor
 from nucalib.analysis.blend import BlendedRatios
 from nucalib.analysis.neighbourhood import Neighbourhood
 from nucalib.analysis.neighbours import find_neighbours
-from nucalib.analysis.p_values import UNTESTED, PValue, is_testable, with_trials_counted
+from nucalib.analysis.p_values import (
+    UNTESTED,
+    PValue,
+    ScrambleTest,
+    is_testable,
+    with_trials_counted,
+)
 from nucalib.bayes.model import Pooling
 from nucalib.parallel import mapped
 from nucalib.sky import Source
@@ -34,19 +40,15 @@ def source_tests(data: RealData, sources: Sequence[Source], query: FitQuery) -> 
 
     def alone(source: Source) -> tuple[tuple[float, float], PValue]:
         factor = bayes_factor(data, [source])
-        (grid,) = factor.grids
-        best = BlendedRatios.alone(grid.ratios(grid.skies.observed().events)).peak()
+        best = best_fit(factor)
         if not (query.trials and is_testable(source, data.real_sky)):
             return best, UNTESTED
         test = factor.test(query.seed, cores_each)
         return best, test.p_value(factor.observed(), query.trials, query.stop_early)
 
     def beside(number: int) -> PValue:
-        (grid,) = bayes_factor(data, [sources[number]]).grids
         others = [sources[other] for other in neighbours[number]]
-        cut = grid.skies.log_energy_min
-        neighbourhood = Neighbourhood(data.real_sky, sources[number], others, cut)
-        ts, test = neighbourhood.test(neighbourhood.target(grid.density.cell_flux), query.seed)
+        ts, test = blended_test(bayes_factor(data, [sources[number]]), others, query.seed)
         return test.p_value(ts, query.trials, query.stop_early)
 
     best_fits, p_alone = zip(*mapped(alone, sources, query.cores), strict=True)
@@ -57,6 +59,22 @@ def source_tests(data: RealData, sources: Sequence[Source], query: FitQuery) -> 
     p_beside = dict(zip(blended, mapped(beside, blended, query.cores), strict=True))
     columns, best = with_trials_counted([source.name for source in sources], p_alone, p_beside)
     return SourceTests(neighbours, columns, [best] * (query.catalogue is not None))
+
+
+def best_fit(factor: BayesFactor) -> tuple[float, float]:
+    """One source's greatest TS over the spectra of its prior, and its number of events."""
+    (grid,) = factor.grids
+    return BlendedRatios.alone(grid.ratios(grid.skies.observed().events)).peak()
+
+
+def blended_test(
+    factor: BayesFactor, neighbours: Sequence[Source], seed: int
+) -> tuple[float, ScrambleTest]:
+    """That TS with these neighbours fitted too, and its distribution in skies that hold them."""
+    (grid,) = factor.grids
+    skies, density = grid.skies, grid.density
+    around = Neighbourhood(skies.sky, density.source, neighbours, skies.log_energy_min)
+    return around.test(around.target(density.cell_flux), seed)
 
 
 def joint_test(data: RealData, sources: Sequence[Source], query: FitQuery) -> dict[str, Any]:

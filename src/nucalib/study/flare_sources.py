@@ -30,7 +30,7 @@ _SOURCES_WITH_EVENTS = 10
 
 
 @dataclass(frozen=True, eq=False)
-class _Searches:
+class FlareSearches:
     """Each source's search. One that has `neighbours` holds them, with their `flares`."""
 
     sample: FlareSample
@@ -80,10 +80,8 @@ class _Findings:
 def search_flares(sample: FlareSample, sources: Sequence[Source], query: FlareQuery) -> FlareResult:
     """Fit and calibrate each source, then test each hemisphere's sources together."""
     _prepare(sample, sources, query)
-    searches, cores_each = (
-        _Searches.of(sample, sources, query),
-        query.cores if len(sources) == 1 else 1,
-    )
+    searches = FlareSearches.of(sample, sources, query)
+    cores_each = query.cores if len(sources) == 1 else 1
     found = mapped(lambda k: _examine(searches, k, cores_each), range(len(sources)), query.cores)
     tables = {
         name: pd.concat([one.tables[name] for one in found], ignore_index=True)
@@ -132,7 +130,7 @@ def _prepare(sample: FlareSample, sources: Sequence[Source], query: FlareQuery) 
         raise InputError(f"--inject-t0 is {query.inject_t0}, but that flare misses all uptime.")
 
 
-def _examine(searches: _Searches, number: int, cores: int) -> _Findings:
+def _examine(searches: FlareSearches, number: int, cores: int) -> _Findings:
     query, (tested, fitted) = searches.query, searches.tested_and_fitted(number)
     keys = scramble_keys(query.seed, query.trials)
     parts = mapped(tested.background, np.array_split(keys, cores), cores)
