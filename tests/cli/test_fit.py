@@ -11,6 +11,7 @@ from scipy import stats
 from nucalib.api import FitQuery, InputError, fit_sources
 from nucalib.sky import Source
 from nucalib.study.fit_models import RealData
+from nucalib.study.fit_significance import source_tests
 
 HOT_SPOT = {"ra": 59.6, "dec": 6.15}
 AT_HOT_SPOT = ["--ra", 59.6, "--dec", 6.15]
@@ -35,7 +36,8 @@ def test_one_source(command, tmp_path):
     (row,) = summary.itertuples()
     assert row.converged
     assert row.n_lo < 18.96 < row.n_hi  # SkyLLH's ns
-    assert (row.p_value, row.n_trials) == (pytest.approx(1 / 151), 150)
+    assert (row.p_value_basis, row.n_trials) == ("importance sampling", 150)
+    assert 1e-6 < row.p_value < 1e-3
     assert "γ uniform from 1 to 4" in printed
     out = tmp_path / "out"
     events = pd.read_csv(out / "associations.csv")
@@ -69,7 +71,8 @@ def test_p_values_at_random_positions_are_uniform(release):
     query, rng = FitQuery(data=release, trials=39, **HOT_SPOT), np.random.default_rng(0)
     data = RealData.of(query, query.study_config())
     places = zip(rng.uniform(0, 2 * np.pi, 60), np.arcsin(rng.uniform(-1, 1, 60)), strict=True)
-    p_values = [data.p_value(Source("a", *place), query).p_value for place in places]
+    sources = [Source(str(number), *place) for number, place in enumerate(places)]
+    p_values = source_tests(data, sources, query).columns["p_value"].dropna()
     assert stats.kstest(p_values, "uniform").pvalue > 1e-3
 
 

@@ -33,7 +33,7 @@ def test_one_source_with_limits(llh, tmp_path):
     (row,) = summary.itertuples()
     assert row.ts == pytest.approx(18.5, abs=1)
     assert 1e-6 < row.p_value < 2e-4
-    assert row.p_value_basis == "tail fit"
+    assert row.p_value_basis == "importance sampling"
     assert "173,144 of 173,144 events used" in printed
     limits = pd.read_csv(tmp_path / "out/limits.csv")["events"]
     assert limits[0] < limits[1] < limits[2]
