@@ -134,6 +134,9 @@ class Prior:
         return np.log(value), -np.log(value)
 
 
+FLAT_IN_COUNT = Prior.flat_from_zero(math.log(_MOST_EVENTS))
+
+
 def normal_quantile(
     probability: Floats, centre: Floats, width: Floats, low: float, high: float
 ) -> FloatArray:
@@ -212,8 +215,7 @@ class Priors:
             return self
         if pooling == "shared" and self.normalisation != "events":
             return replace(self, strength=Prior.flat_from_zero(self.strength.high))
-        flat = Prior.flat_from_zero(math.log(_MOST_EVENTS))
-        return replace(self, normalisation="events", strength=flat)
+        return replace(self, normalisation="events", strength=FLAT_IN_COUNT)
 
     def for_spectrum(self, spectrum: Spectrum) -> tuple[dict[str, Prior], dict[str, float]]:
         """The priors of a spectrum's free parameters, and the values of its fixed ones."""

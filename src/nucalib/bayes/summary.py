@@ -7,19 +7,55 @@ from scipy.special import expit
 from nucalib.arrays import FloatArray
 from nucalib.bayes.fitting import Fit
 from nucalib.bayes.limits import upper_limits
-from nucalib.bayes.quantities import pivot_energy, source_flux, source_quantities
+from nucalib.bayes.model import Model
+from nucalib.bayes.priors import FLAT_IN_COUNT
+from nucalib.bayes.quantities import pivot_energy, shape_names, source_flux, source_quantities
 from nucalib.calibration import highest_density_interval
 from nucalib.sky.spectrum_tables import TabulatedSpectrum
 
 # Of intervals, and of the lower bound on a list's total n̄.
 LEVEL, LIMIT_LEVEL = 0.9, 0.95
 _LIMIT_INDEX = 2.0
+_SLICES = 16
 
 
-def estimate(draws: FloatArray, level: float = LEVEL) -> dict[str, float]:
-    """Return the `mean`, the `median`, and the ends `lo` and `hi` of a highest-density interval."""
+def estimate(
+    draws: FloatArray, level: float = LEVEL, counts: FloatArray | None = None
+) -> dict[str, float]:
+    """Return the `mean`, the `median`, and the ends `lo` and `hi` of a highest-density interval.
+
+    With the `counts` of `favouring_counts`, the interval also spans that of the `_levelled` draws.
+    """
     low, high = highest_density_interval(draws, level)
+    if counts is not None and np.ptp(draws) > 0:
+        ends = highest_density_interval(_levelled(draws, counts), level)
+        low, high = min(low, ends[0]), max(high, ends[1])
     return {"mean": float(draws.mean()), "median": float(np.median(draws)), "lo": low, "hi": high}
+
+
+def favouring_counts(model: Model, source: int, name: str, counts: FloatArray) -> FloatArray | None:
+    """Return a source's `counts` if their prior favours some values of the quantity `name`.
+
+    The default flat prior favours a soft spectrum, whose many events the background can hide.
+    """
+    is_flat = model.priors[model.components[source].norm] == FLAT_IN_COUNT
+    return counts if is_flat and name in shape_names(model) else None
+
+
+def _levelled(draws: FloatArray, counts: FloatArray) -> FloatArray:
+    """Draws of a spectral parameter, resampled with the weight 1 / (n̄'s spread at that value).
+
+    Integrating over n̄ multiplies the likelihood's peak by that spread. So these follow the profile
+    likelihood, and a source that is too faint to see gets its spectrum's prior back.
+    """
+    order = np.argsort(draws)
+    draws, counts = draws[order], counts[order]
+    off_trend = abs(counts - np.polynomial.Polynomial.fit(draws, counts, 3)(draws))
+    centres, spreads = (
+        [part.mean() for part in np.array_split(values, _SLICES)] for values in (draws, off_trend)
+    )
+    total = np.cumsum(1 / np.interp(draws, centres, spreads))
+    return draws[np.searchsorted(total, (np.arange(draws.size) + 0.5) / draws.size * total[-1])]
 
 
 def source_summary(
@@ -50,7 +86,11 @@ def source_summary(
     table = pd.DataFrame({"name": [source.name for source in model.sources]})
     table["p_detect"], table["log_odds"] = expit(fit.log_odds), fit.log_odds
     for name, draws in quantities.items():
-        table = table.join(pd.DataFrame(map(estimate, draws.T)).add_prefix(f"{name}_"))
+        rows = (
+            estimate(own, counts=favouring_counts(model, k, name, quantities["n"][:, k]))
+            for k, own in enumerate(draws.T)
+        )
+        table = table.join(pd.DataFrame(rows).add_prefix(f"{name}_"))
     if "gamma" not in quantities:  # it is fixed, or the spectrum has none
         emission = sources[0].emission
         index = getattr(emission and emission.spectrum, "index", np.nan)

@@ -6,7 +6,7 @@ import pandas as pd
 from nucalib.arrays import FloatArray
 from nucalib.bayes.limits import Limits, spectrum_at
 from nucalib.bayes.mixture import Mixture
-from nucalib.bayes.summary import LEVEL, estimate
+from nucalib.bayes.summary import LEVEL, estimate, favouring_counts
 from nucalib.study.skies import Replicate, reported_quantities
 
 LEVELS = (0.5, 0.68, 0.9, 0.95)
@@ -21,8 +21,9 @@ def estimate_columns(replicate: Replicate, mixture: Mixture, theta: FloatArray) 
     skies, truth = replicate.skies, replicate.truth
     model = skies.interval_model
     columns: dict[str, float] = {}
-    for name, draws in reported_quantities(model, theta).items():
-        columns |= summary_columns(name, draws, truth[name])
+    for name, draws in (quantities := reported_quantities(model, theta)).items():
+        counts = favouring_counts(model, 0, name, quantities["n"])
+        columns |= summary_columns(name, draws, truth[name], counts)
     if skies.checks_estimates:
         spectrum = spectrum_at(skies.world.model, 0, replicate.theta)
         limit = Limits(model, mixture, theta, LEVEL).of(0, spectrum)
@@ -36,16 +37,21 @@ def estimate_columns(replicate: Replicate, mixture: Mixture, theta: FloatArray) 
     return columns
 
 
-def summary_columns(name: str, draws: FloatArray, truth: float) -> dict[str, float]:
+def summary_columns(
+    name: str, draws: FloatArray, truth: float, counts: FloatArray | None = None
+) -> dict[str, float]:
     """Return `estimate`'s columns, and whether its interval at each of `LEVELS` holds the truth.
 
     `*_below` is the posterior probability below the truth.
     """
     is_known = 1.0 if np.isfinite(truth) else np.nan
-    summary = estimate(draws) | {"sd": draws.std(), "below": is_known * np.mean(draws < truth)}
+    summary = estimate(draws, counts=counts) | {
+        "sd": draws.std(),
+        "below": is_known * np.mean(draws < truth),
+    }
     columns = {f"{name}_{key}": float(value) for key, value in summary.items()}
     for level in LEVELS:
-        interval = estimate(draws, level)
+        interval = estimate(draws, level, counts)
         columns[_covered_column(name, level)] = is_known * (
             interval["lo"] <= truth <= interval["hi"]
         )
