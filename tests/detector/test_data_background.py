@@ -67,3 +67,15 @@ def test_few_events_give_wider_bands_and_too_few_are_refused():
         assert (estimate_background(builtin_detector(), sky).density(sky) > 0).all()
     with pytest.raises(InputError, match="at least 100"):
         estimate_background(builtin_detector(), known_sky(99))
+
+
+@pytest.mark.parametrize(("dec_deg", "width_deg"), [(-89.5, 0.5), (88, 1), (20, 0.3)])
+def test_a_ring_of_extra_events_is_followed(dec_deg, width_deg):
+    rng, sky = np.random.default_rng(1), known_sky(200_000)
+    ends = np.sin(np.radians([dec_deg - width_deg, dec_deg + width_deg]))
+    sin_dec = rng.uniform(*ends, 3000)
+    ring = events_at(sin_dec, rng.normal(4 - sin_dec, 0.6), rng.uniform(0, 2 * np.pi, 3000))
+    background = estimate_background(builtin_detector(), Events.concatenate([sky, ring]))
+    per_steradian = 200_000 * (2 + sin_dec) / (8 * np.pi) + 3000 / (2 * np.pi * np.ptp(ends))
+    truth = per_steradian * norm.pdf(ring.log_energy_reco, 4 - sin_dec, 0.6)
+    assert np.median(background.rate(ring) / truth) == pytest.approx(1, abs=0.1)
