@@ -70,8 +70,8 @@ def p_values(data: RealData, events: int, offset: float, number: int) -> dict[st
     own = signal(rng, detector, pair[0], events, rng.choice([2.0, 3.0]))
     if number % 2:
         own = flare(rng, detector, own, rng.uniform(55_800, 56_000), 10 ** rng.uniform(0, 1.5))
-    sky = RealSky.of(detector, scramble_with(rng, data.real_sky.events, own))
-    sample = Sample.from_data(detector, sky.events)
+    sample = Sample.from_data(detector, scramble_with(rng, data.real_sky.events, own))
+    sky = RealSky.of(detector, sample.events)
     tests = {
         "fit": fit_test(replace(data, real_sky=sky), pair, number),
         "llh": llh_test(sample, sky, pair, number),

@@ -28,6 +28,7 @@ from nucalib.files import PROJECT
 from nucalib.frequentist import Sample
 from nucalib.frequentist.flares import FlareSample
 from nucalib.simulate import stream
+from nucalib.simulate.real_sky import RealSky
 from nucalib.sky.catalogue import read_catalogue
 from nucalib.study.fit_models import RealData
 from nucalib.study.fit_significance import bayes_factor
@@ -79,8 +80,8 @@ def extended_over_counted(test_of: Callable[[int], ScrambleTest]) -> np.ndarray:
 
 
 def tail_rows(data: RealData, dec: float) -> list[dict]:
-    sky, source = data.real_sky, source_at(180, dec)
-    sample = Sample.from_data(sky.detector, sky.events)
+    sample = Sample.from_data(data.real_sky.detector, data.real_sky.events)
+    sky, source = RealSky.of(sample.detector, sample.events), source_at(180, dec)
     flares = FlareQuery(data=Path()).search(FlareSample(sample), source)
     tests = {
         "llh": lambda seed: SteadySearch(sample.search(source), sky).test(seed)[1],

@@ -39,8 +39,8 @@ def test_only_a_source_that_needs_them_gets_more_scrambles():
 def test_importance_sampling_agrees_with_a_count(data, statistic):
     sky, factor = data.real_sky, bayes_factor(data, [SOURCE])
     if statistic == "ts":
-        search = Sample.from_data(sky.detector, sky.events).search(SOURCE)
-        test = SteadySearch(search, sky).test(0)[1]
+        sample = Sample.from_data(sky.detector, sky.events)
+        test = SteadySearch(sample.search(SOURCE), RealSky.of(sky.detector, sample.events)).test(0)[1]
     elif statistic == "bayes factor":
         test = factor.test(0)
     else:

@@ -33,6 +33,9 @@ class SteadySearch:
     sky: RealSky
     weights: FloatArray | None = None
 
+    def __post_init__(self) -> None:
+        assert self.sky.events is self.search.sample.events, "rows must mean the same in both"
+
     def ratio(self) -> LikelihoodRatio:
         return self.search.observed()
 

@@ -49,12 +49,10 @@ def _levelled(draws: FloatArray, counts: FloatArray) -> FloatArray:
     likelihood, and a source that is too faint to see gets its spectrum's prior back.
     """
     order = np.argsort(draws)
-    draws, counts = draws[order], counts[order]
-    off_trend = abs(counts - np.polynomial.Polynomial.fit(draws, counts, 3)(draws))
-    centres, spreads = (
-        [part.mean() for part in np.array_split(values, _SLICES)] for values in (draws, off_trend)
-    )
-    total = np.cumsum(1 / np.interp(draws, centres, spreads))
+    slices, draws = np.array_split(order, _SLICES), draws[order]
+    centres = [part.mean() for part in np.array_split(draws, _SLICES)]
+    log_spread = np.polynomial.Polynomial.fit(centres, np.log([counts[s].std() for s in slices]), 2)
+    total = np.cumsum(np.exp(-log_spread(draws)))
     return draws[np.searchsorted(total, (np.arange(draws.size) + 0.5) / draws.size * total[-1])]
 
 
