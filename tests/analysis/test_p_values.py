@@ -40,7 +40,9 @@ def test_importance_sampling_agrees_with_a_count(data, statistic):
     sky, factor = data.real_sky, bayes_factor(data, [SOURCE])
     if statistic == "ts":
         sample = Sample.from_data(sky.detector, sky.events)
-        test = SteadySearch(sample.search(SOURCE), RealSky.of(sky.detector, sample.events)).test(0)[1]
+        test = SteadySearch(sample.search(SOURCE), RealSky.of(sky.detector, sample.events)).test(0)[
+            1
+        ]
     elif statistic == "bayes factor":
         test = factor.test(0)
     else:

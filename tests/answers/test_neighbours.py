@@ -37,3 +37,11 @@ def test_the_far_tail_of_a_very_bright_source_is_no_source(
     assert summary["significance"][0] > 5
     assert (summary["p_value"][1:] > 0.01).all()
     assert (summary["neighbours"][1:] == "bright").all()
+
+
+@pytest.mark.parametrize("command", ["fit", "llh"])
+def test_a_source_that_is_listed_twice_still_leads_the_answer(ask, sky, tmp_path, command):
+    catalogue = write_catalogue(tmp_path / "twice.csv", [BRIGHT, source_at(77.351, 5.7, "alias")])
+    answer = ask(command, "--catalogue", catalogue, "--trials", 100, data=sky)
+    assert {*answer.headline.split(":")[0].split(" or ")} == {"bright", "alias"}
+    assert "an excess of over" in answer.headline

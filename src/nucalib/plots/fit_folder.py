@@ -11,7 +11,7 @@ from nucalib.analysis.p_values import is_excess
 from nucalib.bayes.posterior import write_posterior
 from nucalib.outputs import check_output_folder, file_stems
 from nucalib.plots.answers.fit import SUMMARY_COLUMNS, joint_lines, source_lines
-from nucalib.plots.answers.sentences import Row, shown, title_of
+from nucalib.plots.answers.sentences import Row, shown, title_of, unresolved_lines
 from nucalib.plots.folder import Drawings, Writers, data_note, figure_names, write_folder
 from nucalib.plots.limits import limits_figure
 from nucalib.plots.posterior_density import LABELS, plain
@@ -98,7 +98,8 @@ def _write_page(result: FitResult, prefixes: dict[str, str], path: Path) -> None
     summary = shown(best_first(result.summary, "log_odds"), SUMMARY_COLUMNS)
     overview: list[Item] = [Text(text=note) for note in result.notes]
     overview.append(Table.of(summary, "Intervals hold 90%. Fluxes are in /GeV/cm²/s at 1 TeV."))
-    chapters = [Chapter(title="The fit", findings=joint_lines(result), body=overview)]
+    findings = joint_lines(result) + unresolved_lines(result.summary)
+    chapters = [Chapter(title="The fit", findings=findings, body=overview)]
     for row in _detailed(result):
         name = row["name"]
         body: list[Item] = [

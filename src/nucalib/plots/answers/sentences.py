@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from nucalib.analysis.p_values import AT_POLE, UNTESTED, is_excess
-from nucalib.calibration.population import significance
+from nucalib.calibration.population import sidak, significance
 from nucalib.calibration.tails import BOUND
 from nucalib.study.query import MOST_DESCRIBED
 
@@ -65,6 +65,8 @@ def conclusion(row: Row, found: str = "an excess", nothing: str = "excess") -> s
         trials = f" before trials; {chance(row['p_post_trial'], row['p_post_trial_basis'])} after"
     if is_excess(row):
         return f"{found} of {sigma_text(*own)} ({p_text(*own)}{trials or ', before trials'})."
+    if isinstance(row.get("neighbours"), str) and row["neighbours"]:
+        nothing += " beside its neighbours"
     return f"no {'significant ' * (own[0] < _WORTH_SIGMAS)}{nothing} ({chance(*own)}{trials})."
 
 
@@ -76,6 +78,25 @@ def neighbour_lines(row: Row) -> list[str]:
     if not is_excess(row) and is_excess({"significance": significance(alone[0])}):
         line += f" Taken alone it has {chance(*alone)}, but those events may be a neighbour's."
     return [line]
+
+
+def unresolved_lines(ranked: pd.DataFrame) -> list[str]:
+    """A line on each excess that neighbours share, so that none of them shows it by itself."""
+    if "p_value_alone" not in ranked:
+        return []
+    told = {row["name"] for row in ranked.to_dict("records") if is_excess(row)}
+    tests, lines = int(ranked["p_value"].count()), []
+    for row in (
+        ranked.dropna(subset="p_value_alone").sort_values("p_value_alone").to_dict("records")
+    ):
+        names, basis = [row["name"], *row["neighbours"].split("; ")], row["p_value_alone_basis"]
+        alone = {"p_value": row["p_value_alone"], "p_value_basis": basis}
+        alone |= {"significance": significance(alone["p_value"]), "p_post_trial_basis": basis}
+        alone["p_post_trial"] = float(sidak(alone["p_value"], tests))
+        if is_excess(alone) and told.isdisjoint(names):
+            told.update(names)
+            lines.append(f"{' or '.join(names)}: {conclusion(alone)} The events can't tell which.")
+    return lines
 
 
 def list_line(row: Row) -> str:
@@ -90,7 +111,7 @@ def list_line(row: Row) -> str:
 
 def described(ranked: pd.DataFrame, describe: Callable[[Row], list[str]]) -> list[str]:
     """A paragraph on each excess and each of the first few sources, and a count of the untested."""
-    rows, lines = ranked.to_dict("records"), []
+    rows, lines = ranked.to_dict("records"), unresolved_lines(ranked)
     untested = [row for row in rows if row.get("p_value_basis") == UNTESTED.basis]
     if len(untested) > 1:
         rows = [row for row in rows if row["p_value_basis"] != UNTESTED.basis]
