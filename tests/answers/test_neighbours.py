@@ -42,6 +42,24 @@ def test_the_far_tail_of_a_very_bright_source_is_no_source(
 @pytest.mark.parametrize("command", ["fit", "llh"])
 def test_a_source_that_is_listed_twice_still_leads_the_answer(ask, sky, tmp_path, command):
     catalogue = write_catalogue(tmp_path / "twice.csv", [BRIGHT, source_at(77.351, 5.7, "alias")])
-    answer = ask(command, "--catalogue", catalogue, "--trials", 100, data=sky)
+    answer = ask(command, "--catalogue", catalogue, "--trials", 500, data=sky)
+    assert (answer["limits"]["events"] > 120).all()
     assert {*answer.headline.split(":")[0].split(" or ")} == {"bright", "alias"}
     assert "an excess of over" in answer.headline
+
+
+@pytest.mark.parametrize("command", ["fit", "llh"])
+def test_a_bright_source_hides_none_at_its_declination(ask, sky_with, detector, tmp_path, command):
+    faint = source_at(250, 5.7, "faint")
+    signals = [signal(stream(3, n), detector, one, n) for one, n in ((faint, 15), (BRIGHT, 1000))]
+    options = [
+        "--catalogue",
+        write_catalogue(tmp_path / "pair.csv", [faint, BRIGHT]),
+        "--trials",
+        100,
+    ]
+    without, beside = (
+        ask(command, *options, data=sky_with(*signals[:n])).row("faint") for n in (1, 2)
+    )
+    assert without["significance"] > 4
+    assert beside["significance"] == pytest.approx(without["significance"], abs=1)

@@ -12,6 +12,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from nucalib.analysis.blend import Blend, LightCurve, SourceDensity
+from nucalib.analysis.neighbours import FARTHEST_TAIL
 from nucalib.analysis.p_values import ScrambleTest
 from nucalib.analysis.rare_trials import rare_trials
 from nucalib.arrays import FloatArray
@@ -27,6 +28,7 @@ _INDICES = np.array([1.25, 2.0, 2.5, 3.0, 4.0])
 # TS takes the events within the first of each source. Neighbours' events are looked for within the
 # second, or as far out as they could be turned into the first.
 _TESTED_RADIUS, _FITTED_RADIUS = np.radians([3, 8])
+_RESOLUTION = np.radians(0.25)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,9 +69,18 @@ class Neighbourhood:
             statistic, seed, rare, cores
         )
 
+    @property
+    def is_resolved(self) -> bool:
+        """Whether the source lies far enough from its neighbours for its events to be its own."""
+        return bool(self._offsets.min() > _RESOLUTION)
+
+    @cached_property
+    def _offsets(self) -> FloatArray:
+        ra, dec = np.array([(other.ra, other.dec) for other in self.neighbours]).T
+        return separation(self.source.ra, self.source.dec, ra, dec)
+
     def _fitted(self, sources: Sequence[Source]) -> Blend:
-        region = self.selection.region
-        farthest = separation(self.source.ra, self.source.dec, region.ra, region.dec).max()
+        farthest = self._offsets[self._offsets <= FARTHEST_TAIL].max(initial=0)
         selection = self._around(max(_FITTED_RADIUS, farthest + _TESTED_RADIUS))
         flux = unit_flux(self.sky.detector.log_energy_edges, _INDICES)
         densities = [

@@ -14,7 +14,10 @@ _ALWAYS = np.radians(2)
 CLEAR_TS = 6.0
 # The tail's density falls about as offset⁻³. That of 40 events is lost in the background by 5°.
 _TAIL_RADIUS, _TAIL_EVENTS, _TAIL_RANGE = np.radians(5), 40, np.radians([3, 20])
+# Scrambles would spread so bright a source's events over every other at a like declination.
+_RING_TS, _RING_EVENTS, _RING_WIDTH = 100, 100, np.radians(3)
 MOST_NEIGHBOURS = 12
+FARTHEST_TAIL = float(_TAIL_RANGE[1])
 
 
 def find_neighbours(
@@ -23,16 +26,19 @@ def find_neighbours(
     """Return, for each source, the numbers of the others whose events it could take for its own.
 
     `ts` and `events` are each source's best fit alone. A neighbour lies within 2°, or if its TS is
-    above `CLEAR_TS`, within 5° × (events / 40)^⅓. Of a crowd, the `MOST_NEIGHBOURS` count that put
+    above `CLEAR_TS`, within 5° × (events / 40)^⅓. One with TS and events above 100 may lie at
+    any right ascension, within 3° in declination. Of a crowd, the `MOST_NEIGHBOURS` count that put
     the most events at the source.
     """
     ra, dec = np.array([(source.ra, source.dec) for source in sources]).T
     tail = np.clip(_TAIL_RADIUS * np.cbrt(events / _TAIL_EVENTS), *_TAIL_RANGE)
     radius, found = np.where(ts > CLEAR_TS, tail, _ALWAYS), []
+    fills_ring = (ts > _RING_TS) & (events > _RING_EVENTS)
     for number, source in enumerate(sources):
         near = np.flatnonzero(abs(dec - source.dec) <= radius)
         offset = separation(source.ra, source.dec, ra[near], dec[near])
-        inside = (offset <= radius[near]) & (near != number)
+        on_ring = fills_ring[near] & (abs(dec[near] - source.dec) <= _RING_WIDTH)
+        inside = ((offset <= radius[near]) | on_ring) & (near != number)
         near, offset = near[inside], offset[inside]
         spill = (events[near] + 1) / (offset + _ALWAYS / 4) ** 3
         found.append(sorted(near[np.argsort(-spill, kind="stable")[:MOST_NEIGHBOURS]].tolist()))

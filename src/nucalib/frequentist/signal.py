@@ -99,7 +99,10 @@ def signal_model(
     exposure = shares[:, None, None] * areas[:, response_of] * livetimes[:, None]
     expected = spectra.cell_flux @ exposure.sum(axis=(0, 1))
     if not (expected > 0).all():
-        raise NoExposure(f"The detector has no effective area towards {sources[0].name}.")
+        raise NoExposure(
+            f"The detector has no effective area towards {sources[0].name} at this spectrum's "
+            "energies; leave that source out."
+        )
     flux_per_event = spectra.cell_flux / expected[:, None]
     table = np.empty((expected.size, len(sources), len(responses), _RECO_BINS), np.float32)
     for k, source in enumerate(sources):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from nucalib.analysis.p_values import is_excess
+from nucalib.analysis.p_values import AT_POLE, is_excess
 from nucalib.bayes.posterior import write_posterior
 from nucalib.outputs import check_output_folder, file_stems
 from nucalib.plots.answers.fit import SUMMARY_COLUMNS, joint_lines, source_lines
@@ -46,8 +46,11 @@ def run_fit(query: FitQuery, folder: Path) -> FitResult:
     possible = figure_names([prefix + kind for prefix in prefixes.values() for kind in _CAPTIONS])
     check_output_folder(folder, [*tables, "posterior.nc", "report.html", *possible])
     result = fit_sources(query)
+    ends = {"from": query.mjd_min, "to": query.mjd_max}
+    window = "".join(f" {word} MJD {mjd:.12g}" for word, mjd in ends.items() if mjd is not None)
+    window = window and f"\n{window.strip()}"
     figures: Drawings = {
-        prefixes[row["name"]] + kind: partial(_titled, draw, title_of(row))
+        prefixes[row["name"]] + kind: partial(_titled, draw, title_of(row) + window)
         for row in _detailed(result)
         for kind, draw in _figures(result, row).items()
     }
@@ -97,6 +100,8 @@ def _titled(draw: Callable[[], Figure], title: str) -> Figure:
 def _write_page(result: FitResult, prefixes: dict[str, str], path: Path) -> None:
     summary = shown(best_first(result.summary, "log_odds"), SUMMARY_COLUMNS)
     overview: list[Item] = [Text(text=note) for note in result.notes]
+    if result.summary["n_median"].isna().any():
+        overview.append(Text(text=f"An empty row has no p-value, estimate or limit: {AT_POLE}."))
     overview.append(Table.of(summary, "Intervals hold 90%. Fluxes are in /GeV/cm²/s at 1 TeV."))
     findings = joint_lines(result) + unresolved_lines(result.summary)
     chapters = [Chapter(title="The fit", findings=findings, body=overview)]

@@ -20,7 +20,7 @@ _LABELLED_SIGMAS, _MOST_LABELS, _MOST_PANELS = 2.0, 8, 4
 
 def catalogue_figure(summary: pd.DataFrame) -> Figure:
     """The sources on the sky, by their pre-trial significance (Figure 1)."""
-    sources = by_source(summary)
+    sources = by_source(summary).sort_values("significance")  # the best on top
     figure = new_figure(height=4.2)
     axes = figure.add_subplot(projection="hammer")
     x, y = np.radians(180 - sources["ra_deg"]), np.radians(sources["dec_deg"])
@@ -112,7 +112,7 @@ def weights_figure(summary: pd.DataFrame, events: pd.DataFrame, seasons: pd.Data
     rows = figure.subplots(len(names), 2, squeeze=False, width_ratios=[2.6, 1], sharey="row")
     for name, (whole, close) in zip(names, rows, strict=True):
         own, flares = events[events["name"] == name], summary[summary["name"] == name]
-        title, flares = title_of(flares.iloc[0].to_dict()), flares[flares["ns"] > 0]
+        title, flares = title_of(flares.iloc[0].to_dict()), flares[flares["n_flares"] > 0]
         heights = np.log10(1 + own["weight_days"])
         _shade_seasons(whole, seasons)
         whole.vlines(own["mjd"], 0, heights, color=GREY, lw=0.6, label="events")

@@ -3,7 +3,9 @@
 import numpy as np
 import pandas as pd
 import seaborn as sns
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogFormatterSciNotation
 
 from nucalib.plots.style import COLUMN_WIDTH, METHOD_COLOURS, new_figure
 
@@ -11,12 +13,20 @@ _STYLES = ("-", "--", "-.", ":")
 
 
 def limits_figure(limits: pd.DataFrame) -> Figure:
-    """Each of one source's rows of limits.csv, over the energies that hold 90% of its events.
+    """One source's rows of the limits.csv of `nucalib fit`."""
+    figure = new_figure(1.3 * COLUMN_WIDTH, 3.4)
+    draw_limits(figure.add_subplot(), limits, METHOD_COLOURS["bayes"])
+    figure.legend(loc="outside upper center", ncols=2)
+    sns.despine(figure)
+    return figure
+
+
+def draw_limits(axes: Axes, limits: pd.DataFrame, colour: str) -> None:
+    """Draw each row of a limits.csv, over the energies that hold 90% of its events.
 
     A power law is a line. Any other spectrum is an arrow at its pivot energy, on a flat bar.
     """
-    figure, colour = new_figure(1.3 * COLUMN_WIDTH, 3.4), METHOD_COLOURS["bayes"]
-    axes = figure.add_subplot(xscale="log", yscale="log", xlabel="neutrino energy $E$ (GeV)")
+    axes.set(xscale="log", yscale="log", xlabel="neutrino energy $E$ (GeV)")
     for style, row in zip(_STYLES, limits.dropna(subset="events").to_dict("records"), strict=False):
         pivot, is_law = row["pivot_energy_gev"], row["spectrum"] == "power_law"
         energy = np.geomspace(row["energy_lo_gev"], row["energy_hi_gev"], 5)
@@ -32,7 +42,5 @@ def limits_figure(limits: pd.DataFrame) -> Figure:
         x, y = (energy[1:-1], flux[1:-1]) if is_law else (pivot, flux[0])
         axes.errorbar(x, y, 0.3 * y, uplims=True, fmt="none", color=colour, lw=0.8)
     axes.margins(0.05, 0.2)
+    axes.yaxis.set_minor_formatter(LogFormatterSciNotation(minor_thresholds=(1, 0.2)))
     axes.set_ylabel(r"$E^2\,$d$\Phi_{\nu_\mu + \bar\nu_\mu}$/d$E$ (GeV cm$^{-2}$ s$^{-1}$)")
-    figure.legend(loc="outside upper center", ncols=2)
-    sns.despine(figure)
-    return figure

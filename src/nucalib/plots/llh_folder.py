@@ -10,11 +10,13 @@ from astropy.table import Table
 from nucalib.files import written_whole
 from nucalib.outputs import check_output_folder
 from nucalib.plots import llh_search as plots
+from nucalib.plots.answers.llh import spectrum_name
 from nucalib.plots.answers.sentences import title_of
 from nucalib.plots.folder import Drawings, Writers, write_folder, write_trials
 from nucalib.provenance import stamp
 from nucalib.study.llh_query import LlhQuery, LlhResult
 from nucalib.study.llh_sources import search_sources
+from nucalib.study.query import FEWEST_TRIALS_FOR_LIMITS
 
 
 def run_llh(query: LlhQuery, folder: Path) -> LlhResult:
@@ -44,7 +46,7 @@ def _file_names(query: LlhQuery) -> list[str]:
         *with_figure("contours", "csv"),
         *(with_figure("trials", "nc") if query.trials else []),
         *(["population.csv"] if query.trials and query.catalogue else []),
-        *(["limits.csv"] if query.limits else []),
+        *(with_figure("limits", "csv") if query.trials >= FEWEST_TRIALS_FOR_LIMITS else []),
         *(with_figure("differential", "csv") if query.differential else []),
     ]
 
@@ -61,6 +63,10 @@ def _figures(query: LlhQuery, result: LlhResult) -> Drawings:
         figures["contours"] = lambda: plots.contours_figure(summary, tables["contours"])
     if query.trials and summary["p_value"].notna().any():
         figures["trials"] = lambda: plots.trials_figure(summary, result.trials)
+    if "limits" in tables:
+        limits = tables["limits"].query("quantity == 'upper_limit' and events > 0")
+        if len(limits := limits.assign(spectrum=spectrum_name(result))):
+            figures["limits"] = lambda: plots.limits_figure(summary, limits)
     if query.differential:
         figures["differential"] = lambda: plots.differential_figure(summary, tables["differential"])
     return figures

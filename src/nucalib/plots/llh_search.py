@@ -15,7 +15,9 @@ from matplotlib.patheffects import withStroke
 
 from nucalib.arrays import FloatArray, midpoints
 from nucalib.calibration import binomial_rate
-from nucalib.calibration.tails import NullDistribution
+from nucalib.calibration.tails import BOUND, TAIL_FIT, NullDistribution
+from nucalib.plots.answers.sentences import chance
+from nucalib.plots.limits import draw_limits
 from nucalib.plots.style import COLOURS, COLUMN_WIDTH, GREY, METHOD_COLOURS, PAGE_WIDTH, new_figure
 from nucalib.sky import Region
 from nucalib.sky.emission import FLUX_ENERGY
@@ -54,7 +56,8 @@ def contours_figure(summary: pd.DataFrame, contours: pd.DataFrame) -> Figure:
         for _, region in contours[contours["name"] == row["name"]].groupby("level"):
             ends = region["gamma"], region["ns_lo"], region["ns_hi"]
             panel.fill_between(*ends, color=COLOUR, alpha=_SHADE, linewidth=0)
-        panel.plot(row["gamma"], row["ns"], "k+", ms=8, clip_on=False)
+        if row["ns"] > 0:  # or else no index is the best
+            panel.plot(row["gamma"], row["ns"], "k+", ms=8, clip_on=False)
         panel.set(xlabel=r"spectral index $\gamma$", ylabel=r"signal events $n_s$", ylim=(0, None))
         panel.margins(x=0)
     levels = sorted(contours["level"].unique(), reverse=True)
@@ -67,21 +70,33 @@ def contours_figure(summary: pd.DataFrame, contours: pd.DataFrame) -> Figure:
 
 
 def trials_figure(summary: pd.DataFrame, trials: FloatArray) -> Figure:
-    """How often scrambles reach each TS, with the fitted tail, for the most significant sources."""
+    """How often scrambles reach each TS, with any fitted tail, for the most significant sources."""
     best = summary.reset_index(drop=True).dropna(subset="p_value").nsmallest(MOST_PANELS, "p_value")
     figure, axes = panels(list(best["title"]))
-    for panel, number, observed in zip(axes, best.index, best["ts"], strict=True):
+    for panel, (number, row) in zip(axes, best.to_dict("index").items(), strict=True):
+        observed, basis = row["ts"], row["p_value_basis"]
+        panel.set_title(f"{panel.get_title()}\n{chance(row['p_value'], basis)}", parse_math=False)
         null = NullDistribution(trials[number][np.isfinite(trials[number])])
         ts = np.linspace(1e-6, max(null.trials[-1], 1e-3), 200)
         rates = [binomial_rate(int(count), null.trials.size) for count in null.count_reaching(ts)]
         lo, value, hi = np.array([(rate.lo, rate.value, rate.hi) for rate in rates]).T
         panel.fill_between(ts, lo, hi, color=COLOUR, alpha=_SHADE, linewidth=0)
         panel.plot(ts, value, color=COLOUR, label="scrambles")
-        if null.tail is not None:
+        if basis == TAIL_FIT and null.tail is not None:
             far = np.linspace(null.tail.start, 1.1 * max(ts[-1], min(observed, 60)), 100)
             panel.plot(far, null.tail.survival(far), "k--", linewidth=1, label="tail fit")
         panel.axvline(observed, color=GREY, label="observed")
         panel.set(xlabel="TS", ylabel="fraction reaching TS", yscale="log", xlim=(0, None))
+    legend_above(figure)
+    return figure
+
+
+def limits_figure(summary: pd.DataFrame, limits: pd.DataFrame) -> Figure:
+    """The upper `limits` of those of their sources that have the highest TS."""
+    best = summary[summary["name"].isin(limits["name"])].nlargest(MOST_PANELS, "ts")
+    figure, axes = panels(list(best["title"]))
+    for panel, name in zip(axes, best["name"], strict=True):
+        draw_limits(panel, limits[limits["name"] == name], COLOUR)
     legend_above(figure)
     return figure
 
@@ -114,6 +129,7 @@ def scan_figure(scan: pd.DataFrame, summary: pd.DataFrame, nside: int, region: R
     values, label = scan["ts"], "TS"
     if "p_value" in scan:
         values, label = abs(scan["p_value"].map(np.log10)), r"$-\log_{10}$ pre-trial $p$"
+        label += ", or its lower bound" * bool((scan["p_value_basis"] == BOUND).any())
     spot = np.radians(summary.loc[0, ["ra_deg", "dec_deg"]].to_numpy(float))
     south, north = region.dec_range
     if wide := north >= np.pi / 2 or south <= -np.pi / 2:

@@ -47,7 +47,7 @@ def population_tables(
         observed, background = own["ts"].to_numpy(), trials[own.index]
         post = post_trial_columns(own, post_trial_p_value(observed, background), size)
         post_trial.append(post.set_index(own["name"]))
-        best = own.join(post).sort_values(["p_post_trial", "p_value"], kind="stable").iloc[0]
+        best = _best_alone(own, post)
         common = {"hemisphere": hemisphere, "n_sources": len(own)}
         tests.append(
             {**common, "test": "best source", "k": 1, "names": best["name"]}
@@ -89,6 +89,20 @@ def population_tables(
         "binomial": pd.concat(ranks),
         "binomial_trials": pd.concat(skies),
     }
+
+
+def _best_alone(sources: pd.DataFrame, post_trial: pd.DataFrame) -> "pd.Series[Any]":
+    """The best source. The list's test is of no source at all, so it takes each one alone."""
+    if "p_value_alone" in sources:
+        is_blended = sources["p_value_alone"].notna()
+        sources = sources.assign(
+            p_value=sources["p_value_alone"].fillna(sources["p_value"]),
+            p_value_basis=sources["p_value_alone_basis"].where(
+                is_blended, sources["p_value_basis"]
+            ),
+        )
+        post_trial = post_trial.mask(is_blended, post_trial_columns(sources), axis=0)
+    return sources.join(post_trial).sort_values(["p_post_trial", "p_value"], kind="stable").iloc[0]
 
 
 def _loosest(bases: "pd.Series[str]") -> str:

@@ -139,7 +139,9 @@ def _examine(searches: FlareSearches, number: int, cores: int) -> _Findings:
     test.trials = trials
     fit = flare_tables.reported_fit(tested, fitted)
     tables = {
-        "summary": flare_tables.flare_table(fitted, fit, test),
+        "summary": flare_tables.flare_table(fitted, fit, test).assign(
+            steady_ts=searches.steady_ts[number]
+        ),
         "weaker_flares": flare_tables.weaker_table(tested, fit, test),
     }
     if query.trials and tested is not fitted:

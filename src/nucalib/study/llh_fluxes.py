@@ -63,9 +63,11 @@ def limit_table(query: LlhQuery, search: Search, null: Null | None, ts: float) -
     signal = search.search.signal
     emission = unit_emission(search.search.sample.detector.log_energy_edges, query.shape)
     gamma = emission.spectrum.first_parameter(query.inject_gamma)
+    low, high = (_energy_quantile(emission, signal, gamma, share) for share in (0.05, 0.95))
     rows = [
         {"quantity": quantity, "gamma": gamma, **_strength_columns(quantity, strength, null)}
         | _strengths(emission, signal, strength.flux, gamma)
+        | {"energy_lo_gev": low, "energy_hi_gev": high}
         for quantity, strength in found.items()
     ]
     return query.without_undefined(pd.DataFrame(rows))
@@ -107,10 +109,15 @@ def _strengths(
     emission: Emission, signal: SignalModel, norm: FloatArray | float, gamma: float
 ) -> dict[str, Any]:
     """dN/dE at the median true energy of the events, where γ matters least; a table's multiple."""
-    counts = emission.cell_flux(np.array([[gamma]]))[0] * signal.exposure.sum(axis=(0, 1))
-    pivot = float(emission.energy_quantiles(counts, 0.5)) if counts.any() else math.nan
+    pivot = _energy_quantile(emission, signal, gamma, 0.5)
     per_norm = _per_norm(emission, signal, np.array([gamma]), pivot)
     return {"pivot_energy_gev": pivot} | {k: float(norm * v[0]) for k, v in per_norm.items()}
+
+
+def _energy_quantile(emission: Emission, signal: SignalModel, gamma: float, share: float) -> float:
+    """The true energy in GeV below which this share of the source's events lie."""
+    counts = emission.cell_flux(np.array([[gamma]]))[0] * signal.exposure.sum(axis=(0, 1))
+    return float(emission.energy_quantiles(counts, share)) if counts.any() else math.nan
 
 
 def _per_norm(

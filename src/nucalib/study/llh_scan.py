@@ -83,7 +83,9 @@ def _hot_spots(fits: pd.DataFrame) -> pd.DataFrame:
     while len(spots) < _HOT_SPOTS and not ranked.empty:
         spots.append(ranked[:1])
         ra, dec = ranked["ra"].to_numpy(), ranked["dec"].to_numpy()
-        ranked = ranked[separation(ra[0], dec[0], ra, dec) > _HOT_SPOT_RADIUS]
+        ranked = ranked[
+            (ranked["ts"] > 0) & (separation(ra[0], dec[0], ra, dec) > _HOT_SPOT_RADIUS)
+        ]
     table = pd.concat(spots)
     table.insert(0, "name", [f"hot spot {number + 1}" for number in range(len(table))])
     return table

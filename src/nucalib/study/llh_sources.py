@@ -9,7 +9,7 @@ import pandas as pd
 
 from nucalib.analysis.neighbourhood import Neighbourhood
 from nucalib.analysis.neighbours import find_neighbours, neighbour_names
-from nucalib.analysis.p_values import UNTESTED, PValue, is_testable, with_trials_counted
+from nucalib.analysis.p_values import AT_POLE, UNTESTED, PValue, is_testable, with_trials_counted
 from nucalib.analysis.steady_search import BlendedSearch, SteadySearch
 from nucalib.arrays import FloatArray
 from nucalib.calibration.tails import NullDistribution
@@ -95,16 +95,20 @@ def search_sources(query: LlhQuery) -> LlhResult:
         summary["neighbours"] = neighbour_names(sources, neighbours)
 
     def quick_limit(number: int) -> pd.DataFrame:
-        test = found[number].tests[-1]
-        limit = limit_table(query, searches(number)[-1], NullDistribution(test.trials), test.ts)
+        own = searches(number)
+        search, test = own[_limiting(own)], found[number].tests[_limiting(own)]
+        limit = limit_table(query, search, NullDistribution(test.trials), test.ts)
         return limit.assign(name=names[number])
 
-    if query.limits:
+    if not query.limits and (needing := needing_limits(query, summary, "ts")):
+        limits = pd.concat(mapped(quick_limit, needing, query.cores), ignore_index=True)
+        tables["limits"] = limits[["name", *limits.columns.drop("name")]]
+    if "limits" in tables:
         tables["summary"] = summary.join(limit_columns(tables["limits"]), on="name")
-    elif needing := needing_limits(query, summary, "ts"):
-        limits = pd.concat(mapped(quick_limit, needing, query.cores))
-        tables["summary"] = summary.join(limit_columns(limits), on="name")
-    return LlhResult(settings, note, tables, trials, query.ignored())
+    notes = query.ignored()
+    if query.stack and (poles := [source.name for source in sources if not is_testable(source)]):
+        notes.append(f"The stack's test learns nothing from {', '.join(poles)}: {AT_POLE}.")
+    return LlhResult(settings, note, tables, trials, notes)
 
 
 def contour_table(profile: Profile) -> pd.DataFrame:
@@ -129,13 +133,14 @@ def _examine(
     query: LlhQuery, searches: list[SteadySearch | BlendedSearch], count: int, stop_early: bool
 ) -> _Findings:
     """One of `count` sources. The last of its `searches` gives its results."""
-    search, tests = searches[-1], []
+    search, tests, nulls = searches[-1], [], []
     testable = any(map(is_testable, search.search.signal.sources))
     for one in searches:
         (ts, null), p_value = one.test(query.seed, query.cores if count == 1 else 1), UNTESTED
         if query.trials and testable:
             p_value = null.p_value(ts, query.trials, stop_early and one is not searches[0])
         tests.append(_Test(ts, p_value, null.trials[: query.trials]))
+        nulls.append(null if testable else None)
     profile = Profile(search.ratio())
     row = _estimates(query, profile, search.search.sample.detector) | {"ts": ts}
     tables = {"summary": pd.DataFrame([row])}
@@ -145,11 +150,20 @@ def _examine(
         kept = ["ts", "ra_deg", "dec_deg"]
         tables["summary"] = tables["summary"][kept].reindex(columns=list(row))
         tables |= {name: table[:0] for name, table in tables.items() if name == "contours"}
+    last = _limiting(searches)
     if query.limits:
-        tables["limits"] = limit_table(query, search, null if testable else None, ts)
+        tables["limits"] = limit_table(query, searches[last], nulls[last], tests[last].ts)
     if query.differential:
-        tables["differential"] = differential_table(query, search, null if testable else None, ts)
+        tables["differential"] = differential_table(
+            query, searches[last], nulls[last], tests[last].ts
+        )
     return _Findings(tables, tests)
+
+
+def _limiting(searches: list[SteadySearch | BlendedSearch]) -> int:
+    """Which search gives limits. Beside an unresolved neighbour, all events may be the source's."""
+    last = searches[-1]
+    return int(isinstance(last, BlendedSearch) and last.neighbourhood.is_resolved)
 
 
 def _estimates(query: LlhQuery, profile: Profile, detector: Detector) -> dict[str, Any]:

@@ -23,6 +23,14 @@ from nucalib.study.query import best_first
 SUMMARY_COLUMNS = ["name", "significance", "p_value", "p_post_trial", "p_detect", "n_median"]
 SUMMARY_COLUMNS += ["n_lo", "n_hi", "gamma_median", "flux_1tev_limit", "table_multiple_limit"]
 SUMMARY_COLUMNS += ["converged"]
+_FURTHER = {
+    "gamma_above": "Index above the break",
+    "log10_break_energy": "log₁₀ of the break's energy in GeV",
+    "log10_cutoff_energy": "log₁₀ of the cutoff's energy in GeV",
+    "curvature": "Curvature",
+    "parameter": "The table's parameter",
+    "log10_luminosity": "log₁₀ of the luminosity in erg/s",
+}
 _POOLINGS = {
     "independent": "independent (no pooling)",
     "shared": "shared (one strength and one spectrum for all)",
@@ -98,6 +106,11 @@ def _estimate_lines(row: Row) -> list[str]:
         lines.append(
             f"E² × fluence there: {interval(row, 'fluence_pivot', '_median')} {FLUENCE_UNIT}"
         )
+    lines += [
+        f"{label}: {interval(row, name, '_median', 3)}"
+        for name, label in _FURTHER.items()
+        if row.get(f"{name}_lo", math.nan) < row.get(f"{name}_hi", math.nan)
+    ]
     if "table_multiple_median" in row:
         lines.append(f"That is {interval(row, 'table_multiple', '_median')} times the table.")
     return lines

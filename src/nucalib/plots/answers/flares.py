@@ -8,7 +8,7 @@ from nucalib.analysis.p_values import is_excess
 from nucalib.plots.answers import sentences
 from nucalib.plots.answers.sentences import FLAVOUR, FLUENCE_UNIT, Row, figures
 from nucalib.study.flare_query import FlareQuery, FlareResult, by_source
-from nucalib.study.query import MOST_DESCRIBED, best_first
+from nucalib.study.query import FEWEST_TRIALS_FOR_LIMITS, MOST_DESCRIBED, best_first
 
 _FLARE_COLUMNS = ["name", "ts", "ns", "gamma", "t0_mjd", "sigma_t_days"]
 _LIMIT_COLUMNS = ["name", "quantity", "gamma", "level", "events", "fluence_1tev", "relative_error"]
@@ -45,20 +45,26 @@ def _source_lines(row: Row, result: FlareResult, is_stated: bool) -> list[str]:
         table[table["name"] == row["name"]]
         for table in (result.summary, result.tables["weaker_flares"])
     )
-    lines = [sentences.conclusion(row, "a flaring excess", "flare")]
+    lines = [sentences.conclusion(row, "flare")]
     if is_excess(row) or ("p_value" not in row and row["n_flares"]):
         lines += [
             f"{_flare(one)}, fluence {one['fluence_1tev']:.2g}" for one in flares.to_dict("records")
         ]
-    else:
-        lines += [f"Best cluster: {_flare(one)}" for one in flares.to_dict("records") if one["ns"]]
+        lines.append(
+            f"That is against no source at all. As a steady source it has TS {row['steady_ts']:.1f}; "
+            "--variability tests flares against that."
+        )
+    elif row["n_flares"]:
+        lines += [f"Best cluster: {_flare(one)}" for one in flares.to_dict("records")]
     if not is_excess(row) and row.get("fluence_1tev_limit", math.nan) > 0:
-        which = "the injected flare" if is_stated else "a flare of that time and length"
+        which = "the injected flare" if is_stated else "its best cluster"
         lines.append(
             f"{row['limit_level']:.0%} limit on the fluence of {which}: "
             f"{row['fluence_1tev_limit']:.2g} {FLUENCE_UNIT} for "
             f"{sentences.power_law(row['limit_gamma'])}."
         )
+    elif "p_value" in row and not is_excess(row) and "limit_level" not in row:
+        lines.append(f"A limit needs {FEWEST_TRIALS_FOR_LIMITS} trials.")
     return lines + _weaker_lines(weaker) + sentences.neighbour_lines(row)
 
 

@@ -19,7 +19,7 @@ _LIMIT_COLUMNS += ["relative_error"]
 def llh_answer(result: LlhResult) -> list[str]:
     """The lines that the command prints."""
     ranked, is_scan = best_first(result.summary, "ts"), "scan" in result.tables
-    is_power_law = _shape(result) == "power_law"
+    is_power_law = spectrum_name(result) == "power_law"
     if is_scan:
         lines = _scan_lines(ranked.iloc[0].to_dict())
     else:
@@ -28,14 +28,15 @@ def llh_answer(result: LlhResult) -> list[str]:
         tests = result.tables.get("population", pd.DataFrame()).to_dict("records")
         lines += [sentences.list_line(row) for row in tests]
         lines += sentences.table_lines(ranked, _COLUMNS)
-    if "limits" in result.tables:
+    if result.settings["limits"]:
         limits = ranked[["name"]][:MOST_DESCRIBED].merge(result.tables["limits"])
         lines += sentences.limit_table_lines(limits, _LIMIT_COLUMNS)
     units = f"flux_1tev is dN/dE of {FLAVOUR} at 1 TeV, in {FLUX_UNIT}."
     return [*lines, "", units, result.events_note, *result.ignored]
 
 
-def _shape(result: LlhResult) -> str:
+def spectrum_name(result: LlhResult) -> str:
+    """The config's `shape`."""
     model = result.settings.get("model")
     return str(model["sky"]["source_spectrum"]["shape"]) if model else "power_law"
 
@@ -80,7 +81,7 @@ def _limit_lines(row: Row, is_power_law: bool) -> list[str]:
     if row.get("table_multiple_limit", math.nan) > 0:
         return [f"{start}: {figures(row['table_multiple_limit'])} times the table."]
     if not row["flux_1tev_limit"] > 0:
-        return [f"TS {row['ts']:.1f}. There is no limit at 1 TeV; see limits.csv of --limits."]
+        return [f"TS {row['ts']:.1f}. There is no limit at 1 TeV; see limits.csv."]
     gamma = row["limit_gamma"]
     spectrum = sentences.power_law(gamma) if is_power_law else f"this spectrum with index {gamma:g}"
     flux = f"{row['flux_1tev_limit']:.2g} {FLUX_UNIT}"

@@ -9,7 +9,7 @@ import pandas as pd
 
 from nucalib.analysis.p_values import AT_POLE, UNTESTED, is_excess
 from nucalib.calibration.population import sidak, significance
-from nucalib.calibration.tails import BOUND
+from nucalib.calibration.tails import BOUND, TAIL_FIT
 from nucalib.study.query import MOST_DESCRIBED
 
 type Row = Mapping[Any, Any]
@@ -36,7 +36,9 @@ def title_of(row: Row) -> str:
 
 
 def p_text(p_value: float, basis: str) -> str:
-    return f"p {'<' if basis == BOUND else '='} {p_value:.2g}"
+    return (
+        f"p {'<' if basis == BOUND else '='} {p_value:.2g}{' by a tail fit' * (basis == TAIL_FIT)}"
+    )
 
 
 def _tenths(sigmas: float) -> str:
@@ -54,7 +56,7 @@ def chance(p_value: float, basis: str) -> str:
     return sigmas + p_text(p_value, basis)
 
 
-def conclusion(row: Row, found: str = "an excess", nothing: str = "excess") -> str:
+def conclusion(row: Row, nothing: str = "excess") -> str:
     """Whether there is a signal, and how sure that is: the words that follow a source's name."""
     if "p_value" not in row:
         return "not tested, as --trials is 0."
@@ -64,7 +66,7 @@ def conclusion(row: Row, found: str = "an excess", nothing: str = "excess") -> s
     if "p_post_trial" in row:
         trials = f" before trials; {chance(row['p_post_trial'], row['p_post_trial_basis'])} after"
     if is_excess(row):
-        return f"{found} of {sigma_text(*own)} ({p_text(*own)}{trials or ', before trials'})."
+        return f"an excess of {sigma_text(*own)} ({p_text(*own)}{trials or ', before trials'})."
     if isinstance(row.get("neighbours"), str) and row["neighbours"]:
         nothing += " beside its neighbours"
     return f"no {'significant ' * (own[0] < _WORTH_SIGMAS)}{nothing} ({chance(*own)}{trials})."
@@ -95,7 +97,8 @@ def unresolved_lines(ranked: pd.DataFrame) -> list[str]:
         alone["p_post_trial"] = float(sidak(alone["p_value"], tests))
         if is_excess(alone) and told.isdisjoint(names):
             told.update(names)
-            lines.append(f"{' or '.join(names)}: {conclusion(alone)} The events can't tell which.")
+            lines.append(f"{' or '.join(names)}: {conclusion(alone)}")
+            lines.append("  The events can't tell which; for their sum, fit one of them alone.")
     return lines
 
 
@@ -150,7 +153,8 @@ def shown(table: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
     for name in table.columns.intersection(list(_BASES)):
         mark, form = (">", _tenths) if name == "significance" else ("<", "{:.2g}".format)
         text = table[name].map(form).where(table[name].notna(), "-").astype(str)
-        marked[name] = text.where(table[_BASES[name]] != BOUND, mark + text)
+        is_bound = (table[_BASES[name]] == BOUND) & ~text.isin(["1", "0.0"])
+        marked[name] = text.mask(is_bound, mark + text)
     return table.assign(**marked).filter(columns).dropna(axis=1, how="all")
 
 
