@@ -59,3 +59,20 @@ def test_the_fourteen_year_release_is_fitted(ask, test_data):
     assert fourteen["converged"]
     assert fourteen["n_lo"] < ten["n_median"] < fourteen["n_hi"]
     assert fourteen["p_value"] < 0.01
+
+
+def test_events_that_were_cut_in_energy_give_the_limit_of_that_cut(ask, data, release_of):
+    events, place = data.real_sky.events, ["--ra", 226.1, "--dec", 10.5]
+    cut = release_of(events[events.log_energy_reco >= 3.5])
+    stated = ask("fit", *place, "--min-energy", 10**3.5)["limits"]["flux_1tev"][1]
+    assert ask("fit", *place, data=cut)["limits"]["flux_1tev"][1] / stated == pytest.approx(
+        1, abs=0.1
+    )
+    neyman = ask("llh", *place, "--inject-gamma", 3, data=cut)["limits"]["flux_1tev"][0]
+    assert 0.5 < neyman / stated < 2
+
+
+def test_events_that_start_late_are_refused(ask, data, release_of):
+    events = data.real_sky.events
+    with pytest.raises(InputError, match=r"IC40_exp.csv starts at MJD 54700"):
+        ask("fit", "--ra", 1, "--dec", 2, data=release_of(events[events.mjd > 54_700]))

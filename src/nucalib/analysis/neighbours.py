@@ -15,7 +15,7 @@ CLEAR_TS = 6.0
 # The tail's density falls about as offset⁻³. That of 40 events is lost in the background by 5°.
 _TAIL_RADIUS, _TAIL_EVENTS, _TAIL_RANGE = np.radians(5), 40, np.radians([3, 20])
 # Scrambles would spread so bright a source's events over every other at a like declination.
-_RING_TS, _RING_EVENTS, _RING_WIDTH = 100, 100, np.radians(3)
+_RING_TS, _RING_EVENTS, _RING_WIDTH = 100, 60, np.radians(3)
 MOST_NEIGHBOURS = 12
 FARTHEST_TAIL = float(_TAIL_RANGE[1])
 
@@ -26,7 +26,7 @@ def find_neighbours(
     """Return, for each source, the numbers of the others whose events it could take for its own.
 
     `ts` and `events` are each source's best fit alone. A neighbour lies within 2°, or if its TS is
-    above `CLEAR_TS`, within 5° × (events / 40)^⅓. One with TS and events above 100 may lie at
+    above `CLEAR_TS`, within 5° × (events / 40)^⅓. One of TS > 100 and 60 events may lie at
     any right ascension, within 3° in declination. Of a crowd, the `MOST_NEIGHBOURS` count that put
     the most events at the source.
     """

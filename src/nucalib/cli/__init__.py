@@ -34,6 +34,7 @@ def nucalib() -> None:
 
 def main() -> None:
     gc.set_threshold(100_000)  # or a fifth of the time to import and to draw goes on collecting
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]  # for σ, in any locale
     try:
         app()
     except InputError as error:

@@ -17,8 +17,10 @@ from nucalib.sky.angles import separation
 # Two unrelated events are this close about once in ten IceCube seasons.
 SPLIT_SECONDS = 0.01
 SPLIT_ANGLE = np.radians(5)
-# A list is cut short if this share of its uptime, and time for so many events, follows its end.
+# A list is cut short if this share of its uptime, and time for so many events, lies beyond an end.
 _SILENT_SHARE, _SILENT_EVENTS = 0.05, 30
+# 200 GeV. Few of any source's events lie below.
+_UNCUT_LOG_ENERGY = 2.3
 
 
 @dataclass(frozen=True)
@@ -52,16 +54,26 @@ def read_clean_events(
     return detector, events, counts
 
 
+def listed_cut(events: Events) -> float:
+    """Return the cut on log Ê that a list has had: its lowest value, or 0 if that is low anyway."""
+    lowest = float(events.log_energy_reco.min(initial=np.inf))
+    return lowest if _UNCUT_LOG_ENERGY < lowest < np.inf else 0.0
+
+
 def _require_whole(release: Path, season: Season, mjd: FloatArray) -> None:
     """A file that lost whole lines looks sound, but every flux from it would be too low."""
-    last, uptime = mjd.max(), season.uptime
-    silent = np.maximum(uptime.stop - np.maximum(uptime.start, last), 0).sum() / uptime.days
-    if silent > _SILENT_SHARE and mjd.size * silent > _SILENT_EVENTS * (1 - silent):
-        raise InputError(
-            f"{find_tables(release)['events'][season.name]} ends at MJD {last:.2f}, with "
-            f"{silent:.0%} of the season's uptime to come; is it cut short? If you meant that, "
-            "end the uptime there too."
-        )
+    first, last, uptime = mjd.min(), mjd.max(), season.uptime
+    for verb, end, when, days in (
+        ("end", last, "to come", uptime.stop - np.maximum(uptime.start, last)),
+        ("start", first, "gone", np.minimum(uptime.stop, first) - uptime.start),
+    ):
+        silent = np.maximum(days, 0).sum() / uptime.days
+        if silent > _SILENT_SHARE and mjd.size * silent > _SILENT_EVENTS * (1 - silent):
+            raise InputError(
+                f"{find_tables(release)['events'][season.name]} {verb}s at MJD {end:.2f}, with "
+                f"{silent:.0%} of the season's uptime {when}; is it cut short? If you meant that, "
+                f"{verb} the uptime there too."
+            )
 
 
 def clean_events(detector: Detector, events: Events) -> tuple[Events, EventCounts]:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from nucalib.arrays import FloatArray, IntArray
 from nucalib.detector import Detector, Events, Selection
+from nucalib.detector.cleaning import listed_cut
 from nucalib.detector.data_background import estimate_background
 from nucalib.frequentist.background import Background
 from nucalib.frequentist.likelihood import LikelihoodRatio, Pairs, joined
@@ -47,7 +48,8 @@ class Sample:
         The events are put in order of declination, which keeps those of a band close in memory.
         """
         events = events[np.argsort(events.dec, kind="stable")]
-        return cls(detector, events, estimate_background(detector, events))
+        selection = replace(WHOLE_SKY, log_energy_min=listed_cut(events))
+        return cls(detector, events, estimate_background(detector, events), selection)
 
     @cached_property
     def season_sizes(self) -> IntArray:

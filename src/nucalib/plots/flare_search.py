@@ -74,6 +74,7 @@ def cumulative_figure(binomial: pd.DataFrame) -> Figure:
         panel.plot(own["background_median"], own["k"], color=COLOURS[0], label="their median")
         panel.step(own["p_value"], own["k"], ".-", where="post", color=COLOURS[1], label="data")
         panel.set(xscale="log", yscale="log", xlabel="pre-trial $p$", ylabel="sources reaching $p$")
+        panel.tick_params(axis="x", which="minor", labelbottom=False)
     legend_above(figure)
     return figure
 

@@ -13,7 +13,7 @@ from nucalib.bayes.model import Pooling
 from nucalib.config import Config
 from nucalib.config.physics import PriorsConfig
 from nucalib.detector import Events
-from nucalib.detector.cleaning import EventCounts, read_clean_events
+from nucalib.detector.cleaning import EventCounts, listed_cut, read_clean_events
 from nucalib.detector.data_background import DataBackground
 from nucalib.errors import InputError
 from nucalib.simulate.real_sky import RealSky
@@ -40,6 +40,9 @@ class RealData:
     @classmethod
     def of(cls, query: FitQuery, config: Config) -> Self:
         detector, events, counts = configured_data(config)
+        if (lowest := 10 ** listed_cut(events)) > config.selection.min_energy_reco:
+            selection = config.selection.model_copy(update={"min_energy_reco": lowest})
+            config = config.model_copy(update={"selection": selection})
         start = -math.inf if query.mjd_min is None else query.mjd_min
         stop = math.inf if query.mjd_max is None else query.mjd_max
         real_sky, window = RealSky.of(detector, events, start, stop), None

@@ -63,7 +63,8 @@ class FlareSearches:
         if not (others := [self.sources[other] for other in self.neighbours[number]]):
             return search, search
         sky = RealSky.of(steady.detector, steady.events)
-        around = Neighbourhood(sky, self.sources[number], others, flares=self.flares)
+        cut = steady.selection.log_energy_min
+        around = Neighbourhood(sky, self.sources[number], others, cut, self.flares)
         return BlendedFlareSearch.of(search, around.null), BlendedFlareSearch.of(
             search, around.beside
         )

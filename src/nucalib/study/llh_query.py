@@ -12,7 +12,7 @@ import pandas as pd
 from nucalib.arrays import FloatArray
 from nucalib.config import Config
 from nucalib.detector import Detector
-from nucalib.detector.cleaning import read_clean_events
+from nucalib.detector.cleaning import listed_cut, read_clean_events
 from nucalib.detector.systematic import widened_detector, widened_events
 from nucalib.errors import InputError
 from nucalib.frequentist import Sample, SpectrumFamily, spectrum_family
@@ -179,4 +179,6 @@ def read_sample(query: Query, systematic: float = 0.0) -> tuple[Sample, dict[str
     detector, events = widened_detector(detector, systematic), widened_events(events, systematic)
     found = {"seasons": detector.season_names, "events": vars(counts) | {"used": counts.used}}
     note = f"{', '.join(detector.season_names)}: {counts}."
+    if cut := listed_cut(events):
+        note += f" None lies below {10**cut:,.0f} GeV, which is taken as their cut."
     return Sample.from_data(detector, events), query.resolved() | found, note

@@ -72,7 +72,8 @@ def search_sources(query: LlhQuery) -> LlhResult:
         alone = SteadySearch(sample.search(stacks[number], weights, spectra), sky, weights)
         if not (others := [sources[other] for other in neighbours[number]]):
             return [alone]
-        return [alone, BlendedSearch(alone.search, Neighbourhood(sky, sources[number], others))]
+        around = Neighbourhood(sky, sources[number], others, sample.selection.log_energy_min)
+        return [alone, BlendedSearch(alone.search, around)]
 
     def examine(number: int) -> _Findings:
         found = _examine(query, searches(number), len(stacks), stop_early)

@@ -51,8 +51,8 @@ def _source_lines(row: Row, result: FlareResult, is_stated: bool) -> list[str]:
             f"{_flare(one)}, fluence {one['fluence_1tev']:.2g}" for one in flares.to_dict("records")
         ]
         lines.append(
-            f"That is against no source at all. As a steady source it has TS {row['steady_ts']:.1f}; "
-            "--variability tests flares against that."
+            "That is against no source at all. As a steady source it has TS "
+            f"{row['steady_ts']:.1f}; --variability tests flares against that."
         )
     elif row["n_flares"]:
         lines += [f"Best cluster: {_flare(one)}" for one in flares.to_dict("records")]
