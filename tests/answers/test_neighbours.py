@@ -40,12 +40,20 @@ def test_the_far_tail_of_a_very_bright_source_is_no_source(
 
 
 @pytest.mark.parametrize("command", ["fit", "llh"])
-def test_a_source_that_is_listed_twice_still_leads_the_answer(ask, sky, tmp_path, command):
+def test_a_source_that_is_listed_twice_is_found_under_both_names(ask, sky, tmp_path, command):
     catalogue = write_catalogue(tmp_path / "twice.csv", [BRIGHT, source_at(77.351, 5.7, "alias")])
-    answer = ask(command, "--catalogue", catalogue, "--trials", 500, data=sky)
-    assert (answer["limits"]["events"] > 120).all()
-    assert {*answer.headline.split(":")[0].split(" or ")} == {"bright", "alias"}
+    answer = ask(command, "--catalogue", catalogue, "--trials", 100, data=sky)
     assert "an excess of over" in answer.headline
+    assert "alias lies within 0.1°, so this is a test of their sum" in answer.text
+
+
+def test_an_excess_that_neighbours_share_leads_the_answer(ask, sky_with, detector, tmp_path):
+    pair = [source_at(77.35, 5.7 + offset, name) for name, offset in (("a", -0.06), ("b", 0.06))]
+    sky = sky_with(signal(stream(4), detector, BRIGHT, 25))
+    answer = ask("llh", "--catalogue", write_catalogue(tmp_path / "pair.csv", pair), data=sky)
+    assert {*answer.headline.split(":")[0].split(" or ")} == {"a", "b"}
+    assert "an excess of" in answer.headline
+    assert (answer["limits"]["events"] > 20).all()
 
 
 @pytest.mark.parametrize("command", ["fit", "llh"])

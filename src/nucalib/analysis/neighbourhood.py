@@ -49,8 +49,12 @@ class Neighbourhood:
     @cached_property
     def beside(self) -> Blend:
         """The neighbours as they are when the source takes its share: for its estimates."""
-        together = self._fitted([self.source, *self.neighbours])
-        return together.without(self.source).within(self.selection)
+        return self.together.without(self.source).within(self.selection)
+
+    @cached_property
+    def together(self) -> Blend:
+        """The source and any neighbours, each with its share of the events."""
+        return self._fitted([self.source, *self.neighbours])
 
     @cached_property
     def selection(self) -> Selection:
@@ -76,7 +80,7 @@ class Neighbourhood:
 
     @cached_property
     def _offsets(self) -> FloatArray:
-        ra, dec = np.array([(other.ra, other.dec) for other in self.neighbours]).T
+        ra, dec = np.array([(other.ra, other.dec) for other in self.neighbours]).reshape(-1, 2).T
         return separation(self.source.ra, self.source.dec, ra, dec)
 
     def _fitted(self, sources: Sequence[Source]) -> Blend:

@@ -8,6 +8,9 @@ from nucalib.arrays import FloatArray
 from nucalib.sky import Source
 from nucalib.sky.angles import separation
 
+# Sources this close are one to any telescope, and a fit of both would be degenerate.
+SAME_PLACE_DEG = 0.1
+_SAME_PLACE = np.radians(SAME_PLACE_DEG)
 # Sources this close share events even if neither shows an excess.
 _ALWAYS = np.radians(2)
 # A source with this TS alone has events of its own, whose tail reaches further.
@@ -28,20 +31,26 @@ def find_neighbours(
     `ts` and `events` are each source's best fit alone. A neighbour lies within 2°, or if its TS is
     above `CLEAR_TS`, within 5° × (events / 40)^⅓. One of TS > 100 and 60 events may lie at
     any right ascension, within 3° in declination. Of a crowd, the `MOST_NEIGHBOURS` count that put
-    the most events at the source.
+    the most events at the source. Sources within `SAME_PLACE_DEG` of each other count as one.
     """
     ra, dec = np.array([(source.ra, source.dec) for source in sources]).T
     tail = np.clip(_TAIL_RADIUS * np.cbrt(events / _TAIL_EVENTS), *_TAIL_RANGE)
     radius, found = np.where(ts > CLEAR_TS, tail, _ALWAYS), []
     fills_ring = (ts > _RING_TS) & (events > _RING_EVENTS)
-    for number, source in enumerate(sources):
+    for source in sources:
         near = np.flatnonzero(abs(dec - source.dec) <= radius)
         offset = separation(source.ra, source.dec, ra[near], dec[near])
         on_ring = fills_ring[near] & (abs(dec[near] - source.dec) <= _RING_WIDTH)
-        inside = ((offset <= radius[near]) | on_ring) & (near != number)
+        inside = ((offset <= radius[near]) | on_ring) & (offset >= _SAME_PLACE)
         near, offset = near[inside], offset[inside]
         spill = (events[near] + 1) / (offset + _ALWAYS / 4) ** 3
-        found.append(sorted(near[np.argsort(-spill, kind="stable")[:MOST_NEIGHBOURS]].tolist()))
+        kept: list[int] = []
+        for other in near[np.argsort(-spill, kind="stable")].tolist():
+            if (separation(ra[other], dec[other], ra[kept], dec[kept]) >= _SAME_PLACE).all():
+                kept.append(other)
+            if len(kept) == MOST_NEIGHBOURS:
+                break
+        found.append(sorted(kept))
     return found
 
 

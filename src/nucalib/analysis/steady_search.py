@@ -15,6 +15,7 @@ from nucalib.arrays import FloatArray, IntArray
 from nucalib.detector.data_background import DataBackground
 from nucalib.frequentist import Injection, Search
 from nucalib.frequentist.likelihood import Fit, LikelihoodRatio, Pairs, event_pairs
+from nucalib.frequentist.search import Band
 from nucalib.frequentist.signal import SignalModel
 from nucalib.simulate.null_skies import Keys, NullSkies, Placed, fixed_reach
 from nucalib.simulate.real_sky import RealSky
@@ -52,6 +53,23 @@ class SteadySearch:
 
     def injection(self, cell_flux: FloatArray) -> Injection:
         return Injection(self.search, cell_flux)
+
+    def limit_test(self, rng: np.random.Generator) -> tuple[float, Search]:
+        """Return the TS that a limit rests on, and the search to inject its trials into.
+
+        Injected events are in neither the background's estimate nor the scrambles. So the source's
+        own fitted events must leave both, or its TS would fall short of a like injection's.
+        """
+        search, sample = self.search, self.search.sample
+        if len(sources := search.signal.sources) > 1:
+            return self.ratio().best.ts, search
+        fit = Neighbourhood(self.sky, sources[0], [], sample.selection.log_energy_min).together
+        own, (band,) = fit.skies.neighbours, search.bands
+        assert own is not None
+        kept = ~np.isin(band.rows, own.rows[rng.random(own.rows.size) < own.probability[:, 0]])
+        search = replace(search, sample=replace(sample, background=fit.background))
+        others = Band(band.rows[kept], band.half_width[kept])
+        return search.observed().best.ts, replace(search, bands=(others,))
 
     def _tilted_ts(self, keys: Keys, placed: Placed) -> FloatArray:
         search, sample, values = self.search, self.search.sample, []

@@ -63,6 +63,12 @@ class SignalStrength:
         return f"no signal of this spectrum, up to {MOST_EVENTS:,} events, is enough; try another"
 
 
+def at_least(sensitivity: SignalStrength, limit: SignalStrength) -> SignalStrength:
+    """Return the higher. Each has its own error, so a limit just above may come out below."""
+    is_below = limit.events < sensitivity.events
+    return replace(sensitivity, threshold=limit.threshold) if is_below else limit
+
+
 class SignalTrials:
     """Injected trials of one spectrum, which all the quantities below share and add to.
 
@@ -110,9 +116,7 @@ class SignalTrials:
         sensitivity = self.sensitivity()
         if not ts > sensitivity.threshold:
             return sensitivity
-        limit = self.required(ts, 0.0, power=LIMIT_LEVEL)
-        # Each is estimated with its own error, so a limit just above may come out below.
-        return replace(sensitivity, threshold=ts) if limit.events < sensitivity.events else limit
+        return at_least(sensitivity, self.required(ts, 0.0, power=LIMIT_LEVEL))
 
     def required(self, threshold: float, threshold_error: float, power: float) -> SignalStrength:
         """The signal whose TS exceeds `threshold` with probability `power`."""

@@ -62,7 +62,8 @@ def fit_sources(query: FitQuery) -> FitResult:
     everyone, names = tuple(range(len(sources))), [source.name for source in sources]
     joint = None
     if query.joint:
-        reported = (0,) if query.joint == "shared" else everyone
+        tested = max(everyone, key=lambda k: is_testable(sources[k], data.real_sky))
+        reported = (tested,) if query.joint == "shared" else everyone
         joint = _examine(data, sources, query, _Group(everyone, reported, query.joint), whole=True)
     tests = source_tests(data, sources, query)
     # A shared fit has one result, the list's. Each source's own come from fits without pooling.

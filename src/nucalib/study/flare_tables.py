@@ -20,9 +20,12 @@ from nucalib.frequentist.flares import (
     flare_intervals,
 )
 from nucalib.frequentist.sensitivity import Null, level_of
+from nucalib.frequentist.spectra import unit_emission
 from nucalib.simulate import stream
+from nucalib.sky.emission import FLUX_ENERGY
 from nucalib.study.flare_population import hemisphere_of
 from nucalib.study.flare_query import FlareQuery
+from nucalib.study.llh_fluxes import energy_quantile
 from nucalib.study.llh_sources import ONE_SIGMA
 from nucalib.study.query import QUICK_PRECISION
 
@@ -56,7 +59,7 @@ def flare_table(search: FlareSearch, fit: FlareFit, test: ScrambleTest) -> pd.Da
         for field, column in _PARAMETERS.items():
             lo, hi = (getattr(end, field) for end in (ends[number] if ends else [unknown] * 2))
             row |= {f"{column}_lo": lo, f"{column}_hi": hi}
-        rows.append(row)
+        rows.append(row | _pivot_columns(search, row))
     table = pd.DataFrame(rows)
     if not test.trials.size:
         return table
@@ -133,3 +136,14 @@ def _flare_columns(search: FlareSearch, flare: Flare, ts: float) -> dict[str, An
     row: dict[str, Any] = {"name": search.steady.signal.sources[0].name, "ts": ts}
     row |= {column: getattr(flare, field) for field, column in _PARAMETERS.items()}
     return row | {"fluence_1tev": flare.ns / per_fluence}
+
+
+def _pivot_columns(search: FlareSearch, row: dict[str, Any]) -> dict[str, float]:
+    """The fluence at the events' median energy. There γ hardly matters, so it follows ns."""
+    pivot = per_event = math.nan
+    if row["ns"]:
+        emission = unit_emission(search.sample.steady.detector.log_energy_edges)
+        pivot = energy_quantile(emission, search.steady.signal, row["gamma"], 0.5)
+        per_event = row["fluence_1tev"] * (pivot / FLUX_ENERGY) ** (2 - row["gamma"]) / row["ns"]
+    ends = {f"fluence_pivot{end}": per_event * row[f"ns{end}"] for end in ("", "_lo", "_hi")}
+    return {"pivot_energy_gev": pivot, **ends}

@@ -1,7 +1,7 @@
 """The fluxes of `nucalib llh`: at the energy where they are measured, and their limits."""
 
 import math
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from itertools import pairwise
 from typing import Any
 
@@ -14,7 +14,7 @@ from nucalib.arrays import FloatArray
 from nucalib.frequentist import SignalTrials, unit_flux
 from nucalib.frequentist.likelihood import Fit
 from nucalib.frequentist.profile import Contour
-from nucalib.frequentist.sensitivity import Null, SignalStrength, level_of
+from nucalib.frequentist.sensitivity import LIMIT_LEVEL, Null, SignalStrength, at_least, level_of
 from nucalib.frequentist.signal import SignalModel
 from nucalib.frequentist.spectra import unit_emission
 from nucalib.simulate import stream
@@ -59,11 +59,12 @@ def limit_table(query: LlhQuery, search: Search, null: Null | None, ts: float) -
     found["upper_limit"] = _UNKNOWN
     if null is not None:
         trials = _signal_trials(query, search, null, None)
-        found = (trials.reach() if query.limits else {}) | {"upper_limit": trials.upper_limit(ts)}
+        found = trials.reach() if query.limits else {}
+        found["upper_limit"] = _upper_limit(query, search, trials, ts, None)
     signal = search.search.signal
     emission = unit_emission(search.search.sample.detector.log_energy_edges, query.shape)
     gamma = emission.spectrum.first_parameter(query.inject_gamma)
-    low, high = (_energy_quantile(emission, signal, gamma, share) for share in (0.05, 0.95))
+    low, high = (energy_quantile(emission, signal, gamma, share) for share in (0.05, 0.95))
     rows = [
         {"quantity": quantity, "gamma": gamma, **_strength_columns(quantity, strength, null)}
         | _strengths(emission, signal, strength.flux, gamma)
@@ -90,7 +91,8 @@ def differential_table(
         found = {"sensitivity": _UNKNOWN, "upper_limit": _UNKNOWN}
         if null is not None:
             trials = _signal_trials(query, search, null, PowerLaw(low, high))
-            found = {"sensitivity": trials.sensitivity(), "upper_limit": trials.upper_limit(ts)}
+            limit = _upper_limit(query, search, trials, ts, PowerLaw(low, high))
+            found = {"sensitivity": trials.sensitivity(), "upper_limit": limit}
         decade = {"energy_min": low, "energy_max": high, "gamma": query.inject_gamma}
         rows += [
             {"quantity": quantity, **decade, **_strength_columns(quantity, strength, null)}
@@ -109,12 +111,12 @@ def _strengths(
     emission: Emission, signal: SignalModel, norm: FloatArray | float, gamma: float
 ) -> dict[str, Any]:
     """dN/dE at the median true energy of the events, where γ matters least; a table's multiple."""
-    pivot = _energy_quantile(emission, signal, gamma, 0.5)
+    pivot = energy_quantile(emission, signal, gamma, 0.5)
     per_norm = _per_norm(emission, signal, np.array([gamma]), pivot)
     return {"pivot_energy_gev": pivot} | {k: float(norm * v[0]) for k, v in per_norm.items()}
 
 
-def _energy_quantile(emission: Emission, signal: SignalModel, gamma: float, share: float) -> float:
+def energy_quantile(emission: Emission, signal: SignalModel, gamma: float, share: float) -> float:
     """The true energy in GeV below which this share of the source's events lie."""
     counts = emission.cell_flux(np.array([[gamma]]))[0] * signal.exposure.sum(axis=(0, 1))
     return float(emission.energy_quantiles(counts, share)) if counts.any() else math.nan
@@ -130,6 +132,18 @@ def _per_norm(
         stated = (table.stated_flux(energy) * width) @ exposure
         values["table_multiple"] = emission.cell_flux(shape) @ exposure / stated
     return values
+
+
+def _upper_limit(
+    query: LlhQuery, search: Search, trials: SignalTrials, ts: float, bounds: PowerLaw | None
+) -> SignalStrength:
+    """Neyman's, and at least the sensitivity of these `trials`."""
+    sensitivity = trials.sensitivity()
+    if isinstance(search, BlendedSearch) or not ts > sensitivity.threshold:
+        return trials.upper_limit(ts)
+    ts, without = search.limit_test(stream(query.seed, "own events"))
+    trials = _signal_trials(query, replace(search, search=without), trials.null, bounds)
+    return at_least(sensitivity, trials.required(ts, 0.0, LIMIT_LEVEL))
 
 
 def _signal_trials(

@@ -66,7 +66,7 @@ def joint_lines(result: FitResult) -> list[str]:
             f"  {figures(row['total_n_median'])} events from {whose} (over "
             f"{figures(row['total_n_lower_bound'])} with 95% probability){index}."
         )
-    elif pooling == "shared":
+    elif pooling == "shared" and result.summary["n_median"].notna().any():
         lines.append(f"  {_shared_limits(limits[limits['name'] == SHARED_NAME])}")
     if pooling == "shared":
         lines.append("Each source by itself, without that pooling:")

@@ -36,7 +36,7 @@ def flare_answer(query: FlareQuery, result: FlareResult, events_note: str) -> li
         lines += sentences.table_lines(
             tables["variability"], ["name", "steady_ts", "ts", *_SIGNIFICANCES]
         )
-    units = f"A fluence is E² dN/dE of {FLAVOUR} at 1 TeV, summed over a flare, in {FLUENCE_UNIT}."
+    units = f"A fluence is E² dN/dE of {FLAVOUR} summed over a flare, in {FLUENCE_UNIT}."
     return [*lines, "", units, events_note, *result.ignored]
 
 
@@ -47,9 +47,10 @@ def _source_lines(row: Row, result: FlareResult, is_stated: bool) -> list[str]:
     )
     lines = [sentences.conclusion(row, "flare")]
     if is_excess(row) or ("p_value" not in row and row["n_flares"]):
-        lines += [
-            f"{_flare(one)}, fluence {one['fluence_1tev']:.2g}" for one in flares.to_dict("records")
-        ]
+        for one in flares.to_dict("records"):
+            energy = sentences.energy_text(one["pivot_energy_gev"])
+            fluence = f"{sentences.interval(one, 'fluence_pivot')} {FLUENCE_UNIT}, 68% interval"
+            lines += [_flare(one), f"  {FLAVOUR} fluence at {energy}: {fluence}"]
         lines.append(
             "That is against no source at all. As a steady source it has TS "
             f"{row['steady_ts']:.1f}; --variability tests flares against that."
@@ -59,7 +60,7 @@ def _source_lines(row: Row, result: FlareResult, is_stated: bool) -> list[str]:
     if not is_excess(row) and row.get("fluence_1tev_limit", math.nan) > 0:
         which = "the injected flare" if is_stated else "its best cluster"
         lines.append(
-            f"{row['limit_level']:.0%} limit on the fluence of {which}: "
+            f"{row['limit_level']:.0%} limit on the 1 TeV fluence of {which}: "
             f"{row['fluence_1tev_limit']:.2g} {FLUENCE_UNIT} for "
             f"{sentences.power_law(row['limit_gamma'])}."
         )

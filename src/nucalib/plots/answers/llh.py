@@ -5,6 +5,7 @@ import math
 import pandas as pd
 
 from nucalib.analysis.p_values import AT_POLE, is_excess
+from nucalib.calibration.tails import BOUND
 from nucalib.plots.answers import sentences
 from nucalib.plots.answers.sentences import FLAVOUR, FLUX_UNIT, Row, figures, interval
 from nucalib.study.llh_query import LlhResult
@@ -45,7 +46,10 @@ def _scan_lines(row: Row) -> list[str]:
     place = f"The hottest spot, at RA {row['ra_deg']:.2f}°, dec {row['dec_deg']:.2f}°"
     if "p_value" not in row:
         return [f"{place}, has TS {row['ts']:.1f}; give --trials and --scan-trials for a p-value."]
-    return [f"{place}: {sentences.conclusion(row)}"]
+    lines = [f"{place}: {sentences.conclusion(row)}"]
+    if row["p_post_trial_basis"] == BOUND and not is_excess(row):
+        lines.append("  After trials that is only a bound; --scan-trials gives the value.")
+    return lines
 
 
 def _source_lines(row: Row, is_power_law: bool) -> list[str]:

@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from nucalib.analysis.neighbours import SAME_PLACE_DEG
 from nucalib.analysis.p_values import AT_POLE, UNTESTED, is_excess
 from nucalib.calibration.population import sidak, significance
 from nucalib.calibration.tails import BOUND, TAIL_FIT
+from nucalib.sky.angles import separation
 from nucalib.study.query import MOST_DESCRIBED
 
 type Row = Mapping[Any, Any]
@@ -120,11 +122,19 @@ def described(ranked: pd.DataFrame, describe: Callable[[Row], list[str]]) -> lis
         rows = [row for row in rows if row["p_value_basis"] != UNTESTED.basis]
     for number, row in enumerate(rows[:MOST_PRINTED]):
         if number < MOST_DESCRIBED or is_excess(row) or row.get("p_value_basis") == UNTESTED.basis:
-            first, *rest = describe(row)
+            first, *rest = describe(row) + _same_place_lines(row, ranked)
             lines += [f"{title_of(row)}: {first}", *(f"  {line}" for line in rest)]
     if len(untested) > 1 or (untested and len(rows) > MOST_PRINTED):
         lines.append(f"No p-value, estimate or limit for {len(untested):,} of the list: {AT_POLE}.")
     return lines
+
+
+def _same_place_lines(row: Row, sources: pd.DataFrame) -> list[str]:
+    places = np.radians(sources[["ra_deg", "dec_deg"]].to_numpy(float).T)
+    offset = np.degrees(separation(*np.radians([row["ra_deg"], row["dec_deg"]]), *places))
+    names = sources["name"][(offset < SAME_PLACE_DEG) & (sources["name"] != row["name"])]
+    line = f"{', '.join(names)} lies within {SAME_PLACE_DEG}°, so this is a test of their sum."
+    return [line] * (len(names) > 0)
 
 
 def interval(row: Row, name: str, centre: str = "", digits: int = 2) -> str:
