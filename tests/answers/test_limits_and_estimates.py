@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from scipy.stats import binom
 
+from benchmarks import llh_coverage
 from benchmarks._real_skies import signal, source_at
 from benchmarks.coverage import covered
 from nucalib.frequentist import unit_flux
@@ -115,3 +116,8 @@ def test_a_discovery_potential_is_a_value_or_a_reason(ask, command, dec):
         assert row.events > 0 or row.reason in answer.text
     if command == "llh":
         assert limits["events"]["discovery_3sigma"] < limits["events"]["discovery_5sigma"]
+
+
+def test_a_limit_of_llh_covers_where_the_source_is_much_of_its_own_background(data):
+    """Left in the background and the scrambles, the source is covered in about 74% of skies."""
+    assert llh_coverage.covered(data, 88.8, skies=60) >= binom.ppf(0.01, 60, 0.9)

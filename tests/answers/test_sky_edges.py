@@ -64,7 +64,7 @@ def test_the_fourteen_year_release_is_fitted(ask, test_data):
 def test_events_that_were_cut_in_energy_give_the_limit_of_that_cut(ask, data, release_of):
     events, place = data.real_sky.events, ["--ra", 226.1, "--dec", 10.5]
     cut = release_of(events[events.log_energy_reco >= 3.5])
-    stated = ask("fit", *place, "--min-energy", 10**3.5)["limits"]["flux_1tev"][1]
+    stated = ask("fit", *place, "--min-energy", 10**3.75)["limits"]["flux_1tev"][1]
     assert ask("fit", *place, data=cut)["limits"]["flux_1tev"][1] / stated == pytest.approx(
         1, abs=0.1
     )

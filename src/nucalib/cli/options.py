@@ -10,6 +10,9 @@ from typer.core import TyperCommand
 
 from nucalib.errors import InputError
 
+# A script may set these and then override them, and no input is lost by that.
+_OVERRIDABLE = ("cores", "out", "seed", "trials")
+
 
 class SingleOptions(TyperCommand):
     """A command that refuses a repeated option, of which the parser would keep only the last."""
@@ -18,7 +21,10 @@ class SingleOptions(TyperCommand):
         given = self.make_parser(ctx).parse_args(list(args))[2]
         for option, count in Counter(given).items():
             if count > 1 and not option.multiple and not getattr(option, "is_flag", False):
-                raise InputError(f"{option.opts[0]} is given {count} times; give it once.")
+                problem = f"{option.opts[0]} is given {count} times"
+                if option.name not in _OVERRIDABLE:
+                    raise InputError(f"{problem}; give it once.")
+                typer.echo(f"{problem}; the last counts.", err=True)
         return super().parse_args(ctx, args)
 
 

@@ -23,6 +23,9 @@ from nucalib.study.observatory import configured_data, configured_observatory, s
 from nucalib.study.query_config import implied_normalisation
 from nucalib.study.window import Window
 
+# The background's smoothing blurs a sharp cut in log Ê over this much.
+_EDGE_DEX = 0.25
+
 
 @dataclass(frozen=True, eq=False)
 class RealData:
@@ -40,7 +43,8 @@ class RealData:
     @classmethod
     def of(cls, query: FitQuery, config: Config) -> Self:
         detector, events, counts = configured_data(config)
-        if (lowest := 10 ** listed_cut(events)) > config.selection.min_energy_reco:
+        cut = listed_cut(events)
+        if cut and (lowest := 10 ** (cut + _EDGE_DEX)) > config.selection.min_energy_reco:
             selection = config.selection.model_copy(update={"min_energy_reco": lowest})
             config = config.model_copy(update={"selection": selection})
         start = -math.inf if query.mjd_min is None else query.mjd_min
