@@ -53,7 +53,8 @@ def _levelled(draws: FloatArray, counts: FloatArray) -> FloatArray:
     centres = [part.mean() for part in np.array_split(draws, _SLICES)]
     log_spread = np.polynomial.Polynomial.fit(centres, np.log([counts[s].std() for s in slices]), 2)
     total = np.cumsum(np.exp(-log_spread(draws)))
-    return draws[np.searchsorted(total, (np.arange(draws.size) + 0.5) / draws.size * total[-1])]
+    steps = (np.arange(draws.size) + 0.5) / draws.size * total[-1]
+    return np.asarray(draws[np.searchsorted(total, steps)])
 
 
 def source_summary(

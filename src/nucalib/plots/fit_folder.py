@@ -47,10 +47,10 @@ def run_fit(query: FitQuery, folder: Path) -> FitResult:
     check_output_folder(folder, [*tables, "posterior.nc", "report.html", *possible])
     result = fit_sources(query)
     ends = {"from": query.mjd_min, "to": query.mjd_max}
-    window = "".join(f" {word} MJD {mjd:.12g}" for word, mjd in ends.items() if mjd is not None)
-    window = window and f"\n{window.strip()}"
+    stated = [f"{word} {mjd:.12g}" for word, mjd in ends.items() if mjd is not None]
+    window = f"\nMJD {' '.join(stated)}" * bool(stated)
     figures: Drawings = {
-        prefixes[row["name"]] + kind: partial(_titled, draw, title_of(row) + window)
+        prefixes[row["name"]] + kind: partial(_titled, draw, plain(title_of(row)) + window)
         for row in _detailed(result)
         for kind, draw in _figures(result, row).items()
     }
@@ -89,11 +89,9 @@ def _titled(draw: Callable[[], Figure], title: str) -> Figure:
     """The source's name goes above the legend, or without one above the topmost panel."""
     figure = draw()
     if figure.legends:
-        figure.legends[0].set_title(plain(title))
+        figure.legends[0].set_title(title)
     else:
-        next((axes for axes in figure.axes if axes.get_title()), figure.axes[0]).set_title(
-            plain(title)
-        )
+        next((axes for axes in figure.axes if axes.get_title()), figure.axes[0]).set_title(title)
     return figure
 
 

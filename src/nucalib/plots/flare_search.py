@@ -5,6 +5,7 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 from nucalib.frequentist.flares.live_time import CUT_IN_SIGMA
 from nucalib.plots.answers.sentences import title_of
@@ -75,6 +76,7 @@ def cumulative_figure(binomial: pd.DataFrame) -> Figure:
         panel.step(own["p_value"], own["k"], ".-", where="post", color=COLOURS[1], label="data")
         panel.set(xscale="log", yscale="log", xlabel="pre-trial $p$", ylabel="sources reaching $p$")
         panel.tick_params(axis="x", which="minor", labelbottom=False)
+        panel.xaxis.set_major_locator(LogLocator(numticks=5))
     legend_above(figure)
     return figure
 

@@ -5,7 +5,6 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogFormatterSciNotation
 
 from nucalib.plots.style import COLUMN_WIDTH, METHOD_COLOURS, new_figure
 
@@ -41,6 +40,6 @@ def draw_limits(axes: Axes, limits: pd.DataFrame, colour: str) -> None:
         axes.plot(energy, flux, style, color=colour, label=f"{100 * row['level']:g}% limit, {name}")
         x, y = (energy[1:-1], flux[1:-1]) if is_law else (pivot, flux[0])
         axes.errorbar(x, y, 0.3 * y, uplims=True, fmt="none", color=colour, lw=0.8)
-    axes.margins(0.05, 0.2)
-    axes.yaxis.set_minor_formatter(LogFormatterSciNotation(minor_thresholds=(1, 0.2)))
+    low, high = axes.get_ylim()
+    axes.set_ylim(low / 3, high * 3)  # at least a decade, even for one flat limit
     axes.set_ylabel(r"$E^2\,$d$\Phi_{\nu_\mu + \bar\nu_\mu}$/d$E$ (GeV cm$^{-2}$ s$^{-1}$)")

@@ -73,7 +73,7 @@ def trials_figure(summary: pd.DataFrame, trials: FloatArray) -> Figure:
     """How often scrambles reach each TS, with any fitted tail, for the most significant sources."""
     best = summary.reset_index(drop=True).dropna(subset="p_value").nsmallest(MOST_PANELS, "p_value")
     figure, axes = panels(list(best["title"]))
-    for panel, (number, row) in zip(axes, best.to_dict("index").items(), strict=True):
+    for panel, number, row in zip(axes, best.index, best.to_dict("records"), strict=True):
         observed, basis = row["ts"], row["p_value_basis"]
         panel.set_title(f"{panel.get_title()}\n{chance(row['p_value'], basis)}", parse_math=False)
         null = NullDistribution(trials[number][np.isfinite(trials[number])])
