@@ -30,9 +30,11 @@ def chi_squared(keys):
 
 def test_only_a_source_that_needs_them_gets_more_scrambles():
     assert ScrambleTest(chi_squared, 0).p_value(chi2.isf(0.3, 2), 1000).trials == 1000
-    found = ScrambleTest(chi_squared, 0).p_value(chi2.isf(1e-5, 2), 1000)
-    assert (found.basis, found.trials) == ("tail fit", 10_000)
-    assert 0.2 < found.value / 1e-5 < 5
+    near, far = (ScrambleTest(chi_squared, 0).p_value(chi2.isf(p, 2), 1000) for p in (1e-4, 1e-8))
+    assert 30_000 < near.trials <= 100_000
+    assert 0.5 < near.value / 1e-4 < 2
+    assert (far.basis, far.trials) == ("tail fit", 10_000)
+    assert 1e-10 < far.value < 1e-6
 
 
 @pytest.mark.parametrize("statistic", ["ts", "bayes factor", "blended ts"])

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -37,9 +37,9 @@ _SHORT_WINDOW = 0.1
 # A higher p-value decides nothing, so few trials that reach it are enough.
 _WORTH_EXTENDING = 0.01
 # Without importance sampling, scrambles grow to the first before a tail fit is trusted, and to the
-# second while none passes its checks.
+# second while none passes its checks, or until a few of them are expected to reach the statistic.
 _TRIALS_FOR_TAIL, _MOST_TRIALS, _GROWTH = 10_000, 100_000, 10**0.5
-_TRIALS_FOR_A_CORE = 400
+_NEAR_COUNT, _TRIALS_FOR_A_CORE = 5, 400
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,7 @@ class ScrambleTest:
             if basis == BOUND and counted.p_value < value:
                 value, basis = counted.p_value, COUNTED if counted.reaching else BOUND
             return PValue(value, basis, counted.trials)
-        null = self._grown(lambda null: bool(null.count_reaching(observed) >= RESOLVING_COUNT))
+        null = self._grown(partial(_resolves, observed))
         return PValue(float(null.p_value(observed)), null.p_value_basis(observed), null.trials.size)
 
     def threshold(self, rate: float) -> tuple[float, float]:
@@ -133,11 +133,19 @@ class ScrambleTest:
     def _grown(self, is_enough: Callable[[NullDistribution], bool]) -> NullDistribution:
         null = NullDistribution(self.trials)
         while not is_enough(null) and (size := null.trials.size) < _MOST_TRIALS:
-            if size >= _TRIALS_FOR_TAIL and null.tail is not None:
-                break
             stop = _TRIALS_FOR_TAIL if size < _TRIALS_FOR_TAIL else _MOST_TRIALS
             null = NullDistribution(self.run(min(math.ceil(size * _GROWTH), stop)))
         return null
+
+
+def _resolves(observed: float, null: NullDistribution) -> bool:
+    """Whether a count or a tail fit gives the p-value as well as further scrambles could."""
+    if null.count_reaching(observed) >= RESOLVING_COUNT:
+        return True
+    if null.trials.size < _TRIALS_FOR_TAIL or null.tail is None:
+        return False
+    p_value = float(null.p_value(observed))
+    return p_value * null.trials.size >= _NEAR_COUNT or p_value * _MOST_TRIALS < 1
 
 
 def with_trials_counted(
