@@ -5,6 +5,7 @@ false source at a pole. The real sky is therefore also compared with their sky a
 """
 
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,11 +13,13 @@ from scipy.special import expit
 from scipy.stats import ks_2samp
 
 from benchmarks._measure import row, timed
+from benchmarks._real_skies import scramble_with
 from nucalib.arrays import FloatArray
 from nucalib.bayes.quadrature import fit_by_quadrature
 from nucalib.detector.cleaning import read_clean_events
 from nucalib.frequentist import Sample
 from nucalib.frequentist.scan import scan_pixels
+from nucalib.simulate.real_sky import RealSky
 from nucalib.simulate.scramble import scramble_keys
 from nucalib.sky import Region, Source
 from nucalib.study.fit_models import RealData
@@ -98,10 +101,15 @@ def p_detect_rows(name: str, release: Path) -> list[dict]:
         f"10%, 50% and 90% points as in the rest of the south (KS p {p:.2g}; cap, {spread(cap)}; "
         f"south, {spread(south)}; north, {spread(north)})"
     )
+    sky = RealSky.of(data.real_sky.detector, scramble_with(rng, data.real_sky.events))
+    scrambled = p_detect(replace(data, real_sky=sky), *pixels[["ra", "dec"]].to_numpy().T)
+    own_p = ks_2samp(cap, scrambled).pvalue
+    as_scrambled = f"as in a scramble of the cap (KS p {own_p:.2g}; {spread(scrambled)})"
     close, close_seconds = timed(p_detect, data, *near_pole(-1))
     found = f"below 0.9 within 3 deg of the south pole ({spread(close)})"
     return [
         row(f"background_{name}_p_detect_cap", seconds, alike, p > 0.01),
+        row(f"background_{name}_p_detect_scrambled", seconds, as_scrambled, own_p > 0.01),
         row(f"background_{name}_p_detect_pole", close_seconds, found, close.max() < 0.9),
     ]
 

@@ -24,6 +24,15 @@ def test_the_tail_reaches_five_sigma_with_an_honest_error():
     assert 0.7 < np.nanstd(pulls) < 1.3
 
 
+def test_a_tail_that_decays_more_slowly_than_chi_squared_is_not_overstated():
+    """A χ² alone would put this rate a hundred times too low."""
+    rng, at = np.random.default_rng(6), 2.6 * np.log(1e12)
+    nulls = [NullDistribution(rng.exponential(2.6, 10_000)) for _ in range(40)]
+    fitted = [null for null in nulls if null.tail is not None]
+    assert 1 / 3 < np.median([null.p_value(at) for null in fitted]) / 1e-12 < 3
+    assert all(n.p_value(n.threshold(1e-9)[0]) / 1e-9 == pytest.approx(1) for n in fitted)
+
+
 def test_p_values_never_rise_and_never_reach_zero():
     null = NullDistribution(np.random.default_rng(1).chisquare(1, 2000))
     p = null.p_value(np.append(np.linspace(0, 40, 4000), 1e5))

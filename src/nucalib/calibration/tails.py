@@ -17,7 +17,7 @@ COUNTED, TAIL_FIT, SAMPLED, BOUND = "trials", "tail fit", "importance sampling",
 RESOLVING_COUNT = 10
 # One rare event that can land on the source makes a shoulder, so only the far end is fitted.
 _FITTED_COUNTS, _LARGEST_FRACTION = (200, 100, 50), 0.1
-_CHECK_LEVEL = 0.01
+_CHECK_LEVEL, _SLOW_SIGMAS = 0.01, 1.5
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,9 @@ class Tail:
     """Above `start` lie `fraction` of the trials, `count` in number, shaped as a χ² of `dof`.
 
     Wilks's theorem gives a likelihood ratio this tail's decay. A parameter that exists only under
-    the alternative changes its power law, which the fitted `dof` follows.
+    the alternative changes its power law, which the fitted `dof` follows. A TS that sums several
+    flares decays more slowly. That shows as a `mean_excess` over `start` well above 2, and the tail
+    is then the heavier of the χ² and an exponential of that mean.
     """
 
     start: float
@@ -33,10 +35,14 @@ class Tail:
     count: int
     dof: float
     dof_error: float
+    mean_excess: float
 
     def survival(self, statistic: Floats) -> FloatArray:
         beyond_start = max(chdtrc(self.dof, self.start), 1e-300)
-        return np.asarray(self.fraction * chdtrc(self.dof, statistic) / beyond_start)
+        share = chdtrc(self.dof, statistic) / beyond_start
+        if self._is_slow:
+            share = np.maximum(share, np.exp((self.start - statistic) / self.mean_excess))
+        return np.asarray(self.fraction * share)
 
     def threshold(self, rate: float) -> tuple[float, float]:
         """The statistic that is exceeded at `rate`, and its statistical error."""
@@ -45,9 +51,16 @@ class Tail:
             return float(chdtri(dof, rate / fraction * chdtrc(dof, self.start)))
 
         value = solve(self.dof, self.fraction)
+        depth = math.log(self.fraction / rate)
+        if self._is_slow and (slow := self.start + self.mean_excess * depth) > value:
+            return slow, self.mean_excess * math.hypot(depth, 1) / math.sqrt(self.count)
         from_shape = solve(self.dof + self.dof_error, self.fraction) - value
         from_height = solve(self.dof, self.fraction * (1 + self.count**-0.5)) - value
         return value, math.hypot(from_shape, from_height)
+
+    @property
+    def _is_slow(self) -> bool:
+        return self.mean_excess > 2 * (1 + _SLOW_SIGMAS / math.sqrt(self.count))
 
 
 class NullDistribution:
@@ -74,7 +87,8 @@ class NullDistribution:
         top = self.trials[self.trials > start]
         if not top.size:
             return None
-        return Tail(float(start), top.size / self.trials.size, top.size, *_fit_dof(top, start))
+        shape = *_fit_dof(top, start), float(top.mean() - start)
+        return Tail(float(start), top.size / self.trials.size, top.size, *shape)
 
     def count_reaching(self, statistic: Floats) -> FloatArray:
         return np.asarray(self.trials.size - np.searchsorted(self.trials, statistic), float)
