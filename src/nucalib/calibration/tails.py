@@ -17,7 +17,9 @@ COUNTED, TAIL_FIT, SAMPLED, BOUND = "trials", "tail fit", "importance sampling",
 RESOLVING_COUNT = 10
 # One rare event that can land on the source makes a shoulder, so only the far end is fitted.
 _FITTED_COUNTS, _LARGEST_FRACTION = (200, 100, 50), 0.1
-_CHECK_LEVEL, _SLOW_SIGMAS = 0.01, 1.5
+_CHECK_LEVEL = 0.01
+# A mean excess so many errors above Wilks's 2 is a slow tail; beyond the second it is no TS's.
+_SLOW_SIGMAS, _SLOWEST = 1.5, 4.0
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,7 @@ class Tail:
 
     @property
     def _is_slow(self) -> bool:
-        return self.mean_excess > 2 * (1 + _SLOW_SIGMAS / math.sqrt(self.count))
+        return 2 * (1 + _SLOW_SIGMAS / math.sqrt(self.count)) < self.mean_excess < _SLOWEST
 
 
 class NullDistribution:
