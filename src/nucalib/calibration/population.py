@@ -46,7 +46,7 @@ def binomial_test(observed: FloatArray, trials: FloatArray) -> BinomialTest:
 
 def sidak(p_value: Floats, tests: int) -> FloatArray:
     """The chance that the best of so many independent tests is as low."""
-    return np.asarray(bdtrc(0, tests, p_value))
+    return np.asarray(np.maximum(bdtrc(0, tests, p_value), p_value))  # even after rounding
 
 
 def after_trials(
