@@ -2,7 +2,6 @@
 
 import math
 import os
-import zipfile
 from dataclasses import replace
 from pathlib import Path
 
@@ -53,15 +52,8 @@ def write_catalogue(path: Path, sources: list[Source]) -> Path:
     return path
 
 
-def unpack_tables(release: Path, folder: Path) -> Path:
-    """Extract a release's zip, and return the folder that holds its irfs/ and uptime/."""
-    with zipfile.ZipFile(release) as archive:
-        archive.extractall(folder)
-    return next(folder.rglob("irfs")).parent
-
-
 def write_sky(folder: Path, tables: Path, detector: Detector, events: Events) -> Path:
-    """A release with these events, and links to the `tables` of `unpack_tables`."""
+    """A release with these events, and links to the `tables` of `unpacked_release`."""
     (folder / "events").mkdir(parents=True)
     for name in ("irfs", "uptime"):
         (folder / name).symlink_to(tables / name)

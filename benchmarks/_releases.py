@@ -17,10 +17,11 @@ def real_release() -> Path:
     return Path(os.environ["NUCALIB_TEST_DATA"]) / "icecube_10year_ps_partial.zip"
 
 
-def unpacked_release(folder: Path) -> Path:
-    with zipfile.ZipFile(real_release()) as members:
+def unpacked_release(folder: Path, release: Path | None = None) -> Path:
+    """Extract a zip, by default the 10-year release's, and return the folder that holds irfs/."""
+    with zipfile.ZipFile(release or real_release()) as members:
         members.extractall(folder)
-    return folder / "icecube_10year_ps"
+    return next(folder.rglob("irfs")).parent
 
 
 def fill_ten_seasons(release: Path) -> None:

@@ -19,9 +19,9 @@ from benchmarks._real_skies import (
     scramble_with,
     signal,
     source_at,
-    unpack_tables,
     write_sky,
 )
+from benchmarks._releases import unpacked_release
 from nucalib.analysis.p_values import ScrambleTest
 from nucalib.analysis.steady_search import SteadySearch
 from nucalib.files import PROJECT
@@ -45,7 +45,7 @@ def catalogue_rows(data: RealData, folder: Path) -> list[dict]:
     detector, rng = data.real_sky.detector, stream(0, "bright")
     source = next(e.source for e in read_catalogue(CATALOGUE) if e.source.name == BRIGHT)
     tables, steady = (
-        unpack_tables(fourteen_years(), folder / "tables"),
+        unpacked_release(folder / "tables", fourteen_years()),
         signal(rng, detector, source, EVENTS),
     )
     signals = {"empty": [], "steady": [steady], "flare": [flare(rng, detector, steady, 55_900, 30)]}

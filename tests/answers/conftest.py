@@ -8,7 +8,8 @@ import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
-from benchmarks._real_skies import real_data, scramble_with, unpack_tables, write_sky
+from benchmarks._real_skies import real_data, scramble_with, write_sky
+from benchmarks._releases import unpacked_release
 from nucalib.cli import app
 from nucalib.simulate import stream
 
@@ -42,7 +43,7 @@ def detector(data):
 @pytest.fixture(scope="session")
 def release_of(release, detector, tmp_path_factory):
     """Writes any events as a release that has the real tables."""
-    tables = unpack_tables(release, tmp_path_factory.mktemp("tables"))
+    tables = unpacked_release(tmp_path_factory.mktemp("tables"), release)
     return lambda events: write_sky(tmp_path_factory.mktemp("sky"), tables, detector, events)
 
 

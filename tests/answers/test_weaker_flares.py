@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from benchmarks._real_skies import flare, signal, source_at, unpack_tables
-from benchmarks._releases import fill_ten_seasons
+from benchmarks._real_skies import flare, signal, source_at
+from benchmarks._releases import fill_ten_seasons, unpacked_release
 from nucalib.api import FlareQuery
 from nucalib.frequentist.flares import Flare, FlareInjection, FlareSample
 from nucalib.simulate import stream
@@ -36,7 +36,7 @@ def test_a_second_flare_is_listed_with_its_false_alarm_probability(ask, detector
 def test_both_published_flares_of_txs_are_listed_as_often_as_the_paper_would(release, tmp_path):
     """Table 2 of Abbasi et al. (2021), in ten seasons of scrambled events."""
     published = [Flare(10.0, 2.2, 57_000, 62), Flare(7.6, 2.6, 58_020, 42)]
-    fill_ten_seasons(folder := unpack_tables(release, tmp_path))
+    fill_ten_seasons(folder := unpacked_release(tmp_path, release))
     query, rng = FlareQuery(data=folder), stream(2)
     search = query.search(FlareSample(read_sample(query)[0]), TXS)
     fitted, listed, by_the_papers_rule = [], [], []
