@@ -1,7 +1,7 @@
-# The target `mceq`, which computes a table for `atmosphere`. The defaults are the paper's.
+# The target `mceq`, which computes a table for `atmosphere`. The defaults follow the paper.
 mceq:
   database: download # into MCEq's own folder, once; or the path of a copy
-  interaction_model: SIBYLL23C
+  interaction_model: SIBYLL23D # the paper's SIBYLL23C is not in MCEq 1.4's database
   primary_model: HillasGaisser2012 # a class of crflux.models
   primary_tag: H4a # its argument, or null
   site: SouthPole

@@ -1,99 +1,113 @@
-"""MCEq's database is not at hand, so its solver is a mock with the real signatures."""
+"""MCEq itself, with a small database in place of its own. The workflow's tests check the flux."""
 
+import shutil
 import threading
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
-from unittest.mock import create_autospec
 
 import numpy as np
 import pytest
+import xarray as xr
 
 from nucalib.config import load_config
 from nucalib.errors import InputError
-from nucalib.sky import read_atmosphere
-from nucalib.study.mceq import checked_database, mean_flux, month_flux, write_flux
+from nucalib.study.mceq import checked_database, month_flux
 
-core, h5py, models = map(pytest.importorskip, ["MCEq.core", "h5py", "crflux.models"])
-ENERGY = np.geomspace(10, 1e9, 9)
+mceq_config = pytest.importorskip("MCEq.config")
 
-
-def write_database(path):
-    with h5py.File(path, "w") as database:
-        for model in ("SIBYLL23C", "SIBYLL23C_indptrs", "EPOSLHC"):
-            database[f"hadronic_interactions/air/{model}"] = [0]
+# The models that MCEq's docs/v14v13_diff.rst lists for the database of version 1.4.
+DOCUMENTED_MODELS = [
+    *("Sibyll-2.1", "QGSjetII04", "Epos-LHC"),
+    *("Sibyll-2.3d", "Sibyll-2.3e", "QGSjetIII", "DPMJetIII-19.3", "Epos-LHC-R"),
+]
 
 
-@pytest.fixture
-def solver(monkeypatch):
-    """Its flux is E⁻³ (1 + θ) for neutrinos and half that for antineutrinos, tripled in July."""
-    solver = create_autospec(core.MCEqRun)
-    run, solved = solver.return_value, {}
-    run.e_grid = ENERGY
-
-    def solve():
-        density, angle = solver.call_args.kwargs["density_model"], run.set_theta_deg.call_args[0][0]
-        density.set_theta(angle)  # the real atmosphere refuses an angle that it lacks
-        flux = ENERGY**-3 * (1 + angle) * (3 if 182 <= density._msis.inp.doy <= 212 else 1)
-        solved.update(total_numu=flux, total_antinumu=flux / 2)
-
-    run.solve.side_effect, run.get_solution.side_effect = solve, solved.__getitem__
-    monkeypatch.setattr(core, "MCEqRun", solver)
-    monkeypatch.setattr(core.config, "mceq_db_fname", core.config.mceq_db_fname)
-    return solver
+def settings(**changes):
+    return load_config(mceq={"interaction_model": "QGSJETII04", **changes}).mceq
 
 
 @pytest.fixture
+def database(test_data):
+    return test_data / "mceq_substitute_database.h5"
+
+
+@pytest.fixture(autouse=True)
+def own_folder(tmp_path, monkeypatch):
+    """Takes the place of the folder in MCEq's package."""
+    (folder := tmp_path / "data").mkdir()
+    monkeypatch.setattr(mceq_config, "data_dir", folder)
+    monkeypatch.setattr(mceq_config, "mceq_db_fname", mceq_config.mceq_db_fname)
+    return folder
+
+
+@pytest.fixture(autouse=True)
 def served(tmp_path, monkeypatch):
     """The folder that MCEq downloads from, served on loopback."""
     (folder := tmp_path / "served").mkdir()
     server = HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder))
     threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    monkeypatch.setattr(core.config, "base_url", f"http://127.0.0.1:{server.server_port}/")
-    monkeypatch.setattr(core.config, "release_tag", "")
-    monkeypatch.setattr(core.config, "data_dir", tmp_path)
+    monkeypatch.setattr(mceq_config, "base_url", f"http://127.0.0.1:{server.server_port}/")
+    monkeypatch.setattr(mceq_config, "release_tag", "")
     yield folder
     server.shutdown()
     server.server_close()
 
 
-@pytest.mark.parametrize(
-    ("site", "angles"), [("SouthPole", [180, 120, 90, 60, 0]), ("Geneva", [0, 60, 90, 60, 0])]
-)
-def test_the_table_is_the_mean_over_months_of_both_kinds(solver, tmp_path, site, angles):
-    config = load_config(mceq={"site": site, "zenith_nodes": 5, "months": ["January", "July"]})
-    paths = [tmp_path / f"{month}.nc" for month in config.mceq.months]
-    for month, path in zip(config.mceq.months, paths, strict=True):
-        write_flux(month_flux(config.mceq, month, tmp_path / "database.h5"), path, config)
-    write_flux(mean_flux(paths), tmp_path / "table.nc", config)
-    table = read_atmosphere(tmp_path / "table.nc")
-    np.testing.assert_allclose(table.cos_zenith, [-1, -0.5, 0, 0.5, 1])
-    np.testing.assert_allclose(table.flux, 2 * 1.5 * np.outer(np.add(angles, 1), ENERGY**-3))
-    assert solver.call_args.kwargs["interaction_model"] == "SIBYLL23C"
-    assert solver.call_args.kwargs["primary_model"] == (models.HillasGaisser2012, "H4a")
+def test_the_default_model_is_in_mceqs_database():
+    from MCEq.misc import normalize_hadronic_model_name
+
+    offered = map(normalize_hadronic_model_name, DOCUMENTED_MODELS)
+    assert load_config().mceq.interaction_model in offered
 
 
-def test_the_database_is_downloaded(served, tmp_path):
-    write_database(served / core.config.mceq_db_fname)
-    assert checked_database(load_config().mceq) == tmp_path / core.config.mceq_db_fname
+def test_another_site_mirrors_its_own_sky(database, test_data):
+    flux = month_flux(settings(site="Geneva", zenith_nodes=4), "April", database)
+    np.testing.assert_array_equal(flux, flux[::-1])
+    # At 100 GeV most mesons decay in any air, so the South Pole's table is a guide.
+    paper = xr.load_dataarray(test_data / "mceq_h4a_sibyll23c.nc")
+    ours, theirs = (
+        np.exp(np.log(table).interp(cos_zenith=flux.cos_zenith, energy=100))
+        for table in (flux, paper)
+    )
+    np.testing.assert_allclose(ours, theirs, rtol=0.16)
 
 
-def test_a_failed_download_names_the_alternatives_and_leaves_no_file(served, tmp_path):
+def test_solving_with_a_copy_leaves_mceqs_folder_alone(database, own_folder, capfd):
+    """MCEq 1.4.3 deletes its previous database, by this name."""
+    copy = shutil.copyfile(database, own_folder / "mceq_db_lext_dpm193_v142.h5")
+    month_flux(settings(site="Tokyo", zenith_nodes=4), "April", copy)
+    assert list(own_folder.iterdir()) == [copy]
+    assert copy.read_bytes() == database.read_bytes()
+    assert capfd.readouterr() == ("", "")  # neither MCEq nor the server has anything to say
+
+
+def test_a_database_that_has_gone_is_not_downloaded_over(tmp_path):
+    with pytest.raises(InputError, match="is gone"):
+        month_flux(settings(), "April", tmp_path / "moved.h5")
+    assert not (tmp_path / "moved.h5").exists()
+
+
+def test_the_database_is_downloaded(database, served, own_folder):
+    shutil.copyfile(database, served / mceq_config.mceq_db_fname)
+    assert checked_database(settings()) == own_folder / mceq_config.mceq_db_fname
+
+
+def test_a_failed_download_names_the_alternatives_and_leaves_no_file(own_folder):
     with pytest.raises(InputError, match=r"404.*mceq\.database.*atmosphere: builtin"):
-        checked_database(load_config().mceq)
-    assert list(tmp_path.iterdir()) == [served]
+        checked_database(settings())
+    assert list(own_folder.iterdir()) == []
 
 
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"interaction_model": "QGSJET"}, r"offers EPOSLHC, SIBYLL23C\."),
+        ({"interaction_model": "SIBYLL2.3c"}, r"is SIBYLL2\.3c, but \S+ offers QGSJETII04\.$"),
         ({"primary_model": "Gaisser"}, "no model of crflux"),
         ({"primary_tag": "H5a"}, "no model of crflux"),
-        ({"site": "Atlantis"}, "site is Atlantis"),
+        ({"site": "Atlantis"}, "site is Atlantis, but MCEq offers SouthPole, Karlsruhe"),
     ],
 )
-def test_settings_are_checked_before_any_solving(tmp_path, changes, message):
-    write_database(path := tmp_path / "copy.h5")
+def test_settings_are_checked_before_any_solving(database, changes, message):
     with pytest.raises(InputError, match=message):
-        checked_database(load_config(mceq={"database": str(path), **changes}).mceq)
+        checked_database(settings(database=str(database), **changes))

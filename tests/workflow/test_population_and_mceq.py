@@ -140,10 +140,3 @@ def test_a_users_catalogue_needs_no_drawing(tmp_path):
     assert "draw_populations" not in run.stderr
     ((entry,),) = read_populations(tmp_path / "results/default/inputs/sources.csv")
     assert (entry.source.name, entry.source.ra) == ("NGC 1068", np.radians(40.67))
-
-
-def test_mceq_stops_before_any_month_without_a_database(tmp_path):
-    run = snakemake(tmp_path, "mceq", mceq={"database": str(tmp_path / "absent.h5")})
-    assert run.returncode != 0
-    assert "`atmosphere: builtin`" in run.stderr
-    assert "rule mceq_month" not in run.stderr

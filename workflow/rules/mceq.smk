@@ -1,8 +1,12 @@
 MCEQ_MODEL = SETTINGS.mceq.model_dump(exclude={"months"})
+MCEQ_COPY = Path(SETTINGS.mceq.database).expanduser()
 
 
 rule mceq_database:
     """Get MCEq's database and check the settings, once, before any month is solved."""
+    input:
+        # A newer copy solves again. The job itself explains a missing one.
+        [MCEQ_COPY] if MCEQ_COPY.is_file() else [],
     output:
         RESULTS / "inputs/mceq/database.txt",
     log:

@@ -1,8 +1,10 @@
 """The atmospheric table from MCEq, an optional dependency that needs a large database."""
 
 import importlib.util
+import logging
 from collections.abc import Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 from urllib.request import urlopen
 
@@ -22,6 +24,8 @@ _WITHOUT_MCEQ = (
 )
 _WITHOUT_DATABASE = f"set mceq.database to a copy of the file, or {_WITHOUT_MCEQ}"
 _SECONDS_TO_ANSWER = 10
+
+log = logging.getLogger(__name__)
 
 
 def checked_database(settings: MceqConfig) -> Path:
@@ -50,24 +54,15 @@ def checked_database(settings: MceqConfig) -> Path:
 
 def month_flux(settings: MceqConfig, month: str, database: Path) -> xr.DataArray:
     """The flux of muon neutrinos and antineutrinos in one month's atmosphere."""
-    import MCEq.config
-    import MCEq.core
-
-    # MCEq takes a file with another name than its default as it is, and never downloads over it.
-    MCEq.config.mceq_db_fname = str(database.absolute())
     density = _density_model(settings, month)
-    run = MCEq.core.MCEqRun(
-        interaction_model=settings.interaction_model,
-        primary_model=_primary_flux(settings),
-        theta_deg=0.0,
-        density_model=density,
-    )
+    run = _solver(settings, density, database)
     cos_zenith = np.linspace(-1, 1, settings.zenith_nodes)
     # Only the South Pole's model follows a ray through the Earth; others mirror the sky above.
     solved = cos_zenith if density.max_theta > 90 else abs(cos_zenith)
     angles, row = np.unique(np.degrees(np.arccos(solved)).round(9), return_inverse=True)
     rows = []
     for angle in angles:
+        log.info("Solving at a zenith angle of %.1f°.", angle)
         run.set_theta_deg(angle)
         run.solve()
         rows.append(run.get_solution("total_numu") + run.get_solution("total_antinumu"))
@@ -90,12 +85,41 @@ def write_flux(flux: xr.DataArray, path: Path, config: Config) -> None:
         table.assign_attrs(netcdf_stamp(config.resolved())).to_netcdf(partial)
 
 
+def _solver(settings: MceqConfig, density: Any, database: Path) -> Any:
+    from MCEq import config, core
+
+    if not database.is_file():  # MCEq would ask GitHub for this path, and save the answer there
+        raise InputError(
+            f"MCEq's database {database} is gone; put it back, or run "
+            "`snakemake mceq --forcerun mceq_database`."
+        )
+    # MCEq takes a file at an absolute path as it is, and never downloads over it.
+    config.mceq_db_fname = str(database.absolute())
+    config.debug_level = 0
+    config.enable_default_tracking = False  # fluxes by parent take half the time, and go unused
+    if config.has_mkl:
+        config.set_mkl_threads(1)  # MCEq takes eight, and a job has one core
+    data_dir = config.data_dir
+    # MCEq deletes an older database from its folder, and that may be the user's copy.
+    with TemporaryDirectory() as empty:
+        config.data_dir = Path(empty)
+        try:
+            return core.MCEqRun(
+                interaction_model=settings.interaction_model,
+                primary_model=_primary_flux(settings),
+                theta_deg=0.0,
+                density_model=density,
+            )
+        finally:
+            config.data_dir = data_dir
+
+
 def _downloaded() -> Path:
     from MCEq import config
 
     path = Path(config.data_dir, config.mceq_db_fname)
     url = config.base_url + config.release_tag + config.mceq_db_fname
-    if config.FileIntegrityCheck(path, config.file_checksum).succeeded():
+    if path.exists() and config.FileIntegrityCheck(path, config.file_checksum).succeeded():
         return path
     try:
         # MCEq's own download would wait for ever, and would save an error page as the database.
@@ -122,14 +146,12 @@ def _primary_flux(settings: MceqConfig) -> tuple[type, str | None]:
 
 
 def _density_model(settings: MceqConfig, month: str) -> Any:
-    from MCEq.geometry import density_profiles
+    from MCEq.geometry import atmosphere_parameters, density_profiles
 
     if settings.site == "SouthPole":
         return density_profiles.MSIS00IceCubeCentered(settings.site, month)
-    try:
-        return density_profiles.MSIS00Atmosphere(settings.site, month)
-    except Exception:
+    if settings.site not in (sites := atmosphere_parameters.LOCATIONS):
         raise InputError(
-            f"Config key mceq.site is {settings.site}; give a site of MCEq's MSIS00Atmosphere, "
-            "such as SouthPole, Karlsruhe or Geneva."
-        ) from None
+            f"Config key mceq.site is {settings.site}, but MCEq offers {', '.join(sites)}."
+        )
+    return density_profiles.MSIS00Atmosphere(settings.site, month)
