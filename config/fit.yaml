@@ -1,7 +1,6 @@
 # What `nucalib fit` changes in config.yaml. A file given with --config changes these in turn.
 
 background: data
-likelihood: table # the better calibrated on skies from a smearing table; see docs/checks.md
 
 selection:
   min_energy_reco: 100 GeV

@@ -1,8 +1,7 @@
-# The full study: the paper's likelihood, with ensembles of joint fits, their rank checks, the wrong
+# The full study: the paper's six sources, with ensembles of joint fits, their rank checks, the wrong
 # models and the far tail. It takes about 4 CPU hours.
 
 name: paper
-likelihood: rayleigh
 
 calibration:
   positions: # the paper's six sources

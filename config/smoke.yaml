@@ -10,6 +10,7 @@ calibration:
   injected:
     replicates: 8
     events: [5, 14]
+    soft_events: [100]
   prior:
     replicates: 16
   target_rates: [0.2, 0.1, 0.01]

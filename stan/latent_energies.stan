@@ -29,6 +29,7 @@ model {
   array[C] real index;
   for (c in 1 : C) {
     #include parts/component.stan
+    expected += count;
     log_scale[c] = log(scale);
     index[c] = shape[1];
   }

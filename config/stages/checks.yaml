@@ -10,18 +10,22 @@ wrong_models: # the target `wrong_models`, at the first of calibration.positions
   prior_replicates: 500
   target_rate: 0.02
   events: 10 # of the injected source
-  variants: # each is set beside the correct model
-    - { name: table_skies, simulator: detector }
-    - { name: table_skies_and_fit, simulator: detector, likelihood: table }
-    - { name: sparse_rayleigh, simulator: detector, table_sample: 600000 }
-    - { name: sparse_table, simulator: detector, likelihood: table, table_sample: 600000 }
-    - { name: small_ang_err, ang_err_factor: 0.75 }
+  variants: # each is set beside the study's own simulator and likelihood
+    - { name: low_energy_scale, energy_factor: 0.8 }
     - { name: high_energy_scale, energy_factor: 1.2 }
+    - { name: soft_atmosphere, atmospheric_tilt: -0.15 }
     - { name: hard_atmosphere, atmospheric_tilt: 0.15 }
+    - { name: small_ang_err, ang_err_factor: 0.75 }
+    - { name: sparse_table, table_sample: 100000 }
     - { name: source_cutoff, source_cutoff: 30 TeV }
     - { name: flat_index_prior, priors: { index: { distribution: uniform } } }
-
-tail: # the target `tail`
+    - { name: rayleigh, likelihood: rayleigh }
+    - name: no_systematics
+      priors:
+        atmospheric_tilt: { distribution: fixed }
+        energy_scale: { distribution: fixed }
+        angular_scale: { distribution: fixed }
+tail: # the target `tail`, for the paper's model and exposure
   declinations: [5.5 deg, 30 deg, 60 deg]
   redshifts: [0.004, 0.04, 0.43]
   replicates: 4000 # for each declination and redshift

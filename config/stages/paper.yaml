@@ -1,5 +1,9 @@
 # The results of Capel et al. (2024). docs/paper.md describes these settings.
 paper:
+  # These take the place of the study's own, here and in the sensitivity curves.
+  simulator: matched
+  likelihood: rayleigh
+  livetime: 8.75 yr # gives the paper's counts; it holds for the built-in detector's `livetime: uptime`
   sky: # the one sky of the figures; its cut on energy is selection.min_energy_reco
     min_dec: -5 deg # lowered, if need be, to hold every source's region
     counts: stated # a source's `events`, where its catalogue states them; or poisson, always

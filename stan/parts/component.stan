@@ -1,4 +1,4 @@
-// Component c's theta, its flux `scale * spectrum`, and its expected count (equation A1).
+// Component c's theta, its flux `scale * spectrum`, and its expected `count` (equation A1).
 array[3] real shape = fixed_shape[c];
 for (s in 1 : 3) {
   int i = shape_of[c, s];
@@ -38,4 +38,4 @@ if (leads[c]) {
 }
 real norm = exp(theta[n]);
 real scale = norm / integral;
-expected += norm * count_per_norm;
+real count = norm * count_per_norm;

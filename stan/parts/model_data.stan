@@ -6,10 +6,11 @@ vector<lower=0>[P] prior_decay;
 array[P] int<lower=0, upper=2> prior_warp;
 vector[P] prior_low;
 vector[P] prior_high;
-int<lower=0, upper=P> H; // the last H describe the sources' population
+int<lower=0, upper=P> H; // the last H belong to no component: the scales, and the sources' population
 array[P] int<lower=0, upper=P> mean_of;
 
-// Components with a free spectrum: the sources and the diffuse flux. Several may share parameters.
+// Components with a free spectrum: the sources, the diffuse flux and an atmosphere that may tilt.
+// Several may share parameters.
 int<lower=1> C;
 array[C] int<lower=1, upper=P> norm_of;
 array[C] int<lower=1, upper=5> kind; // of spectrum; component.stan lists them
@@ -32,9 +33,9 @@ int<lower=0> V;
 vector[V] table_values;
 array[T, V] vector[K + Q] log_table;
 
-// The last component, the atmosphere or a background estimated from data, has a fixed shape. It
-// expects exp(parameter + offset) events.
-int<lower=1, upper=P> last_norm;
+// A last component may have a fixed shape: the paper's atmosphere, or a background estimated from
+// data. It expects exp(parameter + offset) events.
+int<lower=0, upper=P> last_norm; // 0 if there is none
 real last_offset;
 
 // The sampler's coordinates.

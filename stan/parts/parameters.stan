@@ -1,4 +1,4 @@
-// From z: the unbounded y, the population's and the last component's theta, and its count.
+// From z: the unbounded y, theta of the last H and of the last component, and that one's count.
 array[P] real y;
 vector[P] theta;
 for (back in 1 : P) {
@@ -11,5 +11,5 @@ for (back in 1 : P) {
     theta[p] = bounded_lp(y[p], prior_low[p], prior_high[p]);
   }
 }
-real last_count = exp(theta[last_norm] + last_offset);
+real last_count = last_norm == 0 ? 0 : exp(theta[last_norm] + last_offset);
 real expected = last_count;

@@ -89,6 +89,7 @@ def batch_files(planned):
 
 checked(check_config_files, workflow.config_settings.configfiles)
 SETTINGS = checked(resolve_config, config)
+PAPER_SETTINGS = SETTINGS.for_paper()
 RESULTS = Path("results") / SETTINGS.name
 LOGS = RESULTS / "logs"
 PLANS = [

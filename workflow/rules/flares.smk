@@ -22,7 +22,7 @@ rule flare_sky:
     conda:
         ENVIRONMENT
     params:
-        settings=SETTINGS.resolved("seed", "atmosphere", "simulator", "sky"),
+        settings=SETTINGS.resolved("seed", "atmosphere", "simulator", "likelihood", "sky"),
         simulated=FLARE_SETTINGS["simulated"],
     script:
         "../scripts/flare_sky.py"

@@ -14,7 +14,7 @@ rule llh_sensitivity:
     conda:
         ENVIRONMENT
     params:
-        settings=SETTINGS.resolved("seed", "atmosphere", "simulator", "selection", "sky"),
+        settings=PAPER_SETTINGS.resolved(*(key for key in FIT_KEYS if key != "priors")),
         sensitivity=SETTINGS.llh.sensitivity.model_dump(mode="json"),
     script:
         "../scripts/llh_sensitivity.py"
@@ -69,7 +69,7 @@ rule skyllh:
     conda:
         ENVIRONMENT
     params:
-        settings=SETTINGS.resolved("seed", "atmosphere", "simulator", "sky", "whole_sky"),
+        settings=SETTINGS.resolved("seed", "atmosphere", "simulator", "likelihood", "sky", "whole_sky"),
         skyllh=SETTINGS.llh.skyllh.model_dump(mode="json"),
     script:
         "../scripts/skyllh_comparison.py"

@@ -22,7 +22,7 @@ rule paper_sky:
     conda:
         ENVIRONMENT
     params:
-        settings=SETTINGS.resolved(*FIT_KEYS),
+        settings=PAPER_SETTINGS.resolved(*FIT_KEYS),
         paper=SETTINGS.paper.model_dump(mode="json", include={"sky", "cases", "joint"}),
     script:
         "../scripts/paper_sky.py"

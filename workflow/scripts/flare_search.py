@@ -5,6 +5,6 @@ from nucalib.study.flare_stage import search_tables, stored_flare_sample
 from nucalib.study.jobs import job
 
 with job(snakemake) as config:
-    sample = stored_flare_sample(Path(snakemake.input.sky))
+    sample = stored_flare_sample(config, Path(snakemake.input.sky))
     tables = search_tables(config, sample, snakemake.threads)
     write_tables(tables, snakemake.output, config.resolved())

@@ -5,7 +5,7 @@ from nucalib.study.batches import gather_batches
 from nucalib.study.jobs import job
 from nucalib.study.joint_tables import joint_tables
 
-with job(snakemake) as config:
+with job(snakemake, for_paper=True) as config:
     fits = gather_batches(map(Path, snakemake.input))
     write_rows(fits, Path(snakemake.output.fits), config.resolved())
     tables = joint_tables(config, fits)

@@ -7,7 +7,7 @@ from nucalib.study.joint_scenarios import JointScenario
 from nucalib.study.observatory import stored_observatory
 from nucalib.study.sources import read_populations
 
-with job(snakemake) as config:
+with job(snakemake, for_paper=True) as config:
     rows = run_joint_batch(
         config,
         stored_observatory(config, Path(snakemake.input.detector)),

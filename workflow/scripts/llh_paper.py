@@ -11,7 +11,7 @@ from nucalib.study.llh_sensitivity import source_strengths
 from nucalib.study.observatory import stored_observatory
 from nucalib.study.paper_sky import read_sky, sky_sources
 
-with job(snakemake) as config:
+with job(snakemake, for_paper=True) as config:
     given = snakemake.input
     observatory = stored_observatory(config, Path(given.detector))
     entries = sky_sources(config, observatory, Path(given.sources))

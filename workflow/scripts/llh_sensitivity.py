@@ -5,7 +5,7 @@ from nucalib.study.jobs import job
 from nucalib.study.llh_sensitivity import sensitivity_table
 from nucalib.study.observatory import stored_observatory
 
-with job(snakemake) as config:
+with job(snakemake, for_paper=True) as config:
     observatory = stored_observatory(config, Path(snakemake.input.detector))
     path = Path(snakemake.output[0])
     write_csv(sensitivity_table(config, observatory), path)

@@ -10,7 +10,7 @@ from nucalib.study.jobs import job
 from nucalib.study.paper_sky import read_sky
 from nucalib.study.paper_tables import table_3, table_4, totals_table
 
-with job(snakemake) as config:
+with job(snakemake, for_paper=True) as config:
     stored, sources = snakemake.input, read_rows(Path(snakemake.input.sources))
     trees = dict(zip(config.paper.cases, map(xr.load_datatree, stored.joint), strict=True))
     joint = {case: tree for case, tree in trees.items() if tree.children}

@@ -7,7 +7,7 @@ from nucalib.study.observatory import stored_observatory
 from nucalib.study.paper_fits import single_source_posterior, summary_table
 from nucalib.study.paper_sky import read_sky, sky_sources
 
-with job(snakemake) as config:
+with job(snakemake, for_paper=True) as config:
     observatory = stored_observatory(config, Path(snakemake.input.detector))
     entries = sky_sources(config, observatory, Path(snakemake.input.sources))
     programs = {path.name: path for path in map(Path, snakemake.input.programs)}

@@ -8,7 +8,7 @@ from nucalib.study.observatory import stored_observatory
 from nucalib.study.paper_fits import joint_posterior, summary_table
 from nucalib.study.paper_sky import paper_sky, sky_sources, source_table, write_sky
 
-with job(snakemake) as config:
+with job(snakemake, for_paper=True) as config:
     if not config.fits_index:
         raise InputError("The paper's figures need a spectrum with a free index.")
     output, program = snakemake.output, Path(snakemake.input.program)

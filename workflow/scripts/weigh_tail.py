@@ -9,7 +9,7 @@ from nucalib.study.jobs import job
 from nucalib.study.observatory import stored_observatory
 from nucalib.study.tail_tables import tail_results
 
-with job(snakemake) as config:
+with job(snakemake, for_paper=True) as config:
     observatory = stored_observatory(config, Path(snakemake.input.detector))
     fits = gather_batches(map(Path, snakemake.input.batches))
     calibration, tables = tail_results(config, observatory, fits)

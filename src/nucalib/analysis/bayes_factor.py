@@ -24,7 +24,6 @@ from nucalib.bayes.priors import Prior
 from nucalib.bayes.zoom import grid_points
 from nucalib.detector import Events
 from nucalib.detector.data_background import DataBackground
-from nucalib.detector.folding import REACH_IN_ANG_ERR
 from nucalib.simulate.null_skies import Keys, NullSkies, Placed, SkyBatch
 from nucalib.simulate.real_sky import RealSky
 
@@ -79,7 +78,7 @@ class BayesFactor:
 
         def reach(ang_err: FloatArray) -> FloatArray:
             """Farther events hardly bear on a source, and would take most of the time."""
-            return np.minimum(REACH_IN_ANG_ERR * ang_err, radius)
+            return np.minimum(model.likelihood.search_radius(ang_err), radius)
 
         for number, source in enumerate(model.sources):
             component, shape = model.components[number], _shape_nodes(model, number)

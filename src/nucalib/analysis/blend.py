@@ -12,10 +12,11 @@ from nucalib.analysis.amplitudes import best_amplitudes, log_likelihoods
 from nucalib.arrays import FloatArray
 from nucalib.detector import Events, Selection
 from nucalib.detector.data_background import DataBackground
-from nucalib.detector.likelihoods import Likelihood
+from nucalib.detector.likelihoods import Likelihood, LikelihoodName, summed_terms
 from nucalib.simulate.null_skies import NeighbourEvents, NullSkies, SkyBatch, fixed_reach
 from nucalib.simulate.real_sky import RealSky
 from nucalib.sky import Source
+from nucalib.sky.angles import separation
 
 type LightCurve = Callable[[Events], FloatArray]
 
@@ -25,9 +26,9 @@ _LEAST_PROBABILITY = 1e-3
 _TRIED_COUNTS = np.geomspace(0.1, 3000, 16)
 
 
-def ring_background(sky: RealSky) -> DataBackground:
+def ring_background(sky: RealSky, likelihood: LikelihoodName) -> DataBackground:
     """Return the window's background, from all right ascensions and so the same in any scramble."""
-    background = sky.census.estimate()
+    background = sky.census.estimate(likelihood)
     return replace(background, counts=background.counts * sky.share)
 
 
@@ -50,11 +51,16 @@ class SourceDensity:
 
     def __call__(self, events: Events) -> FloatArray:
         """Per steradian and unit log Ê, for one expected event, as [spectrum, event]."""
-        near, rows = self.likelihood.source_rows(events, self.source)
-        density = np.zeros((len(self.cell_flux), len(events)))
-        density[:, near] = self.cell_flux @ rows.T
-        density /= np.maximum(self.events_per_flux, 1e-300)[:, None]
+        offset = separation(self.source.ra, self.source.dec, events.ra, events.dec)
+        row, weight = self.likelihood.source_terms(events, self.source, offset)
+        density = np.ascontiguousarray(summed_terms(row, weight, self._table).T)
         return density if self.light_curve is None else density * self.light_curve(events)
+
+    @cached_property
+    def _table(self) -> FloatArray:
+        flux_per_event = self.cell_flux / np.maximum(self.events_per_flux, 1e-300)[:, None]
+        table = self.likelihood.spectrum_table(self.source, flux_per_event)
+        return np.ascontiguousarray(np.moveaxis(table, 0, -1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +82,7 @@ class Blend:
         signal = np.vstack([density(observed.events) for density in densities])
         census, amplitudes = sky.census, np.zeros(len(signal))
         for _ in range(_ROUNDS):
-            background = ring_background(replace(sky, census=census))
+            background = ring_background(replace(sky, census=census), densities[0].likelihood.name)
             ratios = signal / background.rate(observed.events)
             amplitudes = best_amplitudes(ratios, np.ones(ratios.shape[1]), amplitudes)[1]
             origin = amplitudes[:, None] * ratios / (1 + amplitudes @ ratios)

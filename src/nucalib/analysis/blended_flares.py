@@ -13,7 +13,6 @@ from nucalib.detector import Events
 from nucalib.frequentist.flares import Flare, FlareRatio, FlareSearch
 from nucalib.frequentist.flares.climb import Near
 from nucalib.frequentist.flares.live_time import CUT_IN_SIGMA
-from nucalib.frequentist.signal import REACH_IN_ANG_ERR
 from nucalib.simulate.null_skies import Keys, SkyBatch
 from nucalib.simulate.scramble import scrambled_mjd
 
@@ -47,13 +46,17 @@ class BlendedFlareSearch(FlareSearch):
         skies = replace(
             blend.skies,
             sources=search.steady.signal.sources,
-            reach=lambda ang_err: REACH_IN_ANG_ERR * ang_err,
+            reach=search.steady.signal.likelihood.search_radius,
             calendar=search.sample.calendar,
         )
         return cls(search.sample, search.steady, search.settings, blend=replace(blend, skies=skies))
 
     def density(self, events: Events, steady: FloatArray) -> FloatArray:
         rate = super().density(events, self.blend.background.rate(events)) + self.blend.rate(events)
+        # The blend always has the table's factor for AngErr, which the search's likelihood may lack.
+        if (likelihood := self.steady.signal.likelihood.name) != self.blend.background.likelihood:
+            own = replace(self.blend.background, likelihood=likelihood)
+            rate *= own.density(events) / self.blend.background.density(events)
         return np.asarray(rate / self.sample.steady.season_sizes[events.season])
 
     def scrambled_near(self, keys: Keys) -> Iterator[Near]:

@@ -107,5 +107,5 @@ class Neighbourhood:
         cell_flux: FloatArray,
         light_curve: LightCurve | None = None,
     ) -> SourceDensity:
-        likelihood = likelihood_of(self.sky.detector, "table", with_ang_err=False)
+        likelihood = likelihood_of(self.sky.detector, "table")
         return SourceDensity(likelihood, selection, source, cell_flux, light_curve)

@@ -15,7 +15,7 @@ from nucalib.arrays import FloatArray, IntArray
 from nucalib.detector.data_background import DataBackground
 from nucalib.frequentist import Injection, Search
 from nucalib.frequentist.likelihood import Fit, LikelihoodRatio, Pairs, event_pairs
-from nucalib.frequentist.search import Band
+from nucalib.frequentist.own_events import OwnEvents
 from nucalib.frequentist.signal import SignalModel
 from nucalib.simulate.null_skies import Keys, NullSkies, Placed, fixed_reach
 from nucalib.simulate.real_sky import RealSky
@@ -38,7 +38,8 @@ class SteadySearch:
         assert self.sky.events is self.search.sample.events, "rows must mean the same in both"
 
     def ratio(self) -> LikelihoodRatio:
-        return self.search.observed()
+        """Return the ratio that estimates come from."""
+        return self._own_events.ratio if self._subtracts else self.search.observed()
 
     def test(self, seed: int, cores: int = 1) -> tuple[float, ScrambleTest]:
         """The observed TS, and its distribution in scrambles."""
@@ -49,7 +50,9 @@ class SteadySearch:
             background = self.search.sample.background
             assert isinstance(background, DataBackground)
             rare = rare_trials(self._tilted_ts, skies, background, sources, seed, fluxes)
-        return self.ratio().best.ts, ScrambleTest(self.search.background_ts, seed, rare, cores)
+        return self.search.observed().best.ts, ScrambleTest(
+            self.search.background_ts, seed, rare, cores
+        )
 
     def injection(self, cell_flux: FloatArray) -> Injection:
         return Injection(self.search, cell_flux)
@@ -60,16 +63,20 @@ class SteadySearch:
         Injected events are in neither the background's estimate nor the scrambles. So the source's
         own fitted events must leave both, or its TS would fall short of a like injection's.
         """
-        search, sample = self.search, self.search.sample
-        if len(sources := search.signal.sources) > 1:
-            return self.ratio().best.ts, search
-        fit = Neighbourhood(self.sky, sources[0], [], sample.selection.log_energy_min).together
-        own, (band,) = fit.skies.neighbours, search.bands
-        assert own is not None
-        kept = ~np.isin(band.rows, own.rows[rng.random(own.rows.size) < own.probability[:, 0]])
-        search = replace(search, sample=replace(sample, background=fit.background))
-        others = Band(band.rows[kept], band.half_width[kept])
-        return search.observed().best.ts, replace(search, bands=(others,))
+        search, own = self.search, self._own_events
+        removed = own.rows[rng.random(own.rows.size) < own.probability]
+        bands = [band.without(removed) for band in search.bands]
+        sample = replace(search.sample, background=own.background)
+        return own.ratio.best.ts, replace(search, sample=sample, bands=tuple(bands))
+
+    @property
+    def _subtracts(self) -> bool:
+        """SkyLLH's likelihood leaves a source in its own background."""
+        return self.search.sample.background.likelihood == "table"
+
+    @cached_property
+    def _own_events(self) -> OwnEvents:
+        return OwnEvents.of(self.search)
 
     def _tilted_ts(self, keys: Keys, placed: Placed) -> FloatArray:
         search, sample, values = self.search, self.search.sample, []

@@ -23,6 +23,7 @@ from nucalib.arrays import FloatArray, IntArray
 from nucalib.detector import Events
 from nucalib.detector.data_background import DataBackground
 from nucalib.detector.events import Columns
+from nucalib.detector.likelihoods import Likelihood, likelihood_of, summed_terms
 from nucalib.frequentist import SpectrumFamily, signal_model, unit_flux
 from nucalib.frequentist.search import WHOLE_SKY
 from nucalib.simulate.null_skies import Keys, NeighbourEvents, NullSkies, Placed
@@ -34,6 +35,8 @@ INDICES = np.array([1.0, 1.8, 2.4, 3.0, 4.0])
 STRENGTHS = 2.0 ** np.arange(-1.5, 9.1, 0.5)
 # σ in units of AngErr, a little wide since real offsets have tails; and where g ends, in σ.
 _WIDTH, _REACH = 1.15, 5.0
+# In AngErr: where g takes its height from the likelihood, whose peak may be sharper than a Gaussian's.
+_TYPICAL_OFFSET = 0.8
 # An event with less than this share of ⟨g⟩ under every spectrum is left untilted.
 _LEAST_SHARE = 1e-6
 
@@ -89,7 +92,9 @@ class Target:
             axes += [(other.ra, other.dec) for other in neighbours.sources]
         free = 1 - hosted.sum(axis=1)
         chances = np.column_stack([free * sky.share[events.season], hosted])
-        density, acceptance = _peak_density(sky, source, events)
+        density, acceptance = _peak_density(
+            likelihood_of(sky.detector, background.likelihood), source, events
+        )
         peak = density * (free / background.rate(events))[:, None]
         circles = _Circles.concatenate(
             [
@@ -229,12 +234,15 @@ def _reach(ang_err: FloatArray) -> FloatArray:
     return _REACH * _WIDTH * ang_err
 
 
-def _peak_density(sky: RealSky, source: Source, events: Events) -> tuple[FloatArray, FloatArray]:
-    """A signal event's density at no offset as [event, index], and the events per unit flux."""
-    spectra = SpectrumFamily(INDICES, unit_flux(sky.detector.log_energy_edges, INDICES))
-    signal = signal_model(sky.detector, WHOLE_SKY, spectra, [source])
-    row, spatial = signal.peak_factors(events)
-    return signal.table.T[row] * (spatial / _WIDTH**2)[:, None], signal.events_per_flux
+def _peak_density(
+    likelihood: Likelihood, source: Source, events: Events
+) -> tuple[FloatArray, FloatArray]:
+    """A signal event's density near no offset as [event, index], and the events per unit flux."""
+    flux = unit_flux(likelihood.detector.log_energy_edges, INDICES)
+    signal = signal_model(likelihood, WHOLE_SKY, SpectrumFamily(INDICES, flux), [source])
+    row, weight = signal.terms(0, events, _TYPICAL_OFFSET * events.ang_err)
+    density = summed_terms(row, weight, np.ascontiguousarray(np.moveaxis(signal.table, 0, -1)))
+    return density / _WIDTH**2 * np.exp(_TYPICAL_OFFSET**2 / 2), signal.events_per_flux
 
 
 def _circles(

@@ -1,8 +1,9 @@
-"""The posterior of the backgrounds' parameters given the sources, which is very nearly normal."""
+"""The posterior of the backgrounds and the scales given the sources, which is nearly normal."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, cached_property, partial
+from functools import cache, cached_property
+from itertools import starmap
 
 import numpy as np
 from scipy.special import ndtr
@@ -13,54 +14,77 @@ from nucalib.bayes.model import Model
 
 _MOST_STEPS = 60
 # A normal's probabilities round to 0 or 1 not far beyond this.
-FARTHEST_SCORE = 8.0
-_LEAST_CURVATURE = 0.05
+_FARTHEST_SCORE = 8.0
+_LEAST_CURVATURE, _WIDEST = 0.05, 1.5
 # How many standard deviations from its points a parabola is trusted.
 _TRUSTED = 6.0
+
+type Normal = tuple[FloatArray, FloatArray]
 
 
 @dataclass(frozen=True, eq=False)
 class BackgroundPosterior:
-    """Its coordinates are `scores[point, parameter]`, in which every prior is a standard normal."""
+    """Its coordinates are `scores[point, parameter]`, in which every prior is a standard normal.
+
+    The sources have their mean flux over the rows of theta in `sources`, or else are absent.
+    """
 
     model: Model
     whole: Mixture
+    sources: FloatArray | None = None
 
     @cached_property
     def mixture(self) -> Mixture:
-        """The events with the backgrounds as their only components."""
-        return self.whole.only(list(range(len(self.model.sources), len(self.model.components))))
+        """The events with the backgrounds, after any sources as components of fixed shape."""
+        count, whole = len(self.model.sources), self.whole
+        if self.sources is None:
+            return whole.only(list(range(count, len(whole.components))))
+        fluxes = (c.in_bins(c.flux(self.sources).mean(axis=0)) for c in whole.components[:count])
+        components, reaches = zip(*starmap(whole.held, enumerate(fluxes)), strict=True)
+        return Mixture(
+            components + whole.components[count:], reaches + whole.reaches[count:], whole.n_events
+        )
 
-    @cached_property
+    @property
     def columns(self) -> list[int]:
-        """The backgrounds' columns of theta."""
-        return [column for c in self.mixture.components for column in (c.norm, *c.shape)]
+        return self.model.nuisance_columns
 
     def theta(self, scores: FloatArray) -> FloatArray:
         """Return rows of theta that are zero in every other column."""
         theta = np.zeros((len(scores), len(self.model.priors)))
-        clipped = np.clip(scores, -FARTHEST_SCORE, FARTHEST_SCORE)
+        clipped = np.clip(scores, -_FARTHEST_SCORE, _FARTHEST_SCORE)
         for column, score in zip(self.columns, clipped.T, strict=True):
             theta[:, column] = self.model.priors[column].quantile(ndtr(score))
         return theta
 
-    def log_density(self, scores: FloatArray, signal: FloatArray | float = 0.0) -> FloatArray:
-        """Return Σ_i ln(signal_i + rate_i) − expected count − ½ scores², for `signal[event, 1]`."""
-        theta = self.theta(scores)
-        events = np.log(self.mixture.rates(theta) + signal).sum(axis=0)
-        counts = np.exp(self.mixture.log_counts(theta)).sum(axis=1)
-        return np.asarray(events - counts - 0.5 * (scores**2).sum(axis=1))
+    def log_density(self, scores: FloatArray) -> FloatArray:
+        """Return the log likelihood less ½ scores²."""
+        return np.asarray(
+            self.mixture.log_likelihood(self.theta(scores)) - 0.5 * (scores**2).sum(axis=1)
+        )
 
-    def laplace(
-        self, signal: FloatArray | float = 0.0, start: tuple[FloatArray, FloatArray] | None = None
-    ) -> tuple[FloatArray, FloatArray]:
+    def laplace(self, start: Normal | None = None) -> Normal:
         """Return the mode, and as columns the principal axes, each one standard deviation long."""
-        if start is None:
-            # Nearly all events are the last component's, so their number fixes its normalisation.
-            widths, spread = np.ones(len(self.columns)), self.model.priors[self.columns[-1]].spread
-            widths[-1] /= np.sqrt(1 + self.mixture.n_events * spread**2)
+        if start is None or is_stuck(start[0]):
+            # Thousands of events pin down the last component, whatever its priors.
+            last, widths = self.model.components[-1], np.ones(len(self.columns))
+            for place, column in enumerate(self.columns):
+                if column in (last.norm, *last.shape) or (
+                    last.templates and column == self._energy
+                ):
+                    spread = self.model.priors[column].spread
+                    widths[place] /= np.sqrt(1 + self.mixture.n_events * spread**2)
             start = np.zeros(widths.size), np.diag(widths)
-        return _newton(partial(self.log_density, signal=signal), *start)
+        return _newton(self.log_density, *start)
+
+    @property
+    def _energy(self) -> int | None:
+        return self.model.scale_columns.get("energy_scale")
+
+
+def is_stuck(scores: FloatArray) -> bool:
+    """Whether a source far brighter than the backgrounds has driven them to their coordinates' end."""
+    return bool(abs(scores).max() > _FARTHEST_SCORE - 1)
 
 
 def parabola_points(size: int) -> FloatArray:
@@ -82,14 +106,20 @@ def log_gaussian_integral(values: FloatArray, size: int) -> FloatArray:
 def _newton(
     log_density: Callable[[FloatArray], FloatArray], centre: FloatArray, axes: FloatArray
 ) -> tuple[FloatArray, FloatArray]:
-    points = parabola_points(centre.size)
+    points, height, move = parabola_points(centre.size), -np.inf, np.zeros(centre.size)
     for _ in range(_MOST_STEPS):
         values = log_density(centre + points @ axes.T)
+        if values[0] < height - 1:  # the last step overshot
+            centre, move = centre - move / 2, move / 2
+            continue
         slope, curvature, directions = _principal_axes(values, centre.size)
-        step = slope / np.sqrt(curvature)
+        step, height = slope / np.sqrt(curvature), values[0]
         axes = axes @ directions / np.sqrt(curvature)
+        # No posterior is much wider than its prior, though its parabola may be far from the mode.
+        axes /= np.maximum(np.linalg.norm(axes, axis=0) / _WIDEST, 1)
         move = axes @ step
-        centre = centre + move / max(1, float(np.linalg.norm(move)) / 2.5)
+        move /= max(1, float(np.linalg.norm(move)) / 2.5)
+        centre = centre + move
         if abs(step).max() < 2.5 and abs(np.log(curvature)).max() < 1:
             break
     return centre, axes

@@ -8,9 +8,12 @@ import numpy as np
 from nucalib.bayes.mixture import Component
 from nucalib.bayes.model import Group, Model, Pooling
 from nucalib.bayes.priors import Pool, Prior, Priors
+from nucalib.bayes.scales import Scale, Scales
+from nucalib.bayes.table_response import TableResponse
 from nucalib.config.physics import Normalisation
 from nucalib.detector import Detector, Selection
 from nucalib.detector.likelihoods import Likelihood, LikelihoodName, likelihood_of
+from nucalib.detector.table_likelihood import TableLikelihood
 from nucalib.errors import InputError
 from nucalib.simulate.real_sky import MeasuredBackground
 from nucalib.sky import SkyModel, Source, Spectrum
@@ -37,6 +40,8 @@ def build_model(
     Independent sources may each have their own `priors`, which may differ in normalisation and in
     which parameters are fixed; the backgrounds take the first's. `source_priors` replace each
     source's distributions alone: that of the log strength, and then that of each free parameter.
+
+    `rayleigh` gives the paper's model. `table` adds the priors' tilt and scales.
     """
     each = [priors] * len(sources) if isinstance(priors, Priors) else list(priors)
     if len(each) != len(sources):
@@ -44,7 +49,8 @@ def build_model(
     priors = each[0]
     if pooling != "independent" and (source_priors is not None or any(p != priors for p in each)):
         raise InputError("A prior for each source needs independent sources.")
-    response = likelihood_of(detector, likelihood, with_ang_err=measured is None)
+    response = likelihood_of(detector, likelihood)
+    assert measured is None or measured.likelihood == likelihood
     columns: list[Prior] = []
     components = []
     for number, (source, own) in enumerate(zip(sources, each, strict=True)):
@@ -71,16 +77,22 @@ def build_model(
             columns[member] = _marginal(mean, log_spread)
     atmosphere = sky.atmospheric_cell_intensity(detector.log_energy_edges)
     if measured is None:
-        expected = float(response.sky_exposure(selection, atmosphere).sum())
         components.append(_diffuse(response, sky, selection, len(columns)))
-        components.append(Component.of_fixed_shape("atmospheric", len(columns) + 2, expected))
-        columns += [priors.diffuse_flux, priors.diffuse_index, priors.atmospheric_flux]
+        columns += [priors.diffuse_flux, priors.diffuse_index]
+        components.append(_atmospheric(response, sky, selection, priors, columns))
     else:
         components.append(
             Component.of_fixed_shape("background", len(columns), measured.expected.sum())
         )
         columns.append(priors.background_scale)
     _require_response(components[-1].name, components[-1].exposure.sum())
+    table = None
+    if isinstance(response, TableLikelihood):
+        scales = (Scale.laid_out(p, columns) for p in (priors.energy_scale, priors.angular_scale))
+        table = TableResponse(response, selection, Scales(*scales), atmosphere)
+        components[: len(sources)] = map(table.source, components, sources)
+        if measured is None:
+            components[-2:] = table.diffuse(components[-2]), table.atmospheric(components[-1])
     pools = tuple(Pool(len(columns) + 2 * k, members) for k, members in enumerate(pooled))
     columns += [prior for population in populations for prior in population]
     return Model(
@@ -95,6 +107,7 @@ def build_model(
         priors.normalisation,
         atmosphere,
         measured,
+        table,
     )
 
 
@@ -138,6 +151,26 @@ def _diffuse(response: Likelihood, sky: SkyModel, selection: Selection, column: 
     exposure = response.sky_exposure(selection)
     _require_response("the diffuse flux", float(emission.cells[1] @ exposure))
     return Component.emitting("diffuse", column, (column + 1,), exposure, emission)
+
+
+def _atmospheric(
+    response: Likelihood, sky: SkyModel, selection: Selection, priors: Priors, columns: list[Prior]
+) -> Component:
+    """Adds its priors to the `columns`. Its tilt is a power law of the opposite index."""
+    edges, norm = response.detector.log_energy_edges, len(columns)
+    counts = response.sky_exposure(selection, sky.atmospheric_cell_intensity(edges))
+    columns.append(priors.atmospheric_flux)
+    if not isinstance(response, TableLikelihood):
+        return Component.of_fixed_shape("atmospheric", norm, float(counts.sum()))
+    spectrum, tilt = sky.diffuse_spectrum, priors.atmospheric_tilt
+    if isinstance(tilt, Prior):
+        columns.append(replace(tilt, centre=-tilt.centre, low=-tilt.high, high=-tilt.low))
+        emission = Emission(spectrum, ("index",), Measure.flux(), edges)
+    else:
+        emission = Emission(replace(spectrum, index=-tilt), (), Measure.flux(), edges)
+    exposure = counts / np.where(emission.cells[1] > 0, emission.cells[1], 1)
+    shape = tuple(range(norm + 1, len(columns)))
+    return Component.emitting("atmospheric", norm, shape, exposure, emission)
 
 
 def _require_response(name: str, exposure: float) -> None:

@@ -1,6 +1,7 @@
 """The conditions under which a calibration of the detection statistic holds."""
 
 from collections.abc import Iterable
+from dataclasses import astuple
 
 import numpy as np
 
@@ -21,17 +22,16 @@ def fit_conditions(model: Model) -> Conditions:
     probes = np.array([[p.quantile(level) for p in model.priors] for level in (0.3, 0.5, 0.7)])
     log_energy = midpoints(model.detector.log_energy_edges)
     norms = {source.norm for source in sources}
-    responses = list(dict.fromkeys(season.response for season in model.detector.seasons))
     conditions: dict[str, Iterable[float]] = {
         "sources or pooling": [len(sources), len(norms), len(model.pools)],
         "declination": [np.pi + source.dec for source in model.sources],
         "region": [model.selection.region.radius, model.selection.region.ra.size],
         "cut on energy": [10**model.selection.log_energy_min],
-        "likelihood": [float(model.likelihood.name == "table")],
+        "likelihood": _likelihood(model),
         "exposure": [source.exposure.sum() for source in sources],
         "detector response": [
             moment
-            for response in responses
+            for response in model.detector.responses
             for moment in (
                 np.mean(midpoints(RECO_EDGES) ** 2 @ response.energy_density),
                 np.mean(response.ang_err.probability @ np.exp(response.ang_err.log_edges[1:])),
@@ -59,6 +59,13 @@ def differing_conditions(first: Conditions, second: Conditions) -> list[str]:
         if len(second.get(name, [])) != len(values)
         or not np.allclose(values, second[name], rtol=_TOLERANCE, atol=0)
     ]
+
+
+def _likelihood(model: Model) -> list[float]:
+    """0 for the paper's; the table's has its typical scales."""
+    if model.table is None:
+        return [0.0]
+    return list(astuple(model.miscalibration(np.array([prior.middle for prior in model.priors]))))
 
 
 def _shape(prior: Prior) -> list[float]:

@@ -106,6 +106,8 @@ class Coordinates:
         log_jacobian = np.zeros(len(z))
         for pool in self.model.pools:
             log_jacobian += place(pool.mean) + place(pool.log_spread)
+        for column in self.model.scale_columns.values():
+            log_jacobian += place(column)
         for group in self.model.groups:
             for column in group.shape:
                 log_jacobian += place(column)

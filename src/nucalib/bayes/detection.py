@@ -4,7 +4,7 @@ Counting draws would give infinite odds for any clear source. Instead a source's
 integrated on each side of n̄ = 1, on all events, with the other parameters at a few of the draws.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
@@ -133,7 +133,7 @@ class _Integrand:
             return None
         most = np.log(2 * self.conditional.events.size + 50)
         first = (low, min(high, max(most, low + 1))) if above else (max(low, high - 24), high)
-        one_draw = replace(self.conditional, rest=self.conditional.rest[:, :1])
+        one_draw = self.conditional.of_draws(slice(1))
 
         def log_density(axes: list[FloatArray]) -> FloatArray:
             shape = grid_points(axes[:-1])

@@ -139,7 +139,7 @@ def _with_log_odds(result: Fit) -> Fit:
     if len(model.sources) > 1 or model.pools or not np.isfinite(result.log_odds).all():
         return result
     count = np.exp(model.components[0].log_count(theta))
-    background = theta[:, model.components[-1].norm]
+    background = model.components[-1].expected(theta)
     if np.cov(count, background)[0, 1] >= -_TRADING * count.std() * background.std():
         return result
     refined = fit_by_quadrature(model, mixture, refinement=2)

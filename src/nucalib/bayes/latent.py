@@ -48,9 +48,10 @@ def fit_latent(
     ladder: tuple[SamplerSettings, ...] = LATENT_LADDER,
 ) -> LatentFit:
     """Fit the selected events with each of `ladder`'s settings in turn, until one meets the bar."""
-    if model.measured is not None or not isinstance(model.sky.source_spectrum, PowerLaw):
+    if model.measured or model.table or not isinstance(model.sky.source_spectrum, PowerLaw):
         raise InputError(
-            "The latent-energy program fits power laws over modelled backgrounds only."
+            "The latent-energy program fits the paper's model alone: power laws, modelled "
+            "backgrounds and the Rayleigh likelihood."
         )
     executable = executable or compiled_program("latent_energies")
     events = events[model.selection.passes(events)]

@@ -5,7 +5,7 @@ With the spectrum fixed, the flux is proportional to n̄, whose posterior is
     p(n̄) ∝ ∫ dβ p(β) exp(−n̄ − B(β)) Π_i (n̄ s_i + b_i(β) + o_i),    n̄ ≥ 0.
 
 s_i is the source's density at event i. b_i and B are the rate and the expected count of the
-backgrounds, whose parameters β are integrated by Laplace's method. o_i is the rate of the other
+backgrounds, whose parameters β, with the scales, are integrated by Laplace's method. o_i is the rate of the other
 sources; p(n̄) is averaged over the fit's draws of them. The limit is a quantile of p(n̄). With no
 event it is −ln(1 − level): 2.303 events at 90%.
 """
@@ -149,23 +149,34 @@ class Limits:
             measure = luminosity_measure(model.sky, source, spectrum)
         elif len(group.members) > 1 and model.normalisation == "flux":
             measure = Measure.flux()
-        return Component.emitting(
+        own = Component.emitting(
             source.name, 0, (), exposure, Emission(spectrum, (), measure, edges)
         )
+        return replace(own, templates=model.components[number].templates)
 
     def _strength_limit(self, group: Group, members: dict[int, Component]) -> float:
         """The limit on the normalisation that these components share."""
         if group not in self._without:
             self._without[group] = self._without_group(group)
         given, baseline = self._without[group]
-        rate, count = np.zeros(given.events.size), 0.0
+        templates = given.weights.shape[1]
+        rate, exposure, count = (
+            np.zeros((given.events.size, templates)),
+            np.zeros((templates, 1)),
+            0.0,
+        )
         for member, component in members.items():
-            reach, flux = self.mixture.reaches[member], component.flux(np.zeros((1, 1)))[0]
-            rate[np.searchsorted(given.events, reach.events)] += reach.rows @ flux
+            flux = component.flux(np.zeros((1, 1)))[0]
+            held, reach = self.mixture.held(member, component.in_bins(flux))
+            rate[np.searchsorted(given.events, reach.events)] += reach.rows
+            exposure += held.template_exposure
             count += flux @ component.exposure
+        assert held.templates is not None
         signal = Mixture(
-            components=(Component.of_fixed_shape("signal", 0, 1.0),),
-            reaches=(Reach(given.events, rate[:, None] / count),),
+            components=(
+                replace(held, templates=replace(held.templates, exposure=exposure / count)),
+            ),
+            reaches=(Reach(given.events, rate / count),),
             n_events=self.mixture.n_events,
         )
         alone = replace(given, mixture=signal, group=Group((0,), 0, (), by_count=True))
@@ -192,37 +203,32 @@ class Limits:
         given = Conditional.given(self.mixture, group, theta)
         # Events that the group can't have made only constrain the backgrounds, so for them the
         # other sources' mean rate serves every draw.
-        near = self._backgrounds.mixture.subset(given.events).rates(points)
-        far = self._mean_log_posterior - np.log(near + self._signal[given.events]).sum(axis=0)
+        with_means = self._backgrounds.mixture
+        near = np.log(with_means.subset(given.events).rates(points)).sum(axis=0)
+        own_count = with_means.only(list(group.members)).expected(points)
+        far = self._mean_log_posterior - near + own_count
         baseline = far + np.log(given.rest).sum(axis=0).reshape(len(draws), len(points))
         return given, baseline - baseline[:, :1]
 
     @cached_property
     def _backgrounds(self) -> BackgroundPosterior:
-        return BackgroundPosterior(self.model, self.mixture)
-
-    @cached_property
-    def _sources(self) -> Mixture:
-        return self.mixture.only(list(range(len(self.model.sources))))
-
-    @cached_property
-    def _signal(self) -> FloatArray:
-        """The sources' mean rate, as [event, 1]."""
         thinned = self.theta[:: max(len(self.theta) // _DRAWS, 1)]
-        return np.asarray(self._sources.rates(thinned).mean(axis=1, keepdims=True))
+        return BackgroundPosterior(self.model, self.mixture, thinned)
 
     @cached_property
     def _background_points(self) -> FloatArray:
-        centre, axes = self._backgrounds.laplace(self._signal)
+        centre, axes = self._backgrounds.laplace()
         return np.asarray(centre + parabola_points(centre.size) @ axes.T)
 
     @cached_property
     def _mean_log_posterior(self) -> FloatArray:
-        return self._backgrounds.log_density(self._background_points, self._signal)
+        return self._backgrounds.log_density(self._background_points)
 
     @cached_property
     def _counts(self) -> FloatArray:
-        return np.exp(self._sources.log_counts(self.theta))
+        return np.exp(
+            self.mixture.only(list(range(len(self.model.sources)))).log_counts(self.theta)
+        )
 
     @cached_property
     def _without(self) -> dict[Group, tuple[Conditional, FloatArray]]:

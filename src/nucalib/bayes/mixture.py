@@ -18,12 +18,27 @@ _LARGEST_RATE_TABLE = 4_000_000
 
 
 @dataclass(frozen=True, eq=False)
+class Templates:
+    """How a component's response depends on the energy and angular scales; see `scales`.
+
+    `fold[cell, bin]` turns its flux into that of the likelihood's bins of true energy, which
+    `exposure[template, bin]` turns into counts. `weights` gives [draw, template] from theta.
+    """
+
+    fold: FloatArray
+    exposure: FloatArray
+    weights: Callable[[FloatArray], FloatArray]
+    is_signed: bool = False
+
+
+@dataclass(frozen=True, eq=False)
 class Component:
     """A source or a background, with its columns `norm` and `shape` of theta.
 
     `cell_flux` turns shape parameters [draw, shape] into the flux [draw, cell] of a unit
-    normalisation. Its product with `exposure` is the expected count. The last component has no
-    `emission`: it is the atmosphere, or a background estimated from data, as one cell.
+    normalisation. Its product with `exposure` is n̄, the expected count if the response is right.
+    A component of fixed shape has one cell and no `emission`: a background estimated from data, or
+    the paper's atmosphere. Without `templates`, its bins are its cells, and it has one template.
     """
 
     name: str
@@ -32,6 +47,7 @@ class Component:
     cell_flux: Callable[[FloatArray], FloatArray]
     exposure: FloatArray
     emission: Emission | None = None
+    templates: Templates | None = None
 
     @classmethod
     def emitting(
@@ -56,10 +72,43 @@ class Component:
     def log_count(self, theta: FloatArray) -> FloatArray:
         return theta[:, self.norm] + np.log(self.count_per_norm(theta[:, self.shape]))
 
+    def in_bins(self, flux: FloatArray) -> FloatArray:
+        """Return a flux [..., cell] as [..., bin]."""
+        return flux if self.templates is None else flux @ self.templates.fold
+
+    def template_weights(self, theta: FloatArray) -> FloatArray:
+        """Return them as [draw, template], or as one row if all draws have the same."""
+        if self.templates is None or len(self.templates.exposure) == 1:
+            return np.ones((1, 1))
+        return self.templates.weights(theta)
+
+    @property
+    def template_exposure(self) -> FloatArray:
+        """The counts of a unit flux, as [template, bin]."""
+        return self.exposure[None] if self.templates is None else self.templates.exposure
+
+    @property
+    def is_signed(self) -> bool:
+        """Whether any of its templates may be negative."""
+        return self.templates is not None and self.templates.is_signed
+
+    def coefficients(self, theta: FloatArray) -> FloatArray:
+        """Return what its `Reach`'s rows are summed with, as [draw, template × bin]."""
+        flux = self.in_bins(self.flux(theta))
+        products = self.template_weights(theta)[:, :, None] * flux[:, None]
+        return np.asarray(products.reshape(len(theta), self.template_exposure.size))
+
+    def expected(self, theta: FloatArray) -> FloatArray:
+        """Return the expected count at each draw's own energy and angular scales."""
+        return self.coefficients(theta) @ self.template_exposure.ravel()
+
 
 @dataclass(frozen=True, eq=False)
 class Reach:
-    """The events, in rising order, that a component can have made, and their [event, cell] rows."""
+    """The events, in rising order, that a component can have made, and their rows.
+
+    `rows[event, template × bin]` are their rates at a unit flux.
+    """
 
     events: IntArray
     rows: FloatArray
@@ -75,7 +124,9 @@ class Mixture:
 
     def component_rates(self, number: int, theta: FloatArray) -> FloatArray:
         """One component's rate, as [event within its reach, draw]."""
-        return self.reaches[number].rows @ self.components[number].flux(theta).T
+        rates = self.reaches[number].rows @ self.components[number].coefficients(theta).T
+        # The angular scale's terms can outweigh the rest, at an extreme of the energy scale.
+        return np.maximum(rates, 0, out=rates)
 
     def rates(self, theta: FloatArray) -> FloatArray:
         """The sum of all components' rates, as [event, draw]."""
@@ -83,26 +134,42 @@ class Mixture:
         for number, reach in enumerate(self.reaches):
             if not (reach.events.size and len(theta)):
                 continue
-            if reach.events.size == self.n_events:  # BLAS adds in place, with no array between
-                flux = self.components[number].flux(theta)
+            if reach.events.size == self.n_events and not self.components[number].is_signed:
+                # BLAS adds in place, with no array between.
+                flux = self.components[number].coefficients(theta)
                 dgemm(1, flux.T, reach.rows.T, beta=1, c=rates.T, trans_a=True, overwrite_c=True)
             else:
                 _add_rows(rates, reach.events, self.component_rates(number, theta))
         return rates
 
     def log_counts(self, theta: FloatArray) -> FloatArray:
-        """The log of every component's expected count, as [draw, component]."""
+        """The log of every component's n̄, as [draw, component]."""
         return np.column_stack([component.log_count(theta) for component in self.components])
+
+    def expected(self, theta: FloatArray) -> FloatArray:
+        """The expected number of all events, for each draw."""
+        return np.asarray(sum(component.expected(theta) for component in self.components))
 
     def log_likelihood(self, theta: FloatArray) -> FloatArray:
         parts = np.array_split(theta, 1 + len(theta) * self.n_events // _LARGEST_RATE_TABLE)
         events = np.concatenate([_log_products(self.rates(part)) for part in parts])
-        return np.asarray(events - np.exp(self.log_counts(theta)).sum(axis=1))
+        return np.asarray(events - self.expected(theta))
 
     def only(self, numbers: list[int]) -> Self:
         """The same events with only these components."""
         components = tuple(self.components[number] for number in numbers)
         return replace(self, components=components, reaches=tuple(self.reaches[n] for n in numbers))
+
+    def held(self, number: int, flux: FloatArray) -> tuple[Component, Reach]:
+        """Return a component whose shape is fixed, and whose unit normalisation is `flux[bin]`."""
+        component, reach = self.components[number], self.reaches[number]
+        exposure = component.template_exposure @ flux[:, None]
+        rows = reach.rows.reshape(reach.events.size, *component.template_exposure.shape) @ flux
+        fixed = Component.of_fixed_shape(component.name, component.norm, 1.0)
+        templates = Templates(
+            np.ones((1, 1)), exposure, component.template_weights, component.is_signed
+        )
+        return replace(fixed, templates=templates), Reach(reach.events, rows)
 
     def subset(self, events: IntArray) -> Self:
         """The same components with only these events, given in rising order."""

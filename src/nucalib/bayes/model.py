@@ -7,14 +7,15 @@ from typing import Literal
 import numpy as np
 
 from nucalib.arrays import FloatArray
-from nucalib.bayes.ang_err import AngErrRatio
 from nucalib.bayes.mixture import Component, Mixture, Reach
 from nucalib.bayes.priors import Pool, Prior, normal_quantile, pooled_log_density
+from nucalib.bayes.table_response import TableResponse
 from nucalib.config.physics import Normalisation
-from nucalib.detector import Detector, Events, Selection
+from nucalib.detector import Detector, Events, Selection, folding
 from nucalib.detector.likelihoods import Likelihood
 from nucalib.errors import InputError
 from nucalib.simulate.real_sky import MeasuredBackground
+from nucalib.simulate.reconstruction import CALIBRATED, Miscalibration
 from nucalib.sky import Backgrounds, SkyModel, Source
 from nucalib.sky.declination_table import DeclinationTable
 
@@ -42,6 +43,7 @@ class Model:
     `components` are the sources, and then either the diffuse flux and the atmosphere or the one
     `measured` background. There is a prior for each column of theta; that of a pool's member only
     guides the sampler. `normalisation` is the first source's, and so that of all pooled ones.
+    The table likelihood comes with a `table`, and with it the energy and angular scales.
     """
 
     likelihood: Likelihood
@@ -55,10 +57,22 @@ class Model:
     normalisation: Normalisation
     atmosphere: DeclinationTable
     measured: MeasuredBackground | None
+    table: TableResponse | None
 
     @property
     def detector(self) -> Detector:
         return self.likelihood.detector
+
+    @property
+    def scale_columns(self) -> dict[str, int]:
+        """The columns of theta that hold the logarithms of free scales, by name."""
+        return self.table.scales.columns if self.table else {}
+
+    @cached_property
+    def nuisance_columns(self) -> list[int]:
+        """The columns of the backgrounds and of the scales."""
+        backgrounds = self.components[len(self.sources) :]
+        return [*(n for c in backgrounds for n in (c.norm, *c.shape)), *self.scale_columns.values()]
 
     @cached_property
     def pool_of(self) -> dict[int, Pool]:
@@ -88,9 +102,19 @@ class Model:
     def backgrounds(self, theta: FloatArray) -> Backgrounds:
         """The backgrounds of one row of theta."""
         diffuse, atmospheric = self.components[-2:]
+        index = 0.0
+        if emission := atmospheric.emission:
+            index = vars(emission.fixed_at(theta[list(atmospheric.shape)]))["index"]
         return Backgrounds(
-            np.exp(theta[diffuse.norm]), theta[diffuse.shape[0]], np.exp(theta[atmospheric.norm])
+            diffuse_flux=np.exp(theta[diffuse.norm]),
+            diffuse_index=theta[diffuse.shape[0]],
+            atmospheric_flux=np.exp(theta[atmospheric.norm]),
+            atmospheric_tilt=-index,
         )
+
+    def miscalibration(self, theta: FloatArray) -> Miscalibration:
+        """The energy and angular scales of one row of theta."""
+        return self.table.scales.miscalibration(theta) if self.table else CALIBRATED
 
     def atmospheric_rows(self, events: Events, rows: FloatArray) -> FloatArray:
         """The atmospheric rate [event, cell] at Φ_a = 1, from the events' `sky_rows`."""
@@ -98,26 +122,19 @@ class Model:
 
     def mixture(self, events: Events) -> Mixture:
         """The likelihood of events, all of which have passed the model's selection."""
-        reaches = [Reach(*self.likelihood.source_rows(events, source)) for source in self.sources]
+        if self.table:
+            reaches = [self.table.source_reach(events, source) for source in self.sources]
+        else:
+            reaches = [Reach(*folding.source_rows(self.detector, events, s)) for s in self.sources]
         everyone = np.arange(len(events))
         if self.measured is not None:
-            fixed_shape = self.measured.estimate.rate(events)
-            for number, ratio in enumerate(self._ang_err_ratios):
-                near = reaches[number].events
-                reaches[number] = Reach(near, reaches[number].rows * ratio(events[near]))
+            reaches.append(Reach(everyone, self.measured.estimate.rate(events)[:, None]))
+        elif self.table:
+            reaches += self.table.sky_reaches(events)
         else:
             rows = self.likelihood.sky_rows(events)
-            reaches.append(Reach(everyone, rows))
-            fixed_shape = np.vecdot(rows, self.atmosphere.at(np.sin(events.dec)))
-        if not fixed_shape.all():
+            atmospheric = np.vecdot(rows, self.atmosphere.at(np.sin(events.dec)))
+            reaches += [Reach(everyone, rows), Reach(everyone, atmospheric[:, None])]
+        if not reaches[-1].rows.any(axis=1).all():
             raise InputError("An event lies where the detector's effective area is zero.")
-        reaches.append(Reach(everyone, fixed_shape[:, None]))
         return Mixture(self.components, tuple(reaches), len(events))
-
-    @cached_property
-    def _ang_err_ratios(self) -> list[AngErrRatio]:
-        """One for each source; the paper's likelihood has none, as it takes AngErr as given."""
-        if self.measured is None or self.likelihood.name != "table":
-            return []
-        sky, region = self.measured.sky, self.selection.region
-        return [AngErrRatio.of(sky.detector, sky.events, source, region) for source in self.sources]

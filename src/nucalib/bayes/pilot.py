@@ -1,6 +1,8 @@
 """A rough posterior, by quadrature, which shapes the sampler's coordinates and places the probes.
 
-Each group in turn is integrated on a grid while the others are held at their medians.
+Each group in turn is integrated on a grid while the others are held at their medians. With the
+table likelihood, the backgrounds and the scales are too closely tied for that, and are found
+together by Laplace's method.
 """
 
 from dataclasses import replace
@@ -9,6 +11,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from nucalib.arrays import FloatArray, midpoints
+from nucalib.bayes.backgrounds import BackgroundPosterior
 from nucalib.bayes.conditional import Conditional
 from nucalib.bayes.coordinates import (
     KNOTS,
@@ -46,11 +49,13 @@ def _independent_pilot(model: Model, mixture: Mixture) -> Coordinates:
     size = len(model.priors)
     found = Coordinates(model, QuantileMaps.through(quantiles), np.eye(size), *np.ones((2, size)))
     theta = found.theta(np.zeros((1, size)))[0]
-    boxes = {group: _first_box(model, group, mixture.n_events) for group in model.groups}
+    groups = [g for g in model.groups if not model.table or g.members[0] < len(model.sources)]
+    boxes = {group: _first_box(model, group, mixture.n_events) for group in groups}
     seen: dict[Group, Conditional] = {}
+    normal = None
     for _ in range(_MOST_ROUNDS):
         settled = True
-        for group in reversed(model.groups):
+        for group in reversed(groups):
             conditional = Conditional.given(mixture, group, theta)
             if group in seen and not _has_moved(seen[group], conditional, theta):
                 continue
@@ -67,7 +72,24 @@ def _independent_pilot(model: Model, mixture: Mixture) -> Coordinates:
             theta[:, group.norm] = bounded(log_norm, model.priors[group.norm])[0]
         if settled:
             break
+        if model.table:
+            nuisances = BackgroundPosterior(model, mixture, theta.copy())
+            normal, columns = nuisances.laplace(normal), nuisances.columns
+            theta[:, columns] = nuisances.theta(normal[0][None])[:, columns]
+            quantiles[columns], found.covariance[np.ix_(columns, columns)] = _of_normal(
+                nuisances, *normal
+            )
     return replace(found, maps=QuantileMaps.through(quantiles))
+
+
+def _of_normal(
+    nuisances: BackgroundPosterior, centre: FloatArray, axes: FloatArray
+) -> tuple[FloatArray, FloatArray]:
+    """What `_summarise` gives, of a posterior that is normal in the priors' scores."""
+    spread, priors = np.linalg.norm(axes, axis=1), nuisances.model.priors
+    theta = nuisances.theta(centre + QUANTILE_Z[:, None] * spread)
+    quantiles = [unbounded(theta[:, column], priors[column]) for column in nuisances.columns]
+    return np.array(quantiles), axes @ axes.T / np.outer(spread, spread)
 
 
 def _pooled_pilot(model: Model, mixture: Mixture, unpooled: Coordinates) -> Coordinates:

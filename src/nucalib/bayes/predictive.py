@@ -1,7 +1,7 @@
 """Skies simulated from the model's parameters, and checks of a fit against them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from nucalib.bayes.fitting import Fit
 from nucalib.bayes.model import Model
 from nucalib.detector import Events
 from nucalib.simulate import SimulatedEvents, Simulator
-from nucalib.simulate.reconstruction import SimulatorKind
+from nucalib.simulate.reconstruction import CALIBRATED, Miscalibration, SimulatorKind
 
 _ENERGY_STEP, _OFFSET_BINS = 0.25, 12
 
@@ -21,13 +21,19 @@ def simulate_at(
     theta: FloatArray,
     rng: np.random.Generator,
     counts: Sequence[int] | None = None,
+    further_tilt: float = 0.0,
 ) -> SimulatedEvents:
     """A sky at one row of theta, with Poisson signal or just `counts` events of each source.
 
-    A source whose normalisation is NaN is absent.
+    A source whose normalisation is NaN is absent. The simulator's own scales multiply theta's.
     """
+    if (scales := model.miscalibration(theta)) != CALIBRATED:
+        products = np.multiply(astuple(scales), astuple(simulator.scales))
+        simulator = replace(simulator, scales=Miscalibration(*products))
     if model.measured is None:
-        parts = [simulator.background(rng, model.backgrounds(theta))]
+        backgrounds = model.backgrounds(theta)
+        tilt = backgrounds.atmospheric_tilt + further_tilt
+        parts = [simulator.background(rng, replace(backgrounds, atmospheric_tilt=tilt))]
     else:
         parts = [model.measured.simulate(rng, np.exp(theta[model.components[-1].norm]))]
     for number, (source, component) in enumerate(
@@ -87,7 +93,7 @@ def predictive_checks(
             for value, bins in zip(values, edges.values(), strict=True)
         ]
 
-    kind: SimulatorKind = "detector" if model.likelihood.name == "table" else "matched"
+    kind: SimulatorKind = "detector" if model.table else "rayleigh"
     simulator = Simulator(model.detector, model.selection, kind, model.sky)
     skies = [
         histograms(simulate_at(model, simulator, theta, rng))

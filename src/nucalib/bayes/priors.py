@@ -171,7 +171,8 @@ class Priors:
     """Table 1 of Capel et al. (2024), or the user's own.
 
     `strength` is the prior of a source's `normalisation`. `shapes` has the settings of every
-    spectrum's parameters, of which `for_spectrum` picks some.
+    spectrum's parameters, of which `for_spectrum` picks some. A systematic error that is fixed has
+    its value in place of a prior.
     """
 
     normalisation: Normalisation
@@ -181,6 +182,9 @@ class Priors:
     diffuse_index: Prior
     atmospheric_flux: Prior
     background_scale: Prior
+    atmospheric_tilt: Prior | float
+    energy_scale: Prior | float
+    angular_scale: Prior | float
     luminosity_spread: Prior
     index_spread: Prior
     intervals: Intervals = "stated"
@@ -190,6 +194,9 @@ class Priors:
         def logged(key: str) -> Prior:
             return Prior.from_config(getattr(settings, key), logged=True)
 
+        def systematic(own: PriorConfig, logged: bool) -> Prior | float:
+            return own.centre if own.distribution == "fixed" else Prior.from_config(own, logged)
+
         return cls(
             normalisation=settings.normalisation,
             strength=logged(settings.normalisation),
@@ -198,6 +205,9 @@ class Priors:
             diffuse_index=Prior.from_config(settings.diffuse_index, logged=False),
             atmospheric_flux=logged("atmospheric_flux"),
             background_scale=logged("background_scale"),
+            atmospheric_tilt=systematic(settings.atmospheric_tilt, logged=False),
+            energy_scale=systematic(settings.energy_scale, logged=True),
+            angular_scale=systematic(settings.angular_scale, logged=True),
             luminosity_spread=logged("luminosity_spread"),
             index_spread=logged("index_spread"),
             intervals=settings.intervals,

@@ -10,7 +10,7 @@ from functools import cache
 import numpy as np
 
 from nucalib.arrays import FloatArray
-from nucalib.bayes.backgrounds import FARTHEST_SCORE, BackgroundPosterior
+from nucalib.bayes.backgrounds import BackgroundPosterior, is_stuck
 from nucalib.bayes.detection import Side, integrate_sides
 from nucalib.bayes.mixture import Mixture
 from nucalib.bayes.model import Model
@@ -73,13 +73,10 @@ def fit_by_quadrature(model: Model, mixture: Mixture, refinement: int = 1) -> Qu
         # A bright source takes events from the backgrounds, which moves their mode.
         total = without_source + np.logaddexp(*(side.log_mass for side in sides))
         pull = total[1:].reshape(size, -1) @ nodes / (nodes @ nodes)
-        # One far brighter than they are first drives it to the end of their coordinates.
-        is_stuck = abs(centre).max() > FARTHEST_SCORE - 1
-        if abs(pull).max() < 1 and not is_stuck:
+        if abs(pull).max() < 1 and not is_stuck(centre):
             return replace(result, settled=True)
-        signal = mixture.only([0]).rates(result.draws(np.random.default_rng(0), 16))
-        start = None if is_stuck else (centre, axes)
-        centre, axes = backgrounds.laplace(signal.mean(axis=1, keepdims=True), start)
+        with_source = replace(backgrounds, sources=result.draws(np.random.default_rng(0), 16))
+        centre, axes = with_source.laplace((centre, axes))
     return result
 
 

@@ -123,7 +123,7 @@ def _reported_name(parameter: str) -> str:
 
 
 def shared_quantities(model: Model, theta: FloatArray) -> dict[str, FloatArray]:
-    """The backgrounds' parameters and, with partial pooling, the population's, each as [draw]."""
+    """The parameters of the backgrounds, the scales and any population, each as [draw]."""
     last = np.exp(theta[:, model.components[-1].norm])
     quantities = {"background_scale": last}
     if model.measured is None:
@@ -133,6 +133,9 @@ def shared_quantities(model: Model, theta: FloatArray) -> dict[str, FloatArray]:
             "diffuse_gamma": theta[:, diffuse.shape[0]],
             "atmospheric_flux": last,
         }
+        if tilt := model.components[-1].shape:
+            quantities["atmospheric_tilt"] = -theta[:, tilt[0]]
+    quantities |= {name: np.exp(theta[:, column]) for name, column in model.scale_columns.items()}
     pooled = [(f"log10_{model.normalisation}", _LN10), ("gamma", 1)]
     for pool, (name, unit) in zip(model.pools, pooled, strict=False):
         quantities[f"population_{name}"] = theta[:, pool.mean] / unit

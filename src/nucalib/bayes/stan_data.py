@@ -9,6 +9,7 @@ from nucalib.arrays import FloatArray
 from nucalib.bayes.compression import Compressed
 from nucalib.bayes.coordinates import KNOTS, Coordinates
 from nucalib.bayes.model import Model
+from nucalib.bayes.scales import NODES_PER_E_FOLD
 from nucalib.sky.emission import Emission, is_logged
 from nucalib.sky.spectra import BrokenPowerLaw, CutoffPowerLaw, LogParabola, PowerLaw
 from nucalib.sky.spectrum_tables import TabulatedSpectrum
@@ -33,7 +34,8 @@ class ModelData:
     def of(cls, coordinates: Coordinates) -> Self:
         model = coordinates.model
         pools = [model.pool_of.get(column) for column in range(len(model.priors))]
-        order = [(member, group) for group in model.groups[:-1] for member in group.members]
+        order = [(member, group) for group in model.groups for member in group.members]
+        order = [(member, group) for member, group in order if model.components[member].emission]
         components, last = [model.components[n] for n, _ in order], model.components[-1]
         spectra, width = _spectra(model, [member for member, _ in order])
         block = spectra | {
@@ -46,14 +48,14 @@ class ModelData:
             "prior_warp": [int(prior.warp) for prior in model.priors],
             "prior_low": [prior.low for prior in model.priors],
             "prior_high": [prior.high for prior in model.priors],
-            "H": 2 * len(model.pools),
+            "H": len(model.scale_columns) + 2 * len(model.pools),
             "mean_of": [pool.mean + 1 if pool else 0 for pool in pools],
             "C": len(components),
             "norm_of": [component.norm + 1 for component in components],
             "leads": [int(member == group.members[0]) for member, group in order],
             "by_count": [int(group.by_count) for _, group in order],
-            "last_norm": last.norm + 1,
-            "last_offset": float(np.log(last.exposure[0])),
+            "last_norm": 0 if last.emission else last.norm + 1,
+            "last_offset": float(np.log(last.exposure.sum())),
             "following": coordinates.following,
             "reference": coordinates.reference,
             "J": KNOTS.size,
@@ -65,22 +67,78 @@ class ModelData:
 
 def stan_data(coordinates: Coordinates, compressed: Compressed) -> dict[str, Any]:
     """The data of stan/point_sources.stan."""
-    shared, mixture = ModelData.of(coordinates), compressed.mixture
+    model, shared, mixture = coordinates.model, ModelData.of(coordinates), compressed.mixture
     last, reaches = mixture.components[-1], [mixture.reaches[n] for n in shared.order]
     # A factor common to an event's rates changes no inference, and keeps lp__ small and precise.
-    typical_flux = np.exp(coordinates.model.priors[last.norm].middle)
-    per_event = mixture.reaches[-1].rows * typical_flux
-    response = [
-        reach.rows * width / per_event[reach.events]
-        for reach, width in zip(reaches, shared.width, strict=True)
-    ]
-    return shared.block | {
-        "N": mixture.n_events,
-        "weight": compressed.weights,
-        "last_density": np.full(mixture.n_events, 1 / (typical_flux * last.exposure[0])),
-        "reach": [reach.events.size for reach in reaches],
-        "event": np.concatenate([reach.events for reach in reaches]) + 1,
-        "response": np.vstack(response)[:, shared.width.any(axis=0)],
+    typical = np.array([[prior.middle for prior in model.priors]])
+    per_event = mixture.component_rates(len(mixture.components) - 1, typical)
+    rows = [reach.rows / per_event[reach.events] for reach in reaches]
+    response = _table_response(model, shared, rows) if model.table else _cell_response(shared, rows)
+    last_density = 1 / last.expected(typical).item()
+    return (
+        shared.block
+        | response
+        | {
+            "N": mixture.n_events,
+            "weight": compressed.weights,
+            "last_density": np.full(mixture.n_events, last_density),
+            "reach": [reach.events.size for reach in reaches],
+            "event": np.concatenate([reach.events for reach in reaches]) + 1,
+        }
+    )
+
+
+def _cell_response(shared: ModelData, rows: list[FloatArray]) -> dict[str, Any]:
+    """stan/parts/response_data.stan, for the paper's model."""
+    cells = shared.width.any(axis=0)
+    response = np.vstack([own * width for own, width in zip(rows, shared.width, strict=True)])
+    return {
+        "folds": 0,
+        "B": int(cells.sum()),
+        "E": 1,
+        "A": 0,
+        "fold": [],
+        "template_exposure": [],
+        "has_offsets": [0] * len(rows),
+        "response": response[None, :, cells],
+        "scale_of": [0, 0],
+        "scale_middle": [0.0, 0.0],
+        "first_node": 0,
+        "nodes_per_e_fold": NODES_PER_E_FOLD,
+    }
+
+
+def _table_response(model: Model, shared: ModelData, rows: list[FloatArray]) -> dict[str, Any]:
+    """The same for the table likelihood. Templates that a background lacks are zero."""
+    assert model.table is not None
+    scales, components = model.table.scales, [model.components[n] for n in shared.order]
+    cells = shared.width.any(axis=0)
+    bins = model.table.likelihood.in_bin[cells].any(axis=0)
+    size = len(components[0].template_exposure)
+
+    def padded(templates: FloatArray) -> FloatArray:
+        missing = np.zeros((size - len(templates), *templates.shape[1:]))
+        return np.concatenate([templates, missing])[..., bins]
+
+    by_template = (
+        own.reshape(len(own), *component.template_exposure.shape).swapaxes(0, 1)
+        for own, component in zip(rows, components, strict=True)
+    )
+    folds = [c.in_bins(np.diag(width)) for c, width in zip(components, shared.width, strict=True)]
+    both = scales.energy, scales.angular
+    return {
+        "folds": 1,
+        "B": int(bins.sum()),
+        "E": scales.nodes.size,
+        "A": size - scales.nodes.size,
+        "fold": np.array([fold[cells][:, bins].T for fold in folds]),
+        "template_exposure": np.array([padded(c.template_exposure) for c in components]),
+        "has_offsets": [int(number < len(model.sources)) for number in shared.order],
+        "response": np.concatenate(list(map(padded, by_template)), axis=1),
+        "scale_of": [0 if scale.column is None else scale.column + 1 for scale in both],
+        "scale_middle": [scale.middle for scale in both],
+        "first_node": int(scales.nodes[0]),
+        "nodes_per_e_fold": NODES_PER_E_FOLD,
     }
 
 

@@ -18,6 +18,7 @@ def fit(
     trials: options.Trials = None,
     seed: options.Seed = 0,
     cores: options.Cores = options.USUAL_CORES,
+    likelihood: options.Likelihood = None,
     config: options.Config = None,
     spectrum: options.Spectrum = None,
     redshift: Annotated[
@@ -28,9 +29,6 @@ def fit(
         Option(
             help="data, or model: MCEq and diffuse.", show_default="data", rich_help_panel=_MODEL
         ),
-    ] = None,
-    likelihood: Annotated[
-        str | None, Option(help="rayleigh or table.", rich_help_panel=_MODEL)
     ] = None,
     joint: Annotated[
         str | None,

@@ -19,6 +19,7 @@ def flares(
     trials: options.Trials = _USUAL_TRIALS,
     seed: options.Seed = 0,
     cores: options.Cores = options.USUAL_CORES,
+    likelihood: options.Likelihood = None,
     gamma: Annotated[float | None, Option(help="Fix the index.", rich_help_panel=_FIT)] = None,
     gamma_min: Annotated[float, Option(help="Hardest index.", rich_help_panel=_FIT)] = 1.0,
     gamma_max: Annotated[float, Option(help="Softest index.", rich_help_panel=_FIT)] = 4.0,

@@ -19,6 +19,7 @@ def llh(
     trials: options.Trials = None,
     seed: options.Seed = 0,
     cores: options.Cores = options.USUAL_CORES,
+    likelihood: options.Likelihood = None,
     config: options.Config = None,
     spectrum: options.Spectrum = None,
     gamma: Annotated[float | None, Option(help="Fix the index.", rich_help_panel=_FIT)] = None,

@@ -51,6 +51,10 @@ Seed = Annotated[int, typer.Option(help="Seed of all random draws.")]
 Cores = Annotated[int, typer.Option(help="Processes to use; they change no result.")]
 Out = Annotated[Path, typer.Option(help="Folder to write.")]
 Config = Annotated[Path | None, typer.Option(help="A YAML file of priors and other settings.")]
+Likelihood = Annotated[
+    str | None,
+    typer.Option(help="table, or rayleigh: the paper's and SkyLLH's.", show_default="table"),
+]
 Spectrum = Annotated[
     str | None,
     typer.Option(help="power_law, cutoff, broken_power_law, log_parabola, or a table's file."),

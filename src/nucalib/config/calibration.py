@@ -43,15 +43,21 @@ class BackgroundSkies(Section):
     replicates: Annotated[Replicates, between(2, closed=True)]
 
 
+EventCounts = Annotated[tuple[Annotated[Number, between(0, 100_000)], ...], DISTINCT]
+
+
 class InjectedSkies(Section):
     replicates: Replicates
-    events: Annotated[tuple[Annotated[Number, between(0, 100_000)], ...], DISTINCT]
+    events: EventCounts
     index: SpectralIndex
+    soft_events: EventCounts
+    soft_index: SpectralIndex
     counts: Literal["poisson", "fixed"]
 
     @model_validator(mode="after")
     def _countable(self) -> Self:
-        if self.counts == "fixed" and not all(events.is_integer() for events in self.events):
+        whole = all(events.is_integer() for events in (*self.events, *self.soft_events))
+        if self.counts == "fixed" and not whole:
             raise ValueError("fixed counts need whole numbers of events")
         return self
 

@@ -28,11 +28,14 @@ class RanksConfig(Section):
 
 
 class Variant(Section):
-    """How skies differ from what the fit assumes. With no change, they are just what it assumes."""
+    """How skies differ from what the fit assumes.
+
+    A `simulator` or `likelihood` of None is the study's own.
+    """
 
     name: Annotated[str, Field(pattern=r"^[A-Za-z0-9_]{1,40}$")]
-    simulator: Literal["matched", "detector"] = "matched"
-    likelihood: Literal["rayleigh", "table"] = "rayleigh"
+    simulator: Literal["matched", "detector"] | None = None
+    likelihood: Literal["rayleigh", "table"] | None = None
     ang_err_factor: Factor = 1.0
     energy_factor: Factor = 1.0
     exposure_factor: Factor = 1.0
@@ -42,7 +45,11 @@ class Variant(Section):
     priors: dict[str, Any] = Field(default_factory=dict)
 
 
+# What wrong models are set beside; skies that follow the likelihood; and the paper's model.
 REFERENCE = Variant(name="reference")
+MATCHED = Variant(name="matched", simulator="matched")
+PAPER = Variant(name="paper", simulator="matched", likelihood="rayleigh")
+FIXED_VARIANTS = (REFERENCE, MATCHED, PAPER)
 
 
 class WrongModelsConfig(Section):
@@ -56,9 +63,11 @@ class WrongModelsConfig(Section):
 
     @model_validator(mode="after")
     def _named_once(self) -> Self:
-        names = [variant.name for variant in (REFERENCE, *self.variants)]
+        names = [variant.name for variant in (*FIXED_VARIANTS, *self.variants)]
         if len(set(names)) < len(names):
-            raise ValueError("give each variant a name of its own, other than reference")
+            raise ValueError(
+                "give each variant a name of its own, other than reference, matched and paper"
+            )
         return self
 
 

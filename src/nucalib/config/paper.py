@@ -12,6 +12,7 @@ from nucalib.config.fields import (
     Number,
     Replicates,
     Section,
+    Years,
     between,
 )
 
@@ -58,6 +59,9 @@ class Ensembles(Section):
 
 
 class PaperConfig(Section):
+    simulator: Literal["matched", "detector"]
+    likelihood: Literal["rayleigh", "table"]
+    livetime: Years
     sky: PaperSky
     single_source: SingleSource
     cases: Annotated[tuple[Case, ...], Field(min_length=1), DISTINCT]

@@ -24,11 +24,15 @@ from nucalib.config.fields import (
 
 FeatureEnergy = Annotated[Energy, between(100, 1e10, "GeV", closed=True)]
 Curvature = Annotated[Number, between(0, 2, closed=True)]
+Tilt = Annotated[Number, between(-1, 1, closed=True)]
+ResponseScale = Annotated[Number, between(0.5, 2, closed=True)]
 Count = Annotated[Number, between(0, 1e9, closed=True)]
 type Shape = Literal["power_law", "cutoff", "broken_power_law", "log_parabola", "table"]
 type Normalisation = Literal["luminosity", "flux", "events"]
 type Intervals = Literal["stated", "flat"]
 type Distribution = Literal["normal", "lognormal", "uniform", "loguniform", "pareto"]
+
+SYSTEMATICS = ("atmospheric_tilt", "energy_scale", "angular_scale")
 
 
 def _existing_file(name: str) -> str:
@@ -213,6 +217,20 @@ class ScalePrior(PriorConfig):
     max: Positive
 
 
+class TiltPrior(PriorConfig):
+    distribution: Literal["normal", "uniform", "fixed"]
+    centre: Tilt
+    min: Tilt
+    max: Tilt
+
+
+class ResponseScalePrior(PriorConfig):
+    distribution: Literal["lognormal", "loguniform", "fixed"]
+    centre: ResponseScale
+    min: ResponseScale
+    max: ResponseScale
+
+
 class PriorsConfig(Section):
     """`normalisation` names which of luminosity, flux and events sets a source's strength.
 
@@ -234,6 +252,9 @@ class PriorsConfig(Section):
     diffuse_index: DiffuseIndexPrior
     atmospheric_flux: FluxPrior
     background_scale: ScalePrior
+    atmospheric_tilt: TiltPrior
+    energy_scale: ResponseScalePrior
+    angular_scale: ResponseScalePrior
     luminosity_spread: ScalePrior
     index_spread: ScalePrior
 

@@ -107,6 +107,18 @@ class Config(Section):
         tabulated = self.sky.source_spectrum.shape == "table"
         return not tabulated and self.priors.index.distribution != "fixed"
 
+    @property
+    def simulator_kind(self) -> Literal["detector", "rayleigh", "table"]:
+        """`detector`, or the likelihood that a `matched` simulator follows."""
+        return "detector" if self.simulator == "detector" else self.likelihood
+
+    def for_paper(self) -> Self:
+        """Return the config of the paper's results: `paper`'s simulator, likelihood and livetime."""
+        changes = self.paper.model_dump(include={"simulator", "likelihood"})
+        if self.detector == BUILTIN and self.livetime is None:
+            changes["livetime"] = self.paper.livetime
+        return self.model_copy(update=changes)
+
     def resolved(self, *keys: str) -> dict[str, Any]:
         """Plain data that `resolve_config` reads back: every setting, or only these keys."""
         return self.model_dump(mode="json", include=set(keys) or None)

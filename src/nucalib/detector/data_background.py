@@ -1,15 +1,18 @@
-"""The background's density in declination and energy, estimated from the events themselves."""
+"""The background's density in declination, Ê and AngErr, estimated from the events themselves."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 from scipy.special import rel_entr
 
 from nucalib.arrays import BoolArray, FloatArray, IntArray, bin_index, midpoints
+from nucalib.detector.ang_err_background import DEC_EDGES, AngErrBackground, ang_err_histogram
 from nucalib.detector.coverage import require_all_right_ascensions
 from nucalib.detector.energy_bands import (
     FEWEST_IN_BAND,
+    energy_correction,
     energy_histogram,
     energy_tables,
     split_bands,
@@ -18,6 +21,7 @@ from nucalib.detector.energy_bands import (
 from nucalib.detector.energy_resolution import RECO_EDGES, reco_bin
 from nucalib.detector.events import Events
 from nucalib.detector.folding import Selection, region_strips
+from nucalib.detector.likelihoods import LikelihoodName
 from nucalib.detector.peaks import PeakMask
 from nucalib.detector.ring_density import Rings
 from nucalib.detector.seasons import Detector
@@ -35,7 +39,8 @@ _POOL_CELLS, _POOL_DEVIANCE, _POOL_DEVIANCE_PER_EVENT = (20, 4), 180, 0.04
 class BackgroundShape:
     """A probability per steradian in each of the `rings`, times one per unit log Ê in each band.
 
-    `band_edges` are in sin δ. `energy` and `share_above` are those of `energy_tables`.
+    `band_edges` are in sin δ. `energy` and `share_above` are those of `energy_tables`, and
+    `ang_err_counts` those of `ang_err_histogram`.
     """
 
     rings: Rings
@@ -43,6 +48,32 @@ class BackgroundShape:
     band_edges: FloatArray
     energy: FloatArray
     share_above: FloatArray
+    ang_err_counts: FloatArray
+
+    @cached_property
+    def ang_err(self) -> AngErrBackground:
+        return AngErrBackground.fitted(self.ang_err_counts)
+
+    def corrected(self) -> Self:
+        """Return the shape with the `energy_correction`, in bands that follow its rings."""
+        inner = np.clip(np.sin(DEC_EDGES), *self.band_edges[[0, -1]])
+        edges = np.union1d(self.band_edges, inner)
+        dec, band = np.arcsin(midpoints(edges)), bin_index(self.band_edges, midpoints(edges))
+        ring, counts = bin_index(DEC_EDGES, dec), self.ang_err_counts.sum(axis=2)
+        shares, beyond = -np.diff(self.share_above[band]), self.share_above[band, -1:]
+        expected, events = (
+            np.zeros(counts.shape),
+            np.diff(edges) * self.spatial[self.rings.index(dec)],
+        )
+        np.add.at(
+            expected,
+            ring,
+            events[:, None] * shares.reshape(dec.size, counts.shape[1], -1).sum(axis=2),
+        )
+        factor = energy_correction(counts, expected)[ring]
+        above = np.hstack([shares * factor, beyond])[:, ::-1].cumsum(axis=1)[:, ::-1]
+        energy = self.energy[band] * factor / above[:, :1]
+        return replace(self, band_edges=edges, energy=energy, share_above=above / above[:, :1])
 
     def density(self, events: Events) -> FloatArray:
         """Probability per steradian and unit log Ê; beyond the rings, that of the nearest."""
@@ -63,17 +94,23 @@ class BackgroundShape:
 
 @dataclass(frozen=True, eq=False)
 class DataBackground:
-    """Each season's shape, and its expected `counts` over the whole sky."""
+    """Each season's shape, and its expected `counts` over the whole sky.
+
+    For the `likelihood` table, densities include the probability of each event's bin of AngErr.
+    """
 
     shapes: tuple[BackgroundShape, ...]
     counts: FloatArray
+    likelihood: LikelihoodName
 
     def density(self, events: Events) -> FloatArray:
         """Probability per steradian and unit log Ê, among the events of each event's season."""
         density = np.empty(len(events))
-        for number, shape in enumerate(self.shapes):
-            own = np.flatnonzero(events.season == number)
-            density[own] = shape.density(events[own])
+        for shape in dict.fromkeys(self.shapes):
+            own = np.flatnonzero(np.array([s is shape for s in self.shapes])[events.season])
+            density[own] = shape.density(part := events[own])
+            if self.likelihood == "table":
+                density[own] *= shape.ang_err.probability(part)
         return density
 
     def rate(self, events: Events) -> FloatArray:
@@ -88,12 +125,13 @@ class DataBackground:
 
 @dataclass(frozen=True, eq=False)
 class PoolHistograms:
-    """The events of pooled seasons, counted `in_rings` and `in_bands` of sin δ by energy."""
+    """The events of pooled seasons, counted `in_rings`, `in_bands` of sin δ by Ê, and by AngErr."""
 
     rings: Rings
     in_rings: FloatArray
     band_edges: FloatArray
     in_bands: FloatArray
+    by_ang_err: FloatArray
 
     @classmethod
     def of(cls, season: str, events: Events, peaks: PeakMask) -> Self:
@@ -114,14 +152,20 @@ class PoolHistograms:
         rings = rings.refined(rings.count(events.dec[kept]), seen)
         edges = split_bands(rings.band_edges, sin_dec[kept], log_energy[kept])
         in_bands = energy_histogram(edges, sin_dec, log_energy)
-        return cls(rings, rings.count(events.dec), edges, in_bands)
+        return cls(rings, rings.count(events.dec), edges, in_bands, ang_err_histogram(events))
 
     def without(self, events: Events, weights: FloatArray | None = None) -> Self:
         """The counts less these events, on the same rings and bands."""
         sin_dec, log_energy = np.sin(events.dec), events.log_energy_reco
         in_bands = self.in_bands - energy_histogram(self.band_edges, sin_dec, log_energy, weights)
         in_rings = self.in_rings - self.rings.count(events.dec, weights)
-        return replace(self, in_rings=in_rings.clip(0), in_bands=in_bands.clip(0))
+        by_ang_err = self.by_ang_err - ang_err_histogram(events, weights)
+        return replace(
+            self,
+            in_rings=in_rings.clip(0),
+            in_bands=in_bands.clip(0),
+            by_ang_err=by_ang_err.clip(0),
+        )
 
     def estimate(self, hidden: tuple[Region, Events] | None) -> tuple[BackgroundShape, float]:
         """The shape, and the expected events over the whole sky."""
@@ -133,7 +177,10 @@ class PoolHistograms:
         density = rings.density(counted.in_rings, seen)
         total = float(density @ rings.solid_angle)
         energy = energy_tables(counted.in_bands)
-        return BackgroundShape(rings, density / total, self.band_edges, *energy), total
+        shape = BackgroundShape(
+            rings, density / total, self.band_edges, *energy, counted.by_ang_err
+        )
+        return shape, total
 
 
 @dataclass(frozen=True, eq=False)
@@ -178,19 +225,22 @@ class EventCensus:
         sizes = self.season_sizes - np.bincount(events.season, weights, self.pool.size)
         return replace(self, histograms=tuple(histograms), season_sizes=sizes)
 
-    def estimate(self, hidden: tuple[Region, Events] | None = None) -> DataBackground:
+    def estimate(
+        self, likelihood: LikelihoodName, hidden: tuple[Region, Events] | None = None
+    ) -> DataBackground:
         """Average over right ascension, but for a `hidden` region, given with the events in it.
 
-        A ring of declination that lies mostly in the region, as about a pole, is not hidden.
+        A ring of declination that lies mostly in the region, as about a pole, is not hidden. With
+        no region, every scramble has the same estimate, which makes p-values from scrambles exact.
         """
         shapes, counts = [], np.zeros(self.pool.size)
         for number, counted in enumerate(self.histograms):
             pooled = self.pool == number
             own = hidden and (hidden[0], hidden[1][pooled[hidden[1].season]])
             shape, total = counted.estimate(own)
-            shapes.append(shape)
+            shapes.append(shape.corrected() if likelihood == "table" else shape)
             counts[pooled] = total * self.season_sizes[pooled] / self.season_sizes[pooled].sum()
-        return DataBackground(tuple(shapes[number] for number in self.pool), counts)
+        return DataBackground(tuple(shapes[number] for number in self.pool), counts, likelihood)
 
     @property
     def dec_range(self) -> tuple[float, float]:
@@ -200,19 +250,6 @@ class EventCensus:
         """
         ends = np.array([counted.rings.edges[[0, -1]] for counted in self.histograms])
         return float(ends.min()), float(ends.max())
-
-
-def estimate_background(
-    detector: Detector, events: Events, away_from: Region | None = None
-) -> DataBackground:
-    """With no region left out, the estimate is the same for every scramble of a sourceless sky.
-
-    That makes p-values from scrambles exact.
-    """
-    census = EventCensus.of(detector, events)
-    if away_from is None:
-        return census.estimate()
-    return census.estimate((away_from, events[away_from.contains(events.ra, events.dec)]))
 
 
 def _share_inside(region: Region, rings: Rings) -> FloatArray:
@@ -231,8 +268,7 @@ def _unhidden(rings: Rings, hidden: FloatArray, dec: FloatArray) -> tuple[FloatA
 
 def _pools(detector: Detector, events: Events) -> IntArray:
     """Number the seasons by their responses, but set apart any whose events were cut otherwise."""
-    responses = [season.response for season in detector.seasons]
-    pool = np.array([responses.index(response) for response in responses])
+    pool = detector.response_of_season.copy()
     for number in np.flatnonzero(np.bincount(pool) > 1):
         while (odd := _odd_season(events[pool[events.season] == number])) is not None:
             pool[odd] = pool.size + odd

@@ -27,12 +27,18 @@ def smooth_energy_density(smearing: Smearing, log_energy_true: FloatArray) -> Fl
     centres = midpoints(smearing.log_energy_edges)
     bands = []
     for band in range(smearing.n_bands):
-        stack = np.array([_log_density(smearing, band, index) for index in range(centres.size)])
+        stack = block_densities(smearing, band)
         if centres.size > 1:
             stack = PchipInterpolator(centres, stack)(np.clip(log_energy_true, *centres[[0, -1]]))
         density = np.exp(np.broadcast_to(stack, (log_energy_true.size, stack.shape[1]))).T
         bands.append(density / (density.sum(axis=0) * RECO_STEP))
     return np.array(bands)
+
+
+def block_densities(smearing: Smearing, band: int) -> FloatArray:
+    """Return ln of the density per unit log Ê, as [bin of true energy, bin of `RECO_EDGES`]."""
+    bins = range(smearing.log_energy_edges.size - 1)
+    return np.array([_log_density(smearing, band, energy_bin) for energy_bin in bins])
 
 
 def _log_density(smearing: Smearing, band: int, energy_bin: int) -> FloatArray:

@@ -43,17 +43,21 @@ def covered_rings(region: Region, source: Source) -> tuple[FloatArray, FloatArra
     return edges, region.ring_coverage(source.ra, source.dec, midpoints(edges))
 
 
-def source_exposure(detector: Detector, selection: Selection, source: Source) -> FloatArray:
-    """cm² s towards a source, counting only events that pass the cut and land in the region."""
+def source_areas(detector: Detector, selection: Selection, source: Source) -> FloatArray:
+    """cm² as [response, cell], counting only events that pass the cut and land in the region."""
     edges, covered = covered_rings(selection.region, source)
-    exposure = np.zeros(detector.log_energy_edges.size - 1)
-    for season in detector.seasons:
-        response = season.response
+    areas = []
+    for response in detector.responses:
         contained = response.ang_err.ring_probabilities(edges) @ covered
         passing = response.reco_probability(selection.log_energy_min)
         selected = contained @ passing[response.smearing.band(source.dec)]
-        exposure += season.livetime * response.area.at(np.sin(source.dec)) * selected
-    return exposure
+        areas.append(response.area.at(np.sin(source.dec)) * selected)
+    return np.array(areas)
+
+
+def source_exposure(detector: Detector, selection: Selection, source: Source) -> FloatArray:
+    """The `source_areas` times their livetimes, in cm² s."""
+    return np.asarray(detector.response_livetimes @ source_areas(detector, selection, source))
 
 
 def region_strips(region: Region, breaks: FloatArray) -> tuple[FloatArray, FloatArray]:
@@ -102,12 +106,10 @@ def source_rows(detector: Detector, events: Events, source: Source) -> tuple[Int
 
 def sky_rows(detector: Detector, events: Events) -> FloatArray:
     """Every event's row [event, cell] in cm² s, at its own declination."""
-    responses = [season.response for season in detector.seasons]
-    livetime = np.array([season.livetime for season in detector.seasons])[events.season]
-    owner = np.array([responses.index(response) for response in responses])[events.season]
+    livetime, owner = detector.livetimes[events.season], detector.response_of_season[events.season]
     rows = np.empty((len(events), detector.log_energy_edges.size - 1))
     for number in np.flatnonzero(np.bincount(owner)):
-        own, response = np.flatnonzero(owner == number), responses[number]
+        own, response = np.flatnonzero(owner == number), detector.responses[number]
         area, dec = response.area, events.dec[own]
         bins = response.smearing.band(dec), reco_bin(events.log_energy_reco[own])
         nodes = area.locate(np.sin(dec))

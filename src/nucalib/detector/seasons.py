@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from nucalib.arrays import BoolArray, FloatArray
+from nucalib.arrays import BoolArray, FloatArray, IntArray
 from nucalib.detector.response import Response, build_response
 from nucalib.detector.smearing import Smearing
 from nucalib.errors import InputError
@@ -78,6 +79,26 @@ class Detector:
     def livetime(self) -> float:
         """In seconds."""
         return sum(season.livetime for season in self.seasons)
+
+    @cached_property
+    def livetimes(self) -> FloatArray:
+        """Each season's livetime in seconds."""
+        return np.array([season.livetime for season in self.seasons])
+
+    @cached_property
+    def responses(self) -> list[Response]:
+        """The distinct responses, in order of their first season."""
+        return list(dict.fromkeys(season.response for season in self.seasons))
+
+    @cached_property
+    def response_of_season(self) -> IntArray:
+        """Each season's place in `responses`."""
+        return np.array([self.responses.index(season.response) for season in self.seasons])
+
+    @cached_property
+    def response_livetimes(self) -> FloatArray:
+        """The seconds for which each of the `responses` holds."""
+        return np.asarray(np.bincount(self.response_of_season, self.livetimes), float)
 
     def only(self, names: Sequence[str]) -> Self:
         """The named seasons, in the detector's own order."""

@@ -11,6 +11,9 @@ from nucalib.arrays import FloatArray, Floats, IntArray, bin_index
 from nucalib.detector.categorical import Categorical
 
 ENERGY, OFFSET, ANG_ERR = range(3)
+# A wide band stands for itself away from its edges: the 10-year release's southern one says nothing
+# of the horizon.
+_WIDEST_RAMP = np.radians(3)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +40,28 @@ class Smearing:
 
     def band(self, dec: Floats) -> IntArray:
         return bin_index(self.dec_edges, dec)
+
+    def band_shares(self, dec: Floats) -> FloatArray:
+        """Return each band's share in the response at these declinations, along a new last axis.
+
+        Two bands have half each on their common edge. A share changes linearly with declination,
+        out to half the narrower band's width from that edge, but to no more than 3°.
+        """
+        return np.maximum(1 - abs(self.band_position(dec)[..., None] - np.arange(self.n_bands)), 0)
+
+    def band_position(self, dec: Floats) -> FloatArray:
+        """Return the mean of the bands' numbers, weighted by `band_shares`."""
+        return np.asarray(np.interp(dec, *self.band_ramps))
+
+    @cached_property
+    def band_ramps(self) -> tuple[FloatArray, FloatArray]:
+        """The declinations between which `band_position` is linear, and its values there."""
+        widths, inner = np.diff(self.dec_edges), self.dec_edges[1:-1]
+        half = np.minimum(np.minimum(widths[1:], widths[:-1]) / 2, _WIDEST_RAMP)
+        ends = np.r_[
+            self.dec_edges[0], np.ravel([inner - half, inner + half], "F"), self.dec_edges[-1]
+        ]
+        return np.maximum.accumulate(ends), np.repeat(np.arange(self.n_bands, dtype=float), 2)
 
     def rows(self, band: int, energy_bin: int) -> slice:
         block = self.block[band, energy_bin]

@@ -25,15 +25,14 @@ def save_arrays(path: Path, arrays: dict[str, Any]) -> None:
 
 
 def save_detector(detector: Detector, path: Path, events: Events | None = None) -> None:
-    responses = list(dict.fromkeys(season.response for season in detector.seasons))
     arrays: dict[str, Any] = {
         "names": detector.season_names,
         "latitude_deg": detector.site.latitude_deg,
-        "response_of_season": [responses.index(season.response) for season in detector.seasons],
+        "response_of_season": detector.response_of_season,
     }
     for number, season in enumerate(detector.seasons):
         arrays |= flatten(season.uptime, f"uptime{number}")
-    for number, response in enumerate(responses):
+    for number, response in enumerate(detector.responses):
         arrays |= flatten(response, f"response{number}")
     save_arrays(path, arrays | ({} if events is None else flatten(events, "events")))
 

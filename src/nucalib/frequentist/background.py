@@ -1,13 +1,13 @@
 """The background density of a simulated study, where the true one is known."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
 
 from nucalib.arrays import FloatArray
 from nucalib.detector import Detector, Events, Selection
-from nucalib.detector.folding import sky_exposure, sky_rows
+from nucalib.detector.likelihoods import Likelihood, LikelihoodName, likelihood_of
 from nucalib.sky import Backgrounds, SkyModel
 from nucalib.sky.declination_table import DeclinationTable
 
@@ -15,6 +15,10 @@ _EVENTS_AT_ONCE = 4096
 
 
 class Background(Protocol):
+    @property
+    def likelihood(self) -> LikelihoodName:
+        """The likelihood that it goes with; that of the table has a factor for AngErr too."""
+
     def density(self, events: Events) -> FloatArray:
         """Probability per steradian and unit log Ê, among the selected events of one season."""
 
@@ -24,23 +28,25 @@ class ModelBackground:
     """Atmospheric plus diffuse `intensity` folded through the response; `counts` by season."""
 
     detector: Detector
+    likelihood: LikelihoodName
     intensity: DeclinationTable
     counts: FloatArray
 
     def density(self, events: Events) -> FloatArray:
-        rate = np.empty(len(events))
+        rate, response = np.empty(len(events)), likelihood_of(self.detector, self.likelihood)
         for start in range(0, len(events), _EVENTS_AT_ONCE):
             rows = slice(start, start + _EVENTS_AT_ONCE)
             part = events[rows]
             intensity = self.intensity.at(np.sin(part.dec))
-            rate[rows] = np.vecdot(sky_rows(self.detector, part), intensity)
+            rate[rows] = np.vecdot(response.sky_rows(part), intensity)
         # An event that the model can't make at all must not make the likelihood infinite.
         return np.asarray(np.maximum(rate / self.counts[events.season], 1e-20))
 
 
 def model_background(
-    detector: Detector, selection: Selection, sky: SkyModel, backgrounds: Backgrounds
+    likelihood: Likelihood, selection: Selection, sky: SkyModel, backgrounds: Backgrounds
 ) -> ModelBackground:
+    detector = likelihood.detector
     edges = detector.log_energy_edges
     atmosphere = sky.atmospheric_cell_intensity(edges)
     diffuse = backgrounds.diffuse_flux * sky.diffuse_cell_intensity(
@@ -48,5 +54,6 @@ def model_background(
     )
     values = backgrounds.atmospheric_flux * atmosphere.values + diffuse
     intensity = DeclinationTable(atmosphere.sin_dec, values)
-    counts = [sky_exposure(Detector((s,)), selection, intensity).sum() for s in detector.seasons]
-    return ModelBackground(detector, intensity, np.array(counts))
+    seasons = (replace(likelihood, detector=Detector((season,))) for season in detector.seasons)
+    counts = [season.sky_exposure(selection, intensity).sum() for season in seasons]
+    return ModelBackground(detector, likelihood.name, intensity, np.array(counts))

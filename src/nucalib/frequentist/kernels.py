@@ -1,7 +1,7 @@
 """The likelihood ratio's inner loops, compiled.
 
-At one spectrum, ln Λ(ns) = Σ_i ln(1 + ns x_i), with x_i = f_j (S_i / B_i − 1) / N_j for event i of
-season j. Events out of every source's reach have S = 0, so those of one season share one term.
+At one spectrum, ln Λ(ns) = Σ_i ln(1 + ns x_i), with x_i = (S_i / B_i − f_j) / N_j for event i of
+season j. Events beyond the search radius have S = 0, so those of one season share one term.
 """
 
 from typing import NamedTuple
@@ -18,15 +18,17 @@ _REORDER_SUMS = {"reassoc", "contract"}
 
 
 class Terms(NamedTuple):
-    """Term t adds `amplitude[t] × table[node, row[t]]` to x of the near event `event[t]`.
+    """Term t adds Σ_k `weight[t, k] × table[node, row[t], k]` to x of the near event `event[t]`.
 
-    `season` is that of each near event, `far` counts each season's other events, and
-    `deficit[node, season]` is f_j / N_j.
+    That sum is still to be multiplied by `per_event[season]`, which is 1 / N_j. `season` is that of
+    each near event, `far` counts each season's other events, and `deficit[node, season]` is
+    f_j / N_j.
     """
 
     event: IntArray
     row: IntArray
-    amplitude: FloatArray
+    weight: FloatArray
+    per_event: FloatArray
     table: NDArray[np.float32]
     season: IntArray
     far: FloatArray
@@ -42,7 +44,7 @@ class Slice(NamedTuple):
     most_ns: float
 
 
-@njit(cache=True)
+@njit(cache=True, fastmath=_REORDER_SUMS)
 def slice_at(terms: Terms, position: float) -> Slice:
     """The slice at a position counted in nodes, by cubic interpolation between them."""
     first, weights = int(position), np.ones(1)
@@ -53,13 +55,16 @@ def slice_at(terms: Terms, position: float) -> Slice:
         weights = np.array([-b * c * d / 6, a * c * d / 2, -a * b * d / 2, a * b * c / 6])
     near_x, far_x = np.zeros(terms.season.size), np.zeros(terms.far.size)
     for k in range(weights.size):
-        densities, weight = terms.table[first + k], weights[k]
+        densities, share = terms.table[first + k], weights[k]
         for t in range(terms.event.size):
-            density = densities[np.uintp(terms.row[t])]
-            near_x[np.uintp(terms.event[t])] += weight * terms.amplitude[t] * density
-        far_x -= weight * terms.deficit[first + k]
+            row, density = np.uintp(terms.row[t]), 0.0
+            for column in range(densities.shape[1]):
+                density += terms.weight[t, column] * densities[row, column]
+            near_x[np.uintp(terms.event[t])] += share * density
+        far_x -= share * terms.deficit[first + k]
     for i in range(near_x.size):
-        near_x[i] = max(near_x[i], 0.0) + far_x[np.uintp(terms.season[i])]
+        season = np.uintp(terms.season[i])
+        near_x[i] = max(near_x[i], 0.0) * terms.per_event[season] + far_x[season]
     # No season can hold more signal than it has events.
     most_ns = (1 - 1e-9) / -far_x.min() if far_x.min() < 0 else 0.0
     return Slice(near_x, far_x, terms.far, most_ns)

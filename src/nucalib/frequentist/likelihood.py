@@ -1,7 +1,8 @@
 """The likelihood ratio of one sky, and its maximum.
 
-Λ(ns, γ) = Π_j Π_i [1 + ns f_j(γ) / N_j × (S_i(γ) / B_i − 1)] over seasons j and their N_j events,
-which is equation 2 of Abbasi et al. (2021) without its time term. TS = 2 ln Λ at the maximum.
+Λ(ns, γ) = Π_j Π_i [1 + ns / N_j × (S_i(γ) / B_i − f_j(γ))] over seasons j and their N_j events.
+S is the density of one signal event within the search radius, and f_j its integral in season j.
+That is equation 2 of Abbasi et al. (2021) without its time term. TS = 2 ln Λ at the maximum.
 """
 
 from collections.abc import Sequence
@@ -20,9 +21,10 @@ from nucalib.frequentist.signal import SignalModel
 
 @dataclass(frozen=True, eq=False)
 class Pairs(Columns):
-    """Events within reach of a source, once for each such source. `event` tells them apart.
+    """Events near a source, once for each such source. `event` tells them apart.
 
-    The signal's density over the background's is `weight` times `row` of the signal's table.
+    The signal's density over the background's is `weight[pair, k]` summed with `row` of the
+    signal's table.
     """
 
     event: IntArray
@@ -70,6 +72,14 @@ class LikelihoodRatio:
             return np.nan, np.nan
         return low, high
 
+    def signal_probabilities(self) -> tuple[IntArray, FloatArray]:
+        """Return the near events' numbers, and the chance at the best fit that each is signal."""
+        line, ns = self.along_ns(self.best.gamma), self.best.ns
+        background = 1 + ns * line.far_x[self._terms.season]
+        events = np.empty(line.near_x.size, np.intp)
+        events[self._terms.event] = self.pairs.event
+        return events, 1 - background / (1 + ns * line.near_x)
+
     def along_ns(self, gamma: float) -> kernels.Slice:
         return kernels.slice_at(self._terms, float(self.signal.spectra.position_of(gamma)))
 
@@ -84,22 +94,23 @@ class LikelihoodRatio:
         return kernels.Terms(
             event=event,
             row=pairs.row,
-            amplitude=pairs.weight * per_event[pairs.season],
+            weight=pairs.weight,
+            per_event=per_event,
             table=self.signal.table,
             season=season,
             far=(sizes - np.bincount(season, minlength=sizes.size)).astype(float),
-            deficit=self.signal.season_fractions * per_event,
+            deficit=self.signal.near_fractions * per_event,
         )
 
 
 def event_pairs(signal: SignalModel, background: Background, events: Events) -> Pairs:
-    """Every pair of a source and an event within its reach, numbered by the event's row."""
-    parts = []
+    """Every pair of a source and an event near it, numbered by the event's row."""
+    parts, radius = [], signal.likelihood.search_radius(events.ang_err)
     for source in range(len(signal.sources)):
-        row, spatial = signal.factors(source, events)
-        near = np.flatnonzero(spatial)
-        weight = spatial[near] / background.density(events[near])
-        parts.append(Pairs(near, events.season[near], row[near], weight))
+        offset = signal.offsets(source, events)
+        near = np.flatnonzero(offset < radius)
+        row, weight = signal.terms(source, own := events[near], offset[near])
+        parts.append(Pairs(near, own.season, row, weight / background.density(own)[:, None]))
     return joined(parts)
 
 
@@ -111,5 +122,5 @@ def likelihood_ratio(
     signal: SignalModel, background: Background, events: Events
 ) -> LikelihoodRatio:
     """The ratio for all the events that pass the selection of `signal` and `background`."""
-    sizes = np.bincount(events.season, minlength=signal.response_of_season.size)
+    sizes = np.bincount(events.season, minlength=signal.season_fractions.shape[1])
     return LikelihoodRatio(signal, event_pairs(signal, background, events), sizes)

@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 from nucalib.arrays import FloatArray, IntArray
 from nucalib.detector import Detector, Events, Selection
 from nucalib.detector.cleaning import listed_cut
-from nucalib.detector.data_background import estimate_background
+from nucalib.detector.data_background import EventCensus
+from nucalib.detector.likelihoods import Likelihood, LikelihoodName, likelihood_of
 from nucalib.frequentist.background import Background
 from nucalib.frequentist.likelihood import LikelihoodRatio, Pairs, joined
-from nucalib.frequentist.signal import REACH_IN_ANG_ERR, NoExposure, SignalModel, signal_model
+from nucalib.frequentist.signal import NoExposure, SignalModel, signal_model
 from nucalib.frequentist.spectra import SpectrumFamily, spectrum_family
 from nucalib.simulate.scramble import half_width, scrambled_ra, within
 from nucalib.sky import Region, Source
@@ -31,25 +32,40 @@ class Band:
     rows: IntArray
     half_width: NDArray[np.float32]
 
+    def without(self, rows: IntArray) -> Self:
+        kept = ~np.isin(self.rows, rows)
+        return type(self)(self.rows[kept], self.half_width[kept])
+
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """Events with their background. Scrambles need a selection that spans all right ascensions."""
+    """Events with their background. Scrambles need a selection that spans all right ascensions.
+
+    There is a `census` if the background is estimated from these events.
+    """
 
     detector: Detector
     events: Events
     background: Background
     selection: Selection = WHOLE_SKY
+    census: EventCensus | None = None
 
     @classmethod
-    def from_data(cls, detector: Detector, events: Events) -> Self:
+    def from_data(
+        cls, detector: Detector, events: Events, likelihood: LikelihoodName = "table"
+    ) -> Self:
         """With the background estimated from the events themselves.
 
         The events are put in order of declination, which keeps those of a band close in memory.
         """
         events = events[np.argsort(events.dec, kind="stable")]
         selection = replace(WHOLE_SKY, log_energy_min=listed_cut(events))
-        return cls(detector, events, estimate_background(detector, events), selection)
+        census = EventCensus.of(detector, events)
+        return cls(detector, events, census.estimate(likelihood), selection, census)
+
+    @property
+    def likelihood(self) -> Likelihood:
+        return likelihood_of(self.detector, self.background.likelihood)
 
     @cached_property
     def season_sizes(self) -> IntArray:
@@ -68,11 +84,13 @@ class Sample:
         return np.column_stack(columns)
 
     def band(self, dec: float) -> Band:
-        reach = np.minimum(REACH_IN_ANG_ERR * self.events.ang_err, np.pi)
-        rows = np.flatnonzero(abs(self.events.dec - dec) < reach)
-        width = half_width(reach[rows], self.events.dec[rows], dec)
-        # The margin outweighs single precision; the signal model makes the exact cut.
-        return Band(rows, (width + 1e-6).astype(np.float32))
+        rows = np.flatnonzero(abs(self.events.dec - dec) < self._search_radius)
+        width = half_width(self._search_radius[rows], self.events.dec[rows], dec)
+        return Band(rows, width.astype(np.float32))
+
+    @cached_property
+    def _search_radius(self) -> FloatArray:
+        return np.minimum(self.likelihood.search_radius(self.events.ang_err), np.pi)
 
     def search(
         self,
@@ -83,7 +101,7 @@ class Sample:
         """A search for one source or a stack; by default for power laws with 1 ≤ γ ≤ 4."""
         stack = [sources] if isinstance(sources, Source) else sources
         spectra = spectra or spectrum_family(self.detector.log_energy_edges)
-        signal = signal_model(self.detector, self.selection, spectra, stack, weights)
+        signal = signal_model(self.likelihood, self.selection, spectra, stack, weights)
         bands = tuple(self.band(source.dec) for source in stack)
         for source, band in zip(stack, bands, strict=True):
             self.require_events_near(source, band)
@@ -126,8 +144,9 @@ class Search:
             near = np.flatnonzero(within(ra, self.signal.sources[number].ra, band.half_width))
             rows = band.rows[near]
             events, density = self.sample.take(rows, ra[near])
-            row, spatial = self.signal.factors(number, events)
-            parts.append(Pairs(rows, events.season, row, spatial / density))
+            row, weight = self.signal.terms(number, events, self.signal.offsets(number, events))
+            weight /= density[:, None]
+            parts.append(Pairs(rows, events.season, row, weight))
         return joined(parts)
 
     def at_ra(self, ra: float) -> Self:

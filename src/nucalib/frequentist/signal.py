@@ -1,7 +1,7 @@
 """What a source, or a weighted stack of sources, is expected to give under each spectrum."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -9,19 +9,14 @@ from numpy.typing import NDArray
 from scipy.interpolate import CubicSpline
 
 from nucalib.arrays import FloatArray, Floats, IntArray
-from nucalib.detector import Detector, Events, Selection
-from nucalib.detector.angular_resolution import rayleigh_density
-from nucalib.detector.energy_resolution import RECO_EDGES, reco_bin
-from nucalib.detector.folding import source_exposure
+from nucalib.detector import Events, Selection
+from nucalib.detector.likelihoods import Likelihood
 from nucalib.errors import InputError
 from nucalib.frequentist.spectra import SpectrumFamily
 from nucalib.sky import Source
 from nucalib.sky.angles import separation
 
-# Beyond this many AngErr lie 4 × 10⁻⁶ of a source's events; the fit takes them for background.
-REACH_IN_ANG_ERR = 5.0
 MAX_STACKED = 1000
-_RECO_BINS = RECO_EDGES.size - 1
 
 
 class NoExposure(InputError):
@@ -30,37 +25,32 @@ class NoExposure(InputError):
 
 @dataclass(frozen=True, eq=False)
 class SignalModel:
-    """The signal's density, split into a factor of each event and a table over the spectra.
+    """The density of one signal event, split into each event's `terms` and a table of spectra.
 
-    `table[node, row]` is the probability per unit log Ê that a signal event has the source,
-    response and Ê of that row. `exposure[source, season, cell]` is in cm² s, times the source's
-    share of the flux. `events_per_flux[node]` are expected at unit normalisation, and
-    `season_fractions[node, season]` of them in each season.
+    `table[node, row, k]` is the likelihood's, for one expected event; each source has its own rows.
+    `exposure[source, season, cell]` is in cm² s, times the source's share of the flux.
+    `events_per_flux[node]` are expected at unit normalisation. `season_fractions[node, season]` of
+    them lie in each season, and `near_fractions` also within the likelihood's `search_radius`.
     """
 
+    likelihood: Likelihood
     sources: tuple[Source, ...]
     spectra: SpectrumFamily
     exposure: FloatArray
     events_per_flux: FloatArray
     season_fractions: FloatArray
+    near_fractions: FloatArray
     table: NDArray[np.float32]
-    response_of_season: IntArray
-    share_of_response: FloatArray
 
-    def factors(self, source: int, events: Events) -> tuple[IntArray, FloatArray]:
-        """Each event's row of `table`, and the density per steradian that multiplies it."""
+    def offsets(self, source: int, events: Events) -> FloatArray:
+        """Return the events' angles to one of the sources, in radians."""
         centre = self.sources[source]
-        offset = separation(centre.ra, centre.dec, events.ra, events.dec)
-        spatial = rayleigh_density(offset, events.ang_err)
-        spatial *= offset < REACH_IN_ANG_ERR * events.ang_err
-        first = source * (self.table.shape[1] // len(self.sources))
-        row = self.response_of_season[events.season] * _RECO_BINS + reco_bin(events.log_energy_reco)
-        return first + row, spatial * self.share_of_response[events.season]
+        return separation(centre.ra, centre.dec, events.ra, events.dec)
 
-    def peak_factors(self, events: Events) -> tuple[IntArray, FloatArray]:
-        """The `factors` that the events would have right at the first source."""
-        centre, ones = self.sources[0], np.ones(len(events))
-        return self.factors(0, replace(events, ra=centre.ra * ones, dec=centre.dec * ones))
+    def terms(self, source: int, events: Events, offset: FloatArray) -> tuple[IntArray, FloatArray]:
+        """Return each event's row of `table`, and the weights [event, k] that multiply it."""
+        row, weight = self.likelihood.source_terms(events, self.sources[source], offset)
+        return row + source * (self.table.shape[1] // len(self.sources)), weight
 
     def flux(self, ns: Floats, gamma: Floats) -> FloatArray:
         """The normalisation at which the spectrum of this γ gives `ns` events, over all sources."""
@@ -74,7 +64,7 @@ class SignalModel:
 
 
 def signal_model(
-    detector: Detector,
+    likelihood: Likelihood,
     selection: Selection,
     spectra: SpectrumFamily,
     sources: Sequence[Source],
@@ -84,19 +74,10 @@ def signal_model(
     require_stackable(len(sources))
     for source in sources:
         _check_direction(source)
-    shares = _flux_shares(weights, len(sources))
-    responses = list(dict.fromkeys(season.response for season in detector.seasons))
-    response_of = np.array([responses.index(season.response) for season in detector.seasons])
-    livetimes = np.array([season.livetime for season in detector.seasons])
-    pooled = np.bincount(response_of, livetimes)
-    examples = [detector.seasons[n] for n in np.unique(response_of, return_index=True)[1]]
-    areas = np.array(
-        [
-            [source_exposure(Detector((s,)), selection, source) / s.livetime for s in examples]
-            for source in sources
-        ]
-    )
-    exposure = shares[:, None, None] * areas[:, response_of] * livetimes[:, None]
+    shares, detector = _flux_shares(weights, len(sources)), likelihood.detector
+    areas = np.stack([likelihood.source_areas(selection, source) for source in sources], axis=1)
+    by_season = areas[:, :, detector.response_of_season] * detector.livetimes[:, None]
+    exposure, near_exposure = shares[:, None, None] * by_season
     expected = spectra.cell_flux @ exposure.sum(axis=(0, 1))
     if not (expected > 0).all():
         raise NoExposure(
@@ -104,22 +85,19 @@ def signal_model(
             "energies; leave that source out."
         )
     flux_per_event = spectra.cell_flux / expected[:, None]
-    table = np.empty((expected.size, len(sources), len(responses), _RECO_BINS), np.float32)
-    for k, source in enumerate(sources):
-        for r, response in enumerate(responses):
-            detected = flux_per_event * response.area.at(np.sin(source.dec)) * pooled[r] * shares[k]
-            table[:, k, r] = (
-                detected @ response.energy_density[response.smearing.band(source.dec)].T
-            )
+    tables = [
+        likelihood.spectrum_table(source, share * flux_per_event).astype(np.float32)
+        for source, share in zip(sources, shares, strict=True)
+    ]
     return SignalModel(
-        tuple(sources),
-        spectra,
-        exposure,
-        expected,
-        flux_per_event @ exposure.sum(axis=0).T,
-        table.reshape(expected.size, -1),
-        response_of,
-        livetimes / pooled[response_of],
+        likelihood=likelihood,
+        sources=tuple(sources),
+        spectra=spectra,
+        exposure=exposure,
+        events_per_flux=expected,
+        season_fractions=flux_per_event @ exposure.sum(axis=0).T,
+        near_fractions=flux_per_event @ near_exposure.sum(axis=0).T,
+        table=np.concatenate(tables, axis=1),
     )
 
 

@@ -11,6 +11,7 @@ from nucalib.plots import calibration_findings as findings
 from nucalib.plots.report import Chapter, Item, Picture, Table, Text, saved_picture
 from nucalib.plots.style import METHOD_NAMES
 from nucalib.plots.wording import probability
+from nucalib.study.detection_tables import BAYESIAN
 
 
 def calibration_chapter(
@@ -28,13 +29,15 @@ def calibration_chapter(
             f"number of events within {config.selection.radius:g}° and above "
             f"{config.selection.min_energy_reco:g} GeV. Each α below holds only for its own "
             "declination and redshift, and for this study's exposure, selection, priors and "
-            "simulator. All intervals on rates are 95% intervals."
+            "simulator. The paper's model has a Rayleigh likelihood and no systematic errors. The "
+            "fit that is flat in γ has the priors of `nucalib fit`. All intervals on rates are 95% "
+            "intervals."
         ),
         picture(
             "false_detections",
             figures.false_detections(fits, thresholds, config.calibration.alpha),
-            "The fraction of background skies above each threshold. Points are the thresholds that "
-            "half of those skies chose for the target rates.",
+            "The fraction of background skies above each threshold, with 95% intervals. Points are "
+            "the thresholds that half of those skies chose for the target rates.",
         ),
         _threshold_table(thresholds),
         _fixed_alpha_table(tables["fixed_alpha"]),
@@ -46,13 +49,12 @@ def calibration_chapter(
         caption = "Coverage of highest-density intervals with truths drawn from the prior."
         body.append(picture("coverage_prior", figures.prior_coverage(coverage), caption))
     if (coverage["truth"] == "fixed").any():
-        source = f"a fixed source of index {config.calibration.injected.index:g}"
         caption = (
-            f"Coverage of the intervals and the limit that `nucalib fit` prints, for {source}. "
-            "A stated prior pulls weak sources; limits always come from a flat one."
+            "Coverage of intervals and limits at a fixed truth, with the study's priors. "
+            "A stated prior pulls weak sources, and soft ones if it expects hard; limits always come from a flat one."
         )
         body.append(picture("coverage_fixed", figures.fixed_coverage(coverage), caption))
-        body.append(picture("bias", figures.fixed_bias(tables["bias"]), f"Bias for {source}."))
+        body.append(picture("bias", figures.fixed_bias(tables["bias"]), "Their bias."))
     return Chapter(
         title="Calibration of the Bayesian fit",
         findings=[
@@ -70,11 +72,11 @@ def _threshold_table(thresholds: pd.DataFrame) -> Table:
     rows = thresholds.dropna(subset="threshold")
     shown = pd.DataFrame(
         {
-            "position": list(map(figures.position_label, rows["dec_deg"], rows["redshift"])),
+            "position": figures.position_labels(rows),
             "method": rows["method"].map(METHOD_NAMES),
             "target": rows["target_rate"],
             "threshold": [
-                f"α = {probability(value)}" if method == "bayes" else f"TS = {value:.2f}"
+                f"α = {probability(value)}" if method in BAYESIAN else f"TS = {value:.2f}"
                 for method, value in zip(rows["method"], rows["threshold"], strict=True)
             ],
             **rate_cells(rows, "n_false"),
@@ -90,7 +92,8 @@ def _threshold_table(thresholds: pd.DataFrame) -> Table:
 def _fixed_alpha_table(rows: pd.DataFrame) -> Table:
     shown = pd.DataFrame(
         {
-            "position": list(map(figures.position_label, rows["dec_deg"], rows["redshift"])),
+            "position": figures.position_labels(rows),
+            "method": rows["method"].map(METHOD_NAMES),
             "injected events": rows["n_injected"],
             **rate_cells(rows, "n_detected"),
         }

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from scipy.special import logit
 
 from nucalib.calibration import binomial_rate
-from nucalib.plots.style import COLOURS, GREY, METHOD_COLOURS, PAGE_WIDTH, new_figure
+from nucalib.plots.style import COLOURS, GREY, METHOD_COLOURS, METHOD_NAMES, PAGE_WIDTH, new_figure
 
 PARAMETER_LABELS = {
     "n": r"$\bar n$",
@@ -28,27 +28,34 @@ _MARKERS = "os^Dv<>"
 _PANELS_IN_A_ROW = 3
 
 
-def position_label(dec_deg: float, redshift: float) -> str:
-    return f"δ = {dec_deg:g}°, z = {redshift:g}".replace("-", "−")
+def position_label(dec_deg: float, redshift: float, gamma: float = np.nan) -> str:
+    index = "" if np.isnan(gamma) else f", γ = {gamma:g}"
+    return f"δ = {dec_deg:g}°, z = {redshift:g}{index}".replace("-", "−")
+
+
+def position_labels(rows: pd.DataFrame) -> list[str]:
+    """Each row's position, and the index of any source that was injected there."""
+    gamma = rows["gamma_injected"] if "gamma_injected" in rows else [np.nan] * len(rows)
+    return list(map(position_label, rows["dec_deg"], rows["redshift"], gamma))
 
 
 def by_position(table: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
-    for _, rows in table.groupby(["dec_deg", "redshift"], sort=False):
-        yield position_label(rows["dec_deg"].iloc[0], rows["redshift"].iloc[0]), rows
+    """The rows of each position, apart for each injected index, with their label."""
+    keys = table.columns.intersection(["dec_deg", "redshift", "gamma_injected"]).tolist()
+    for _, rows in table.groupby(keys, sort=False, dropna=False):
+        yield position_labels(rows[:1])[0], rows
 
 
 def position_panels(table: pd.DataFrame) -> tuple[Figure, list[tuple[Axes, pd.DataFrame]]]:
-    """A titled panel for each position, with its rows."""
+    """A titled panel for each of `by_position`, with its rows."""
     groups = list(by_position(table))
-    columns = min(len(groups), _PANELS_IN_A_ROW)
+    columns = 2 if len(groups) == 4 else min(len(groups), _PANELS_IN_A_ROW)
     rows = -(-len(groups) // columns)
     figure = new_figure(min(PAGE_WIDTH, 1.4 + 3 * columns), 0.5 + 2.7 * rows)
     panels: list[tuple[Axes, pd.DataFrame]] = []
     for number, (label, group) in enumerate(groups):
         first = panels[0][0] if panels else None
-        axes = figure.add_subplot(
-            rows, columns, number + 1, title=label, sharex=first, sharey=first
-        )
+        axes = figure.add_subplot(rows, columns, number + 1, title=label, sharey=first)
         axes.tick_params(labelleft=number % columns == 0)
         panels.append((axes, group))
     sns.despine(figure)
@@ -59,22 +66,28 @@ def false_detections(fits: pd.DataFrame, thresholds: pd.DataFrame, alpha: float)
     """How often background alone exceeds each value of the statistic, and the chosen thresholds."""
     figure, panels = position_panels(fits[fits["kind"] == "background"])
     for axes, skies in panels:
-        statistic = np.sort(skies["bayes_statistic"].to_numpy())
-        # More steps than this could not be seen.
-        above = np.unique(np.geomspace(1, statistic.size, 400).round().astype(int))
-        rates = [binomial_rate(count, statistic.size) for count in above]
-        x, band = statistic[-above], ([rate.lo for rate in rates], [rate.hi for rate in rates])
-        axes.step(
-            x, above / statistic.size, where="post", color=_BAYES, label="all background skies"
-        )
-        axes.fill_between(
-            x, *band, step="post", color=_BAYES, alpha=0.2, lw=0, label="95% interval"
-        )
         own = thresholds[thresholds["scenario"] == skies["scenario"].iloc[0]]
-        own = own[own["method"] == "bayes"]
-        axes.plot(own["statistic_threshold"], own["target_rate"], "ko", ms=4, label="calibrated α")
+        for method in (name for name in ("bayes", "paper") if f"{name}_statistic" in skies):
+            statistic, colour = np.sort(skies[f"{method}_statistic"]), METHOD_COLOURS[method]
+            # More steps than this could not be seen.
+            above = np.unique(np.geomspace(1, statistic.size, 400).round().astype(int))
+            rates = [binomial_rate(count, statistic.size) for count in above]
+            x, band = statistic[-above], ([rate.lo for rate in rates], [rate.hi for rate in rates])
+            axes.step(x, above / len(skies), where="post", color=colour, label=METHOD_NAMES[method])
+            axes.fill_between(x, *band, step="post", color=colour, alpha=0.2, lw=0)
+            chosen = own[own["method"] == method]
+            label = "calibrated α" if method == "bayes" else None
+            axes.plot(
+                chosen["statistic_threshold"],
+                chosen["target_rate"],
+                "o",
+                color=colour,
+                mec="k",
+                ms=4,
+                label=label,
+            )
         axes.axvline(logit(alpha), color=GREY, ls="--", lw=1, label=f"α = {alpha:g}")
-        axes.set(yscale="log", ylim=(0.3 / statistic.size, 1.2))
+        axes.set(yscale="log", ylim=(0.3 / len(skies), 1.2))
     figure.supxlabel(r"threshold on the log odds of $\bar n \geq 1$", size="medium")
     figure.supylabel("false-detection rate", size="medium")
     _legend_above(figure, panels[0][0])
@@ -97,7 +110,7 @@ def power_curves(power: pd.DataFrame) -> Figure:
             axes.fill_between(
                 x, curve["power_lo"], curve["power_hi"], color=colour, alpha=0.15, lw=0
             )
-        axes.set(ylim=(0, 1.03), xlim=(0, 1.05 * power["n_injected"].max()))
+        axes.set(ylim=(0, 1.03), xlim=(0, 1.05 * rows["n_injected"].max()))
     figure.supxlabel("injected events", size="medium")
     figure.supylabel("power", size="medium")
     _legend_above(figure, panels[0][0])
@@ -147,14 +160,18 @@ def _parameter_panels(
     }
     (panels,) = figure.subplots(1, len(shown), sharey=shared, squeeze=False)
     positions = list(by_position(points))
-    step = 0.018 * (np.ptp(points["x"].to_numpy(float)) or 1)
+    # Hard and soft sources differ tenfold in their events.
+    is_log = points["gamma_injected"].nunique() > 1
+    x = np.log(points["x"].astype(float)) if is_log else points["x"]
+    step = 0.018 * (np.ptp(np.asarray(x, float)) or 1)
     colours = COLOURS[2:]  # the first two stand for the methods
     for axes, (parameter, title) in zip(panels, shown.items(), strict=True):
         axes.axhline(reference, color=GREY, ls="--", lw=1)
         for number, (label, group) in enumerate(positions):
             rows = group[group["parameter"] == parameter]
+            shift = step * (number - (len(positions) - 1) / 2)
             axes.errorbar(
-                rows["x"] + step * (number - (len(positions) - 1) / 2),
+                rows["x"] * np.exp(shift) if is_log else rows["x"] + shift,
                 rows["y"],
                 rows[["below", "above"]].to_numpy().T,
                 fmt=_MARKERS[number % len(_MARKERS)],
@@ -162,7 +179,7 @@ def _parameter_panels(
                 color=colours[number % len(colours)],
                 label=label,
             )
-        axes.set(title=title, xlabel=xlabel)
+        axes.set(title=title, xlabel=xlabel, xscale="log" if is_log else "linear")
     panels[0].set_ylabel(ylabel)
     sns.despine(figure)
     _legend_above(figure, panels[0])

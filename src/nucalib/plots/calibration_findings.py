@@ -13,31 +13,40 @@ QUOTED_LEVEL = 0.9
 
 
 def fixed_alpha_findings(fixed_alpha: pd.DataFrame) -> list[str]:
-    background = fixed_alpha[fixed_alpha["n_injected"] == 0]
-    rates = [
-        f"{counted(binomial_rate(rows['n_detected'].iloc[0], rows['n_trials'].iloc[0]))} at {place}"
-        for place, rows in by_position(background)
-    ]
-    alpha = background["alpha"].iloc[0]
-    return [f"Background alone gives Pr(n̄ ≥ 1) > {alpha:g} in {listed(rates)}."]
+    background, findings = fixed_alpha[fixed_alpha["n_injected"] == 0], []
+    for method, model in (("bayes", "this study's"), ("paper", "the paper's")):
+        rates = [
+            f"{counted(binomial_rate(*rows[['n_detected', 'n_trials']].iloc[0]))} at {place}"
+            for place, rows in by_position(background[background["method"] == method])
+        ]
+        alpha = background["alpha"].iloc[0]
+        findings += [
+            f"With {model} model, background alone gives Pr(n̄ ≥ 1) > {alpha:g} in {listed(rates)}."
+            for _ in rates[:1]
+        ]
+    return findings
 
 
 def threshold_findings(thresholds: pd.DataFrame, power: pd.DataFrame) -> list[str]:
     """For each position, the strictest target that was resolved, and the power at it."""
-    findings, thresholds = [], thresholds[thresholds["method"] == "bayes"]
-    curves = dict(by_position(power[power["method"] == "bayes"]))
+    findings, power = [], power[power["method"] == "bayes"]
     for place, rows in by_position(thresholds.dropna(subset="threshold")):
-        row = rows.sort_values("target_rate").iloc[0]
+        rows = rows[rows["target_rate"] == rows["target_rate"].min()].set_index("method")
+        row = rows.loc[["bayes"]].iloc[0]
         rate = Rate(row["n_false"], row["n_trials"], row["rate_lo"], row["rate_hi"])
-        finding = (
+        paper = [
+            f" ({probability(a)} with the paper's model)"
+            for a in rows["threshold"].filter(["paper"])
+        ]
+        sentences = [
             f"At {place}, a false-detection rate of {percent(row['target_rate'])} needs "
-            f"α = {probability(row['threshold'])}. Of other background skies, {counted(rate)} "
-            "passed it."
-        )
-        if place in curves:
-            curve = curves[place][curves[place]["target_rate"] == row["target_rate"]]
-            finding += f" {_power_sentence(curve.sort_values('n_injected'))}"
-        findings.append(finding)
+            f"α = {probability(row['threshold'])}{''.join(paper)}. Of other background skies, "
+            f"{counted(rate)} passed it."
+        ]
+        keys = ["dec_deg", "redshift", "target_rate"]
+        curves = power[(power[keys] == row[keys]).all(axis=1)].sort_values("n_injected")
+        sentences += [_power_sentence(curve) for _, curve in by_position(curves)]
+        findings.append(" ".join(sentences))
     unresolved = thresholds[thresholds["threshold"].isna()].drop_duplicates("target_rate")
     return findings + [
         f"A rate of {percent(row['target_rate'])} is out of reach: these replicates resolve rates "
@@ -117,4 +126,5 @@ def _power_sentence(curve: pd.DataFrame) -> str:
     enough = curve[curve["power"] >= 0.5]
     row = enough.iloc[0] if len(enough) else curve.iloc[-1]
     rate = binomial_rate(row["n_detected"], row["n_trials"])
-    return f"A source of {row['n_injected']:g} events passed it in {counted(rate)}."
+    source = f"{row['n_injected']:g} events of index {row['gamma_injected']:g}"
+    return f"A source of {source} passed it in {counted(rate)}."

@@ -22,7 +22,7 @@ from nucalib.study.fit_query import FitQuery, FitResult
 from nucalib.study.fit_sources import fit_sources
 from nucalib.study.query import best_first
 
-_TABLES = ("summary", "limits", "associations", "prior_sensitivity", "population")
+_TABLES = ("summary", "limits", "associations", "prior_sensitivity", "population", "response_check")
 _CAPTIONS = {
     "corner": "The posterior of the source's expected events and its spectrum, against the priors.",
     "region": "The region's events and their true energies, by the probability that they are the "

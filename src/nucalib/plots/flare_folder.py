@@ -20,8 +20,9 @@ def run_flares(query: FlareQuery, folder: Path) -> tuple[FlareResult, str]:
     sources = [entry.source for entry in query.entries()]
     query.require_affordable(len(sources))
     check_output_folder(folder, _file_names(query))
-    sample, settings, note = read_sample(query)
+    sample, settings, note, response_check = read_sample(query)
     result = search_flares(FlareSample(sample), sources, query)
+    result.tables["response_check"] = response_check
     files: Writers = {}
     if query.trials:
         names = [source.name for source in sources]
@@ -49,7 +50,10 @@ def search_figures(tables: Mapping[str, pd.DataFrame]) -> Drawings:
 
 
 def _file_names(query: FlareQuery) -> list[str]:
-    tables, figures = ["summary", "weaker_flares", "events", "seasons"], ["weights"]
+    tables, figures = (
+        ["summary", "weaker_flares", "events", "seasons", "response_check"],
+        ["weights"],
+    )
     if query.trials and query.catalogue is not None:
         tables += ["hemispheres", "population", "binomial", "binomial_trials"]
         figures += ["catalogue", "significances", "cumulative", "binomial", "binomial_trials"]

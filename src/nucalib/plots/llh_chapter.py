@@ -8,16 +8,16 @@ from matplotlib.figure import Figure
 from nucalib.calibration import binomial_rate
 from nucalib.config import Config
 from nucalib.plots import llh_comparison as figures
-from nucalib.plots.calibration_figures import position_label
+from nucalib.plots.calibration_figures import position_labels
 from nucalib.plots.report import Chapter, Picture, Table, Text
 from nucalib.plots.style import save_figure
 from nucalib.plots.wording import counted
 
 _INTRODUCTION = (
     "Every replicate is also fitted by the unbinned likelihood ratio, on the very same events. It "
-    "fits the number of signal events and an index between 1 and 4, and is given the true shape of "
-    "the background. The Bayesian fit infers the background, and has a prior on the source: it "
-    "gains where that prior is right, and can lose where it is not."
+    "is given the true shape of the background, which the Bayesian fit must infer. Both know the "
+    "same of the source's spectrum: only the range of its index. So the Bayesian fit here has the "
+    "priors of `nucalib fit`, and not the study's."
 )
 
 
@@ -64,15 +64,11 @@ def llh_chapter(
     return Chapter(title="Comparison with the likelihood ratio", findings=findings, body=body)
 
 
-def _positions(rows: pd.DataFrame) -> list[str]:
-    return list(map(position_label, rows["dec_deg"], rows["redshift"]))
-
-
 def _power_table(power: pd.DataFrame) -> Table:
     rows = power[power["target_rate"] == power["target_rate"].min()]
     ends = zip(rows["difference_lo"], rows["difference_hi"], strict=True)
     shown = {
-        "position": _positions(rows),
+        "position": position_labels(rows),
         "injected events": rows["n_injected"],
         "replicates": rows["n_trials"],
         "Bayesian power": rows["power_bayes"],
@@ -100,7 +96,7 @@ def _power_findings(power: pd.DataFrame) -> list[str]:
         f"scenarios, and clearly less in {(rows['difference_hi'] < 0).sum()}. The widest gap is "
         f"{row['difference']:+.2f} (95% interval {row['difference_lo']:+.2f} to "
         f"{row['difference_hi']:+.2f}), for {row['n_injected']:g} events at "
-        f"{_positions(widest)[0]}."
+        f"{position_labels(widest)[0]}."
     ]
 
 
@@ -115,7 +111,7 @@ def _bias_findings(bias: pd.DataFrame) -> list[str]:
         for method, value, error in zip(own["method"], own["bias"], own["bias_error"], strict=True)
     }
     return [
-        f"Of {nearest['n_injected']:g} injected events at {_positions(own)[0]}, the likelihood "
+        f"Of {nearest['n_injected']:g} injected events at {position_labels(own)[0]}, the likelihood "
         f"ratio recovers {found['llh']} on average, and the Bayesian fit {found['bayes']}."
     ]
 

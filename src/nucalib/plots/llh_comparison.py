@@ -14,7 +14,7 @@ from nucalib.calibration.comparison import roc_curve
 from nucalib.plots.calibration_figures import PARAMETER_LABELS, by_position, position_panels
 from nucalib.plots.llh_search import legend_above
 from nucalib.plots.style import COLOURS, GREY, METHOD_COLOURS, METHOD_NAMES, PAGE_WIDTH, new_figure
-from nucalib.study.llh_comparison import with_background
+from nucalib.study.llh_comparison import STATISTICS, with_background
 
 _MARKERS = "os^Dv<>"
 _LINES = ("-", "--", ":")
@@ -43,29 +43,29 @@ def power_difference_figure(differences: pd.DataFrame) -> Figure:
 
 
 def roc_figure(fits: pd.DataFrame) -> Figure:
-    """Power against false-detection rate, for up to three of the weaker injected sources."""
-    strengths = np.unique(fits.loc[fits["kind"] == "injected", "n_injected"])[: len(_LINES)]
-    figure, panels = position_panels(fits[fits["kind"] != "prior"])
+    """Power against false-detection rate, for up to three of the weaker sources in each panel."""
+    figure, panels = position_panels(fits[fits["kind"] == "injected"])
+    backgrounds = {own["scenario"].iloc[0]: skies for own, skies in with_background(fits)}
     for axes, skies in panels:
-        for injected, background in with_background(skies):
-            if (strength := injected["n_injected"].iloc[0]) not in strengths:
-                continue
-            for method, colour in METHOD_COLOURS.items():
-                column = f"{method}_statistic"
+        lines = []
+        for (strength, injected), style in zip(skies.groupby("n_injected"), _LINES, strict=False):
+            background = backgrounds[injected["scenario"].iloc[0]]
+            for method, column in STATISTICS.items():
                 x, power = roc_curve(background[column].to_numpy(), injected[column].to_numpy())
                 counts, index = np.unique(np.rint(power * len(injected)), return_inverse=True)
                 rates = [binomial_rate(int(count), len(injected)) for count in counts]
                 lo, hi = np.array([(rate.lo, rate.hi) for rate in rates])[index].T
-                style = _LINES[np.searchsorted(strengths, strength)]
+                colour = METHOD_COLOURS[method]
                 axes.fill_between(x, lo, hi, step="post", color=colour, alpha=0.1, lw=0)
                 axes.step(x, power, where="post", color=colour, ls=style)
+            lines.append(Line2D([], [], color="k", ls=style, label=f"{strength:g} events"))
             axes.set(xscale="log", xlim=(1 / len(background), 1), ylim=(0, 1.03))
+        axes.legend(handles=lines, loc="lower right")
     figure.supxlabel("false-detection rate", size="medium")
     figure.supylabel("power", size="medium")
-    handles = [Line2D([], [], color=c, label=METHOD_NAMES[m]) for m, c in METHOD_COLOURS.items()]
-    for strength, style in zip(strengths, _LINES, strict=False):
-        handles.append(Line2D([], [], color="k", ls=style, label=f"{strength:g} events"))
-    legend_above(figure, handles)
+    legend_above(
+        figure, [Line2D([], [], color=METHOD_COLOURS[m], label=METHOD_NAMES[m]) for m in STATISTICS]
+    )
     return figure
 
 
@@ -87,7 +87,7 @@ def _method_panels(points: pd.DataFrame, quantity: str, reference: float) -> Fig
     """A row of panels for each position, and a column for each parameter."""
     positions = list(by_position(points))
     figure = new_figure(PAGE_WIDTH * 0.85, 0.8 + 1.9 * len(positions))
-    grid = figure.subplots(len(positions), 2, sharex=True, sharey="col", squeeze=False)
+    grid = figure.subplots(len(positions), 2, sharex="row", squeeze=False)
     for row, (label, own) in zip(grid, positions, strict=True):
         for axes, parameter in zip(row, ("n", "gamma"), strict=True):
             _method_points(axes, own[own["parameter"] == parameter], reference)

@@ -40,9 +40,10 @@ def _file_names(query: LlhQuery) -> list[str]:
         return [f"{name}.{kind}" for kind in (suffix, "png", "pdf")]
 
     if query.scan is not None:
-        return ["summary.csv", "scan.fits", *with_figure("scan", "csv")]
+        return ["summary.csv", "response_check.csv", "scan.fits", *with_figure("scan", "csv")]
     return [
         "summary.csv",
+        "response_check.csv",
         *with_figure("contours", "csv"),
         *(with_figure("trials", "nc") if query.trials else []),
         *(["population.csv"] if query.trials and query.catalogue else []),

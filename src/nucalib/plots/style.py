@@ -16,8 +16,13 @@ from nucalib.provenance import stamp
 # Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 GREY = "#6b6b6b"
-METHOD_COLOURS = {"bayes": COLOURS[0], "llh": COLOURS[1]}
-METHOD_NAMES = {"bayes": "Bayesian fit", "llh": "likelihood ratio"}
+METHOD_COLOURS = {"bayes": COLOURS[0], "llh": COLOURS[1], "paper": COLOURS[3], "flat": COLOURS[5]}
+METHOD_NAMES = {
+    "bayes": "Bayesian fit",
+    "llh": "likelihood ratio",
+    "paper": "the paper's model",
+    "flat": "Bayesian fit, flat in γ",
+}
 COLUMN_WIDTH, PAGE_WIDTH = 4.2, 8.4
 _DPI = 200
 
@@ -32,11 +37,14 @@ def inputs_note(config: Config) -> str:
     """Which detector, atmosphere and simulator made a result."""
     detector = Path(config.detector).name
     if config.detector == BUILTIN:
-        detector = "built-in approximation of IC86_II"
+        detector = "built-in fit to IC86"
     atmosphere = Path(config.atmosphere).name
     if config.atmosphere == BUILTIN:
         atmosphere = "built-in fit to MCEq"
-    return f"Detector: {detector}. Atmosphere: {atmosphere}. Simulator: {config.simulator}."
+    return (
+        f"Detector: {detector}. Atmosphere: {atmosphere}. Simulator: {config.simulator}. "
+        f"Likelihood: {config.likelihood}."
+    )
 
 
 def save_figure(figure: Figure, path: Path, config: Config, note: str | None = None) -> None:

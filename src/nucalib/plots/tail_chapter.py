@@ -102,7 +102,7 @@ def reach_figure(reach: pd.DataFrame, llh: pd.DataFrame | None) -> Figure:
 def tail_chapter(config: Config, tables: dict[str, pd.DataFrame], folder: Path) -> Chapter:
     thresholds, note = (
         tables["tail_thresholds"],
-        inputs_note(config.model_copy(update={"simulator": "matched"})),
+        inputs_note(config.model_copy(update={"simulator": "matched", "likelihood": "rayleigh"})),
     )
     resolved = thresholds.dropna(subset="log_odds")
     shown = resolved.assign(

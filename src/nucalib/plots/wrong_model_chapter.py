@@ -10,7 +10,7 @@ from scipy.stats import fisher_exact
 from nucalib.config import Config
 from nucalib.config.checks import REFERENCE, Variant
 from nucalib.plots.report import Chapter, Table, Text, saved_picture
-from nucalib.plots.style import GREY, METHOD_COLOURS, PAGE_WIDTH, inputs_note, new_figure
+from nucalib.plots.style import GREY, METHOD_COLOURS, PAGE_WIDTH, new_figure
 from nucalib.plots.wording import listed, percent
 
 _MEASURES = {
@@ -28,9 +28,8 @@ _CLEAR = 0.01
 
 def describe(variant: Variant) -> str:
     changes = {
-        "skies from the smearing table": variant.simulator == "detector",
-        f"the {variant.likelihood.replace('r', 'R')} likelihood": variant.simulator == "detector"
-        or variant.likelihood == "table",
+        f"the {variant.simulator} simulator": variant.simulator,
+        f"the {variant.likelihood} likelihood": variant.likelihood,
         f"tables filled from {variant.table_sample or 0:,} events": variant.table_sample,
         f"AngErr × {variant.ang_err_factor:g}": variant.ang_err_factor != 1,
         f"energies × {variant.energy_factor:g}": variant.energy_factor != 1,
@@ -79,20 +78,15 @@ def wrong_model_chapter(config: Config, table: pd.DataFrame, folder: Path) -> Ch
     text = (
         f"False detections and power use the threshold that the correct model gives for a rate of "
         f"{percent(target)}; the source has {settings.events:g} expected events. Coverage is of "
-        "90% intervals, with truths from the prior. The comparison of the two likelihoods holds "
-        "for the smearing tables that this study used, and is provisional unless those are "
-        "IceCube's own."
+        "90% intervals, with truths from the prior."
     )
-    note = inputs_note(config.model_copy(update={"simulator": "as each variant says"}))
     caption = "Each wrong model beside the correct one (dashed), with 95% intervals."
     return Chapter(
         title="Wrong models",
         findings=findings,
         body=[
             Text(text=text),
-            saved_picture(
-                wrong_model_figure(table), folder / "wrong_models", config, caption, note
-            ),
+            saved_picture(wrong_model_figure(table), folder / "wrong_models", config, caption),
             Table.of(cells.reset_index(), "Counts, and 95% intervals of their rates."),
         ],
     )

@@ -1,14 +1,20 @@
 """Events drawn forward, through a true energy and direction, with none of the likelihood's sums."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from nucalib.arrays import FloatArray, IntArray
+from nucalib.arrays import FloatArray, IntArray, midpoints
 from nucalib.detector import Detector, Events, Response, Selection
 from nucalib.errors import InputError
-from nucalib.simulate.reconstruction import SimulatorKind, above_cut, reconstruct
+from nucalib.simulate.reconstruction import (
+    CALIBRATED,
+    Miscalibration,
+    Reconstruction,
+    SimulatorKind,
+    reconstruction,
+)
 from nucalib.simulate.thinning import (
     ATMOSPHERIC,
     DIFFUSE,
@@ -22,6 +28,9 @@ from nucalib.sky.angles import displaced
 
 __all__ = ["ATMOSPHERIC", "DIFFUSE", "SimulatedEvents", "Simulator", "SourceSimulator"]
 
+# Below this log Ê a cut saves too few draws to be worth its tables. The tables for a higher cut reach
+# down to a multiple of the step, so that skies of many energy scales share a few.
+_LOWEST_USEFUL_CUT, _CUT_STEP = 2.6, 0.2
 _MOST_TRIES_PER_EVENT = 100_000
 _LARGEST_ROUND = 1_000_000
 
@@ -44,6 +53,8 @@ class SourceSimulator:
     detector: Detector
     selection: Selection
     kind: SimulatorKind
+    _: KW_ONLY
+    scales: Miscalibration = CALIBRATED
 
     def poisson_signal(
         self, rng: np.random.Generator, source: Source, cell_flux: FloatArray, component: int = 0
@@ -80,35 +91,46 @@ class SourceSimulator:
     @cached_property
     def _livetimes(self) -> dict[Response, FloatArray]:
         """For each response, the seconds of every season that it serves."""
-        seasons = self.detector.seasons
-        livetimes = np.array([season.livetime for season in seasons])
-        responses = np.array([season.response for season in seasons])
-        return {response: livetimes * (responses == response) for response in responses}
+        detector = self.detector
+        return {
+            response: detector.livetimes * (detector.response_of_season == number)
+            for number, response in enumerate(detector.responses)
+        }
 
     def _detected(self, source: Source, cell_flux: FloatArray) -> FloatArray:
-        """Expected events that may pass the cut on Ê, in any direction, as [response, cell]."""
-        exposure = [
-            livetimes.sum()
-            * response.area.at(np.sin(source.dec))
-            * self._above_cut(response)[1][response.smearing.band(source.dec)]
-            for response, livetimes in self._livetimes.items()
-        ]
-        return np.asarray(np.array(exposure) * cell_flux)
+        """Expected events that may pass the cut on Ê, in any direction, as [response, 2, cell].
 
-    def _above_cut(self, response: Response) -> tuple[Response, FloatArray]:
-        return above_cut(self.kind, response, self.selection.log_energy_min)
+        The second axis runs over the `_bands` about the source.
+        """
+        expected = np.zeros((len(self._livetimes), 2, cell_flux.size))
+        for own, (response, livetimes) in zip(expected, self._livetimes.items(), strict=True):
+            exposure = livetimes.sum() * response.area.at(np.sin(source.dec))
+            for place, (band, share) in enumerate(self._bands(response, source).items()):
+                own[place] = share * exposure * self._reconstruction(response).chance(band)
+        return np.asarray(expected * cell_flux)
+
+    def _bands(self, response: Response, source: Source) -> dict[int, float]:
+        shares = self._reconstruction(response).band_shares(source.dec)
+        return {int(band): float(shares[band]) for band in np.flatnonzero(shares)}
+
+    def _reconstruction(self, response: Response) -> Reconstruction:
+        cut = self.selection.log_energy_min - np.log10(self.scales.energy_scale)
+        if cut < _LOWEST_USEFUL_CUT:
+            return reconstruction(self.kind, response)
+        return reconstruction(self.kind, response, float(cut // _CUT_STEP * _CUT_STEP))
 
     def _signal(
         self, rng: np.random.Generator, source: Source, counts: IntArray, component: int
     ) -> SimulatedEvents:
         parts: list[SimulatedEvents] = []
-        for response, in_cell in zip(self._livetimes, counts, strict=True):
-            if parts and not in_cell.any():
+        for response, own in zip(self._livetimes, counts, strict=True):
+            if parts and not own.any():
                 continue
-            cell = np.repeat(np.arange(in_cell.size), in_cell)
-            band = np.full(cell.size, response.smearing.band(source.dec))
-            cut = self._above_cut(response)[0]
-            log_energy, offset, ang_err = reconstruct(rng, self.kind, cut, band, cell)
+            place, cell = np.divmod(np.repeat(np.arange(own.size), own.ravel()), own.shape[1])
+            band = min(self._bands(response, source)) + place
+            log_energy, offset, ang_err = self._reconstruction(response).draw(rng, band, cell)
+            log_energy += np.log10(self.scales.energy_scale)
+            offset *= self.scales.angular_scale
             ra, dec = displaced(source.ra, source.dec, offset, rng.uniform(0, 2 * np.pi, cell.size))
             found = Detections(log_energy, ang_err, ra, dec, np.full(cell.size, component), cell)
             events = self._events(rng, response, found)
@@ -145,20 +167,25 @@ class Simulator(SourceSimulator):
 
     def background(self, rng: np.random.Generator, backgrounds: Backgrounds) -> SimulatedEvents:
         """Background events. With the `detector` simulator they scatter in from the whole sky."""
+        edges, shift = self.detector.log_energy_edges, np.log10(self.scales.energy_scale)
         diffuse = backgrounds.diffuse_flux * self.sky.diffuse_cell_intensity(
-            self.detector.log_energy_edges, backgrounds.diffuse_index
+            edges, backgrounds.diffuse_index
         )
+        atmospheric = backgrounds.atmospheric_flux * backgrounds.tilted(10 ** midpoints(edges))
         parts = []
         for response, thinning in self._thinnings.items():
             livetime = self._livetimes[response].sum()
-            fluence = Fluence(livetime * diffuse, livetime * backgrounds.atmospheric_flux)
-            parts.append(self._events(rng, response, thinning.draw(rng, fluence)))
+            found = thinning.draw(rng, Fluence(livetime * diffuse, livetime * atmospheric))
+            found = replace(found, log_energy_reco=found.log_energy_reco + shift)
+            parts.append(self._events(rng, response, found))
         return SimulatedEvents.concatenate(parts)
 
     @cached_property
     def _thinnings(self) -> dict[Response, BackgroundThinning]:
         atmosphere = self.sky.atmospheric_cell_intensity(self.detector.log_energy_edges)
+        cut = self.selection.log_energy_min - np.log10(self.scales.energy_scale)
+        selection = replace(self.selection, log_energy_min=cut)
         return {
-            response: BackgroundThinning(response, self.selection, self.kind, atmosphere)
+            response: BackgroundThinning(reconstruction(self.kind, response), selection, atmosphere)
             for response in self._livetimes
         }

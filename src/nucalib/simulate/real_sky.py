@@ -9,6 +9,7 @@ import numpy as np
 from nucalib.arrays import BoolArray, FloatArray, IntArray
 from nucalib.detector import Detector, Events, Selection
 from nucalib.detector.data_background import DataBackground, EventCensus
+from nucalib.detector.likelihoods import LikelihoodName
 from nucalib.detector.seasons import Uptime
 from nucalib.errors import InputError
 from nucalib.simulate.forward import ATMOSPHERIC, SimulatedEvents
@@ -61,7 +62,9 @@ class RealSky:
         rate = (seen + _EVENTS_TO_TRUST) / (of_time * census.season_sizes + _EVENTS_TO_TRUST)
         return cls(detector, events, census, in_window, np.minimum(of_time * rate, 1))
 
-    def background(self, selection: Selection, away: bool = True) -> "MeasuredBackground":
+    def background(
+        self, selection: Selection, likelihood: LikelihoodName, away: bool = True
+    ) -> "MeasuredBackground":
         """The background of a selection, estimated `away` from the centres of its region.
 
         That hides the events within 3° of each centre. If a centre is nearer than that to a pole,
@@ -76,7 +79,7 @@ class RealSky:
             radius = np.clip(polar_angle, _LEAST_HIDDEN_RADIUS, _HIDDEN_RADIUS)
             cores = replace(region, radius=min(region.radius, float(radius)))
             hidden = cores, band[cores.contains(band.ra, band.dec)]
-        estimate = self.census.estimate(hidden)
+        estimate = self.census.estimate(likelihood, hidden)
         estimate = replace(estimate, counts=estimate.counts * self.share)
         return MeasuredBackground(self, selection, estimate, rows)
 
@@ -89,6 +92,10 @@ class MeasuredBackground:
     selection: Selection
     estimate: DataBackground
     rows: IntArray
+
+    @property
+    def likelihood(self) -> LikelihoodName:
+        return self.estimate.likelihood
 
     @cached_property
     def expected(self) -> FloatArray:

@@ -8,7 +8,7 @@ import numpy as np
 
 from nucalib.detector import Detector
 from nucalib.simulate.forward import SimulatedEvents
-from nucalib.simulate.reconstruction import SimulatorKind, reconstruct
+from nucalib.simulate.reconstruction import SimulatorKind, reconstruction
 from nucalib.sky import SkyModel
 
 FILLER = -3
@@ -31,8 +31,8 @@ def southern_filler(
         seen = cumulative[:, -1] > 0
         height = rng.random((count, 1)) * cumulative[:, -1:]
         dec, cell = np.arcsin(sin_dec[seen]), (cumulative <= height).sum(axis=1)[seen]
-        band = season.response.smearing.band(dec)
-        log_energy, _, ang_err = reconstruct(rng, kind, season.response, band, cell)
+        drawing = reconstruction(kind, season.response)
+        log_energy, _, ang_err = drawing.draw(rng, drawing.draw_bands(rng, dec), cell)
         events = SimulatedEvents(
             season=np.full(dec.size, number),
             mjd=season.uptime.draw(rng, dec.size),

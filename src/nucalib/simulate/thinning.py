@@ -9,7 +9,7 @@ from nucalib.arrays import BoolArray, FloatArray, IntArray, midpoints
 from nucalib.detector import Response, Selection
 from nucalib.detector.events import Columns
 from nucalib.errors import InputError
-from nucalib.simulate.reconstruction import SimulatorKind, reconstruct
+from nucalib.simulate.reconstruction import Reconstruction
 from nucalib.sky.angles import displaced
 from nucalib.sky.declination_table import DeclinationTable
 
@@ -40,29 +40,37 @@ def require_drawable(expected: float) -> None:
 
 @dataclass(frozen=True, eq=False)
 class Fluence:
-    """Neutrinos /cm²/sr in a livetime: `diffuse[cell]`, and a factor on the atmospheric table."""
+    """Neutrinos /cm²/sr in a livetime: `diffuse[cell]`, and factors on the atmospheric table's."""
 
     diffuse: FloatArray
-    atmospheric: float
+    atmospheric: FloatArray
 
 
 @dataclass(frozen=True, eq=False)
 class BackgroundThinning:
     """Each of the three ways to propose events is exact; `draw` takes the one that needs fewest."""
 
-    response: Response
+    reconstruction: Reconstruction
     selection: Selection
-    kind: SimulatorKind
     atmosphere: DeclinationTable
+
+    @property
+    def response(self) -> Response:
+        return self.reconstruction.response
+
+    @property
+    def scatters(self) -> bool:
+        """The likelihoods take a background event to be reconstructed where it arrives."""
+        return self.reconstruction.kind == "detector"
 
     def draw(self, rng: np.random.Generator, fluence: Fluence) -> Detections:
         most_area, most_atmospheric = self._ceilings
         ceiling = fluence.diffuse * most_area + fluence.atmospheric * most_atmospheric
-        if self.kind == "matched":
-            in_region, peak = self._arriving_in_region, ceiling.max(axis=0)
+        if self.scatters:
+            peak = np.array([ceiling[strips].max(axis=0) for strips in self._strips_of_bands])
+            in_region = self._landing_in_region
         else:
-            first_strips = np.flatnonzero(np.diff(self._strip_bands, prepend=-1))
-            in_region, peak = self._landing_in_region, np.maximum.reduceat(ceiling, first_strips)
+            in_region, peak = self._arriving_in_region, ceiling.max(axis=0)
         region_draws = self.selection.region.summed_solid_angle * peak.sum()
         strip_draws = 2 * np.pi * np.diff(self._strip_edges) @ ceiling.sum(axis=1)
         require_drawable(min(float(region_draws), float(strip_draws)))
@@ -78,10 +86,11 @@ class BackgroundThinning:
         strip, cell = _poisson_indices(rng, 2 * np.pi * np.diff(edges)[:, None] * ceiling)
         sin_dec = edges[strip] + np.diff(edges)[strip] * rng.random(cell.size)
         kept, component = self._thin(rng, fluence, sin_dec, cell, ceiling[strip, cell])
-        band, cell, dec = self._strip_bands[strip[kept]], cell[kept], np.arcsin(sin_dec[kept])
+        cell, dec = cell[kept], np.arcsin(sin_dec[kept])
         ra, angle = rng.uniform(0, 2 * np.pi, (2, cell.size))
-        log_energy, offset, ang_err = reconstruct(rng, self.kind, self.response, band, cell)
-        if self.kind == "detector":
+        band = self.reconstruction.draw_bands(rng, dec)
+        log_energy, offset, ang_err = self.reconstruction.draw(rng, band, cell)
+        if self.scatters:
             ra, dec = displaced(ra, dec, offset, angle)
         selected = self.selection.region.contains(ra, dec) & self._energetic(log_energy)
         return Detections(log_energy, ang_err, ra, dec, component[kept], cell)[selected]
@@ -89,14 +98,14 @@ class BackgroundThinning:
     def _arriving_in_region(
         self, rng: np.random.Generator, fluence: Fluence, peak: FloatArray
     ) -> Detections:
-        """`matched` events are reconstructed where they arrive."""
+        """For events that are reconstructed where they arrive."""
         (cell,) = _poisson_indices(rng, self.selection.region.summed_solid_angle * peak)
         ra, dec, own = self.selection.region.propose(rng, cell.size)
         kept, component = self._thin(rng, fluence, np.sin(dec), cell, peak[cell])
         rows = np.flatnonzero(kept & own)
         ra, dec, component, cell = ra[rows], dec[rows], component[rows], cell[rows]
-        band = self.response.smearing.band(dec)
-        log_energy, _, ang_err = reconstruct(rng, self.kind, self.response, band, cell)
+        band = self.reconstruction.draw_bands(rng, dec)
+        log_energy, _, ang_err = self.reconstruction.draw(rng, band, cell)
         events = Detections(log_energy, ang_err, ra, dec, component, cell)
         return events[np.flatnonzero(self._energetic(log_energy))]
 
@@ -104,18 +113,19 @@ class BackgroundThinning:
         self, rng: np.random.Generator, fluence: Fluence, peak: FloatArray
     ) -> Detections:
         """Step back from each reconstructed direction by its offset, to any part of the sky."""
-        region, edges = self.selection.region, self.response.smearing.dec_edges
+        region, edges = self.selection.region, np.arcsin(self._strip_edges)
         band, cell = _poisson_indices(rng, region.summed_solid_angle * peak)
-        drawn = reconstruct(rng, self.kind, self.response, band, cell)
+        drawn = self.reconstruction.draw(rng, band, cell)
         south, north = region.dec_range
-        gap = np.maximum(edges[:-1] - north, south - edges[1:])
+        ends = edges[np.array([(own.start, own.stop) for own in self._strips_of_bands]).T]
+        gap = np.maximum(ends[0] - north, south - ends[1])
         able = np.flatnonzero((drawn[1] >= gap[band]) & self._energetic(drawn[0]))
         band, cell, (log_energy, offset, ang_err) = band[able], cell[able], drawn[:, able]
         ra, dec, own = region.propose(rng, cell.size)
         northward = np.sin(offset) * np.cos(rng.uniform(0, np.pi, cell.size))
         sin_dec = np.cos(offset) * np.sin(dec) + northward * np.cos(dec)
         kept, component = self._thin(rng, fluence, sin_dec, cell, peak[band, cell])
-        in_band = (sin_dec >= np.sin(edges)[band]) & (sin_dec <= np.sin(edges)[band + 1])
+        in_band = self.reconstruction.draw_bands(rng, np.arcsin(sin_dec.clip(-1, 1))) == band
         events = Detections(log_energy, ang_err, ra, dec, component, cell)
         return events[np.flatnonzero(kept & own & in_band)]
 
@@ -130,7 +140,7 @@ class BackgroundThinning:
         """Which proposals, made at `ceiling` per steradian, are events; and their components."""
         area = self.response.area.at_cells(sin_dec, cell)
         diffuse = area * fluence.diffuse[cell]
-        atmospheric = area * fluence.atmospheric * self.atmosphere.at_cells(sin_dec, cell)
+        atmospheric = area * fluence.atmospheric[cell] * self.atmosphere.at_cells(sin_dec, cell)
         height = rng.random(cell.size) * ceiling
         return height < diffuse + atmospheric, np.where(height < diffuse, DIFFUSE, ATMOSPHERIC)
 
@@ -140,14 +150,16 @@ class BackgroundThinning:
     @cached_property
     def _strip_edges(self) -> FloatArray:
         """Strips of sin δ, over all sky that events can come from, in which no table bends."""
-        reach = np.sin(self.selection.region.dec_range) if self.kind == "matched" else (-1, 1)
-        bands = np.sin(self.response.smearing.dec_edges)
+        reach = (-1, 1) if self.scatters else np.sin(self.selection.region.dec_range)
+        bands = np.sin(self.response.smearing.band_ramps[0])
         nodes = np.concatenate([reach, bands, self.response.area.sin_dec, self.atmosphere.sin_dec])
         return np.unique(np.clip(nodes, *reach))
 
     @cached_property
-    def _strip_bands(self) -> IntArray:
-        return self.response.smearing.band(np.arcsin(midpoints(self._strip_edges)))
+    def _strips_of_bands(self) -> list[slice]:
+        """The strips in which each band has a share."""
+        shares = self.reconstruction.band_shares(np.arcsin(midpoints(self._strip_edges)))
+        return [slice(own[0], own[-1] + 1) for own in map(np.flatnonzero, shares.T)]
 
     @cached_property
     def _ceilings(self) -> tuple[FloatArray, FloatArray]:

@@ -11,6 +11,7 @@ from nucalib.errors import InputError
 from nucalib.sky.atmosphere import Atmosphere
 from nucalib.sky.cosmology import Cosmology
 from nucalib.sky.declination_table import DeclinationTable
+from nucalib.sky.emission import FLUX_ENERGY
 from nucalib.sky.spectra import PowerLaw, Spectrum
 
 GEV_PER_ERG = 624.150907446
@@ -28,11 +29,19 @@ class Source:
 
 @dataclass(frozen=True)
 class Backgrounds:
-    """Φ_d, γ_d and Φ_a. Fluxes are in /cm²/s, over the whole sky and the backgrounds' energies."""
+    """Φ_d, γ_d and Φ_a. Fluxes are in /cm²/s, over the whole sky and the backgrounds' energies.
+
+    Φ_a is that of the atmospheric spectrum before it is `tilted`.
+    """
 
     diffuse_flux: float
     diffuse_index: float
     atmospheric_flux: float
+    atmospheric_tilt: float = 0.0
+
+    def tilted(self, energy: FloatArray) -> FloatArray:
+        """Return the factor (E / 1 TeV)^tilt on the atmospheric flux, at energies in GeV."""
+        return np.asarray((energy / FLUX_ENERGY) ** self.atmospheric_tilt)
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,8 +96,16 @@ class SkyModel:
 
     def atmospheric_cell_intensity(self, log_edges: FloatArray) -> DeclinationTable:
         """Particles /cm²/s/sr in each cell of true energy at Φ_a = 1 /cm²/s."""
-        table = self.atmosphere.cell_intensity(log_edges, self.diffuse_spectrum)
-        return DeclinationTable(table.sin_dec, table.values / self.tabulated_atmospheric_flux)
+        # Each sky of another energy scale has a simulator of its own, which asks again.
+        if (key := log_edges.tobytes()) not in self._intensities:
+            table = self.atmosphere.cell_intensity(log_edges, self.diffuse_spectrum)
+            values = table.values / self.tabulated_atmospheric_flux
+            self._intensities[key] = DeclinationTable(table.sin_dec, values)
+        return self._intensities[key]
+
+    @cached_property
+    def _intensities(self) -> dict[bytes, DeclinationTable]:
+        return {}
 
     def diffuse_flux(self, intensity: float, energy: float, index: float) -> float:
         """Φ_d of a diffuse flux that is `intensity` /GeV/cm²/s/sr at `energy` (equation 4)."""

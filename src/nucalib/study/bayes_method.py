@@ -16,6 +16,8 @@ from nucalib.study.skies import Replicate, Skies
 def bayes_method(
     skies: Skies, executable: Path, compressed: bool = True
 ) -> Callable[[Replicate], dict[str, float]]:
+    comparable = len(skies.model.priors) == len(skies.world.model.priors)
+
     def method(replicate: Replicate) -> dict[str, float]:
         rng = skies.rng(replicate.number, "bayes")
         result = fit(skies.model, replicate.events, rng, executable, compressed)
@@ -27,7 +29,7 @@ def bayes_method(
             | estimate_columns(replicate, estimates.mixture, estimates.theta)
             | {"converged": result.converged and estimates.converged}
             | association_columns(result, binned=from_prior)
-            | (rank_columns(result, replicate.theta) if from_prior else {})
+            | (rank_columns(result, replicate.theta) if from_prior and comparable else {})
         )
 
     return method

@@ -16,6 +16,8 @@ from nucalib.calibration import (
     trials_needed,
 )
 
+# The study's own model, the paper's, and the own with the priors of `nucalib fit`.
+BAYESIAN = ("bayes", "paper", "flat")
 THRESHOLD_COLUMNS = [
     *("scenario", "method", "dec_deg", "redshift", "simulator", "target_rate", "threshold"),
     *("statistic_threshold", "n_calibration", "n_trials", "n_false", "rate", "rate_lo", "rate_hi"),
@@ -23,7 +25,8 @@ THRESHOLD_COLUMNS = [
     *("lowest_resolved_rate", "replicates_needed"),
 ]
 POWER_COLUMNS = [
-    *("scenario", "method", "dec_deg", "redshift", "simulator", "n_injected", "target_rate"),
+    *("scenario", "method", "dec_deg", "redshift", "simulator", "n_injected", "gamma_injected"),
+    "target_rate",
     *("n_trials", "n_detected", "power", "power_lo", "power_hi"),
     *("n_flagged", "power_if_flagged_no", "power_if_flagged_yes"),
 ]
@@ -49,7 +52,7 @@ def rate_columns(
 def threshold_table(fits: pd.DataFrame, target_rates: Sequence[float]) -> pd.DataFrame:
     """Even replicates choose each threshold, and odd ones measure its rate.
 
-    `threshold` is α for the Bayesian fit; `statistic_threshold` is its log odds. A target below
+    `threshold` is α for a Bayesian fit; `statistic_threshold` is its log odds. A target below
     `lowest_resolved_rate` gets no threshold, only the number of replicates that it needs.
     """
     rows = []
@@ -73,7 +76,7 @@ def threshold_table(fits: pd.DataFrame, target_rates: Sequence[float]) -> pd.Dat
             row |= rate_columns("rate", "n_false", hits, converged[~choosing])
             with_threshold_error = calibrated_rate(int(hits.sum()), hits.size, n_calibration)
             row |= {
-                "threshold": expit(threshold) if labels["method"] == "bayes" else threshold,
+                "threshold": expit(threshold) if labels["method"] in BAYESIAN else threshold,
                 "statistic_threshold": threshold,
                 "binomial_lo": row["rate_lo"],
                 "binomial_hi": row["rate_hi"],
@@ -94,9 +97,7 @@ def power_table(fits: pd.DataFrame, thresholds: pd.DataFrame) -> pd.DataFrame:
             own = own[own[key] == labels[key]]
         for target, threshold in zip(own["target_rate"], own["statistic_threshold"], strict=True):
             rate = rate_columns("power", "n_detected", statistic > threshold, converged)
-            rows.append(
-                labels | {"n_injected": skies["n_injected"].iloc[0], "target_rate": target} | rate
-            )
+            rows.append(labels | source_labels(skies) | {"target_rate": target} | rate)
     return pd.DataFrame(rows, columns=POWER_COLUMNS)
 
 
@@ -104,11 +105,12 @@ def fixed_alpha_table(fits: pd.DataFrame, alpha: float) -> pd.DataFrame:
     """How often Pr(n̄ ≥ 1) > α: the false-detection rate with no source, and the power with one."""
     rows = [
         labels
-        | {"n_injected": skies["n_injected"].iloc[0], "alpha": alpha}
+        | source_labels(skies)
+        | {"alpha": alpha}
         | rate_columns("rate", "n_detected", statistic > logit(alpha), converged)
         for kind in ("background", "injected")
         for labels, skies, statistic, converged in _by_method(fits, kind)
-        if labels["method"] == "bayes"
+        if labels["method"] in BAYESIAN
     ]
     return pd.DataFrame(rows)
 
@@ -123,6 +125,10 @@ def by_scenario(fits: pd.DataFrame, *kinds: str) -> Iterator[pd.DataFrame]:
 
 def scenario_labels(skies: pd.DataFrame) -> dict[str, Any]:
     return {key: skies[key].iloc[0] for key in ("scenario", "dec_deg", "redshift", "simulator")}
+
+
+def source_labels(skies: pd.DataFrame) -> dict[str, Any]:
+    return {key: skies[key].iloc[0] for key in ("n_injected", "gamma_injected")}
 
 
 def _by_method(

@@ -58,9 +58,11 @@ def summary_columns(
     return columns
 
 
-def covered(fits: pd.DataFrame, name: str, level: float) -> "pd.Series[bool] | None":
+def covered(
+    fits: pd.DataFrame, name: str, level: float, method: str = "bayes"
+) -> "pd.Series[bool] | None":
     """Whether each fit's interval or limit holds its truth; None if these fits have none."""
-    column = fits.get(f"bayes_{_covered_column(name, level)}")
+    column = fits.get(f"{method}_{_covered_column(name, level)}")
     return None if column is None or column.isna().all() else column == 1
 
 

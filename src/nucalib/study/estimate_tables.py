@@ -7,14 +7,15 @@ import numpy as np
 import pandas as pd
 
 from nucalib.calibration import mean_with_error
-from nucalib.study.detection_tables import by_scenario, rate_columns, scenario_labels
+from nucalib.study.detection_tables import by_scenario, rate_columns, scenario_labels, source_labels
 from nucalib.study.estimate_columns import LEVELS, LIMIT, covered
 
 PARAMETERS = (
     *("n", "log10_luminosity", "gamma"),
     *("gamma_above", "log10_cutoff_energy", "log10_break_energy", "curvature", "parameter"),
 )
-_LABELS = ["scenario", "truth", "dec_deg", "redshift", "simulator", "n_injected", "parameter"]
+_LABELS = ["scenario", "truth", "dec_deg", "redshift", "simulator", "n_injected"]
+_LABELS += ["gamma_injected", "parameter"]
 
 
 def estimated(fits: pd.DataFrame, parameters: Sequence[str] = PARAMETERS) -> list[str]:
@@ -59,9 +60,7 @@ def _by_parameter(
     fits: pd.DataFrame, parameters: Sequence[str]
 ) -> Iterator[tuple[dict[str, Any], pd.DataFrame, str]]:
     for skies in by_scenario(fits, "injected", "fixed", "prior"):
-        labels = scenario_labels(skies) | {
-            "truth": "prior" if skies["kind"].iloc[0] == "prior" else "fixed",
-            "n_injected": skies["n_injected"].iloc[0],
-        }
+        truth = "prior" if skies["kind"].iloc[0] == "prior" else "fixed"
+        labels = scenario_labels(skies) | source_labels(skies) | {"truth": truth}
         for parameter in estimated(skies, parameters):
             yield labels | {"parameter": parameter}, skies, parameter

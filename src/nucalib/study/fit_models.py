@@ -7,12 +7,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
+import pandas as pd
+
 from nucalib.analysis.blend import ring_background
 from nucalib.bayes import Model, Priors, build_model
 from nucalib.bayes.model import Pooling
 from nucalib.config import Config
 from nucalib.config.physics import PriorsConfig
-from nucalib.detector import Events
+from nucalib.detector import Detector, Events
 from nucalib.detector.cleaning import EventCounts, listed_cut, read_clean_events
 from nucalib.detector.data_background import DataBackground
 from nucalib.errors import InputError
@@ -21,6 +23,7 @@ from nucalib.sky import SkyModel, Source
 from nucalib.study.fit_query import FitQuery
 from nucalib.study.observatory import configured_data, configured_observatory, selection_around
 from nucalib.study.query_config import implied_normalisation
+from nucalib.study.response_check import response_table
 from nucalib.study.window import Window
 
 # The background's smoothing blurs a sharp cut in log Ê over this much.
@@ -39,6 +42,7 @@ class RealData:
     real_sky: RealSky
     counts: EventCounts
     window: Window | None
+    whole_seasons: Detector
 
     @classmethod
     def of(cls, query: FitQuery, config: Config) -> Self:
@@ -55,11 +59,15 @@ class RealData:
         if (seasons := real_sky.detector.season_names) != detector.season_names:
             counts = read_clean_events(Path(config.detector), seasons)[2]
         sky = configured_observatory(config, real_sky.detector).sky
-        return cls(config, sky, real_sky, counts, window)
+        return cls(config, sky, real_sky, counts, window, detector.only(seasons))
+
+    @cached_property
+    def response_check(self) -> pd.DataFrame:
+        return response_table(self.whole_seasons, self.real_sky.events, self.config)
 
     @cached_property
     def ring_background(self) -> DataBackground:
-        return ring_background(self.real_sky)
+        return ring_background(self.real_sky, self.config.likelihood)
 
     def priors_of(self, source: Source) -> PriorsConfig:
         own = self.config.source_priors.get(source.name)
@@ -76,7 +84,8 @@ class RealData:
 
         `for_intervals` takes the priors that estimates come from, in place of those of detection.
         """
-        measured = self.real_sky.background(selection_around(list(sources), self.config.selection))
+        selection = selection_around(list(sources), self.config.selection)
+        measured = self.real_sky.background(selection, self.config.likelihood)
         if not measured.rows.size:
             raise InputError(f"The data hold no events at the declination of {sources[0].name}.")
         each = [Priors.from_config(priors or self.priors_of(source)) for source in sources]

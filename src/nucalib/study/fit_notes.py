@@ -5,9 +5,10 @@ from typing import Any
 
 from nucalib.sky import Source
 from nucalib.study.fit_models import RealData
-from nucalib.study.fit_priors import described
+from nucalib.study.fit_priors import described, described_keys, systematics
 from nucalib.study.fit_query import FitQuery
 from nucalib.study.ignored import ignored_columns, ignored_keys
+from nucalib.study.response_check import response_notes
 
 _RECORDED_KEYS = (
     "likelihood",
@@ -37,6 +38,7 @@ def fit_notes(query: FitQuery, data: RealData, sources: Sequence[Source]) -> lis
     if data.window:
         notes[0] += f" The time window holds {int(sky.in_window.sum()):,} of them."
         notes.append(str(data.window))
+    notes += response_notes(data.response_check)
     background = "estimated from the data" if config.background == "data" else "MCEq plus diffuse"
     shape = config.sky.source_spectrum.shape.replace("_", " ")
     notes.append(
@@ -47,6 +49,8 @@ def fit_notes(query: FitQuery, data: RealData, sources: Sequence[Source]) -> lis
     notes.append(f"Priors: {described(config.priors, data.sky.source_spectrum)}.")
     if config.source_priors:
         notes[-1] += f" These have their own: {', '.join(config.source_priors)}."
+    if config.likelihood == "table":
+        notes.append(f"Systematic errors: {described_keys(config.priors, systematics(config))}.")
     notes.append(
         f"Intervals come from {_interval_priors(query, data, sources)}. Limits come from a prior "
         "flat in the flux."
@@ -69,6 +73,8 @@ def _used_keys(query: FitQuery, data: RealData, sources: Sequence[Source]) -> li
     priors = ["normalisation", "intervals", *data.sky.source_spectrum.parameters]
     priors += {data.priors_of(source).normalisation for source in sources}
     priors += ["luminosity_spread", "index_spread"] * (query.joint == "partial")
+    if data.config.likelihood == "table":
+        priors += systematics(data.config)
     is_measured = data.config.background == "data"
     return [
         *("likelihood", "background", "ang_err_systematic", "selection", "seasons"),

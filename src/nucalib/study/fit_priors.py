@@ -11,7 +11,8 @@ from nucalib.bayes.quadrature import fit_by_quadrature
 from nucalib.bayes.quantities import source_quantities
 from nucalib.bayes.summary import LEVEL
 from nucalib.calibration import highest_density_interval
-from nucalib.config.physics import PriorConfig, PriorsConfig
+from nucalib.config import Config
+from nucalib.config.physics import SYSTEMATICS, PriorConfig, PriorsConfig
 from nucalib.sky import Source, Spectrum
 from nucalib.study.fit_models import RealData
 
@@ -22,6 +23,9 @@ _NAMES = {
     "index": "γ",
     "cutoff_energy": "cutoff in GeV",
     "break_energy": "break in GeV",
+    "atmospheric_tilt": "the atmosphere's tilt",
+    "energy_scale": "energy scale",
+    "angular_scale": "angular scale",
 }
 _OTHER_COUNTS: list[dict[str, Any]] = [
     {"distribution": "lognormal", "centre": 0.1, "width": 4, "min": 0, "max": 1e8},
@@ -37,7 +41,16 @@ _OTHER_INDICES: list[dict[str, Any]] = [
 def described(priors: PriorsConfig, spectrum: Spectrum) -> str:
     """The priors of a source's strength and of its spectrum's parameters."""
     free, fixed = Priors.from_config(priors).for_spectrum(spectrum)
-    keys = [priors.normalisation, *free, *fixed]
+    return described_keys(priors, [priors.normalisation, *free, *fixed])
+
+
+def systematics(config: Config) -> list[str]:
+    """The keys of the systematic errors that the table likelihood has with this background."""
+    return [key for key in SYSTEMATICS if key != "atmospheric_tilt" or config.background == "model"]
+
+
+def described_keys(priors: PriorsConfig, keys: list[str]) -> str:
+    """The priors of these keys of the config."""
     return "; ".join(f"{_NAMES.get(key, key)} {_described(getattr(priors, key))}" for key in keys)
 
 

@@ -33,7 +33,6 @@ class FitQuery(Query):
     radius: float | None = None
     min_energy: float | None = None
     background: str | None = None
-    likelihood: str | None = None
     systematic: float | None = None
     mjd_min: float | None = None
     mjd_max: float | None = None

@@ -105,6 +105,7 @@ def fit_sources(query: FitQuery) -> FitResult:
             limits = shared_limits(joint.tables["limits"], config.priors.normalisation)
             tables["limits"] = pd.concat([limits, tables["limits"]], ignore_index=True)
         list_tests = [row | totals, *list_tests]
+    tables["response_check"] = data.response_check
     if list_tests:
         tables["population"] = pd.DataFrame(list_tests)
     if data.window:

@@ -1,7 +1,7 @@
 """The flare search of one source or a catalogue, all on the same scrambles."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -16,6 +16,7 @@ from nucalib.arrays import FloatArray, IntArray
 from nucalib.calibration.tails import NullDistribution
 from nucalib.errors import InputError
 from nucalib.frequentist.flares import FlareInjection, FlareSample, FlareSearch
+from nucalib.frequentist.own_events import OwnEvents
 from nucalib.parallel import mapped
 from nucalib.simulate.real_sky import RealSky
 from nucalib.simulate.scramble import scramble_keys
@@ -61,7 +62,9 @@ class FlareSearches:
         """For the p-value, neighbours take all that they can; for estimates, only their share."""
         search, steady = self.alone(number), self.sample.steady
         if not (others := [self.sources[other] for other in self.neighbours[number]]):
-            return search, search
+            if steady.background.likelihood == "rayleigh":  # as SkyLLH
+                return search, search
+            return search, replace(search, steady_background=OwnEvents.of(search.steady).background)
         sky = RealSky.of(steady.detector, steady.events)
         cut = steady.selection.log_energy_min
         around = Neighbourhood(sky, self.sources[number], others, cut, self.flares)
@@ -145,7 +148,7 @@ def _examine(searches: FlareSearches, number: int, cores: int) -> _Findings:
         ),
         "weaker_flares": flare_tables.weaker_table(tested, fit, test),
     }
-    if query.trials and tested is not fitted:
+    if query.trials and searches.neighbours[number]:
         alone = searches.alone(number)
         null = ScrambleTest(lambda more: alone.background(more)[0], query.seed)
         found = null.p_value(alone.observed().best.ts, query.trials, stop_early=True)

@@ -46,7 +46,7 @@ def stage_query(config: Config, cores: int = 1) -> FlareQuery:
         precision=settings.precision,
         variability=settings.variability,
         posterior_trials=settings.posterior_trials,
-        simulator=config.simulator if config.detector == BUILTIN else "detector",
+        simulator=config.simulator_kind if config.detector == BUILTIN else "detector",
         only_limits_of_excesses=True,
     )
 
@@ -58,8 +58,8 @@ def store_flare_sky(config: Config, path: Path) -> None:
     save_detector(detector, path, events)
 
 
-def stored_flare_sample(path: Path) -> FlareSample:
-    return FlareSample(Sample.from_data(load_detector(path), load_events(path)))
+def stored_flare_sample(config: Config, path: Path) -> FlareSample:
+    return FlareSample(Sample.from_data(load_detector(path), load_events(path), config.likelihood))
 
 
 def search_tables(config: Config, sample: FlareSample, cores: int) -> dict[str, pd.DataFrame]:
@@ -82,11 +82,15 @@ def _simulated(config: Config) -> tuple[Detector, Events]:
     selection = sky_north_of(detector.site.declination_range[0], _LOWEST_ENERGY)
     emitting = [one for one in config.flares.simulated if one.name in named]
     steady = [Entry(named[e.name], None, e.index, e.events) for e in emitting if e.at is None]
-    parts = [simulate_sky(observatory, selection, steady, config.simulator, config.seed, "flares")]
+    parts = [
+        simulate_sky(observatory, selection, steady, config.simulator_kind, config.seed, "flares")
+    ]
     for number, one in enumerate(emitting):
         if one.at is not None and one.duration is not None:
             flare = Flare(one.events, one.index, time_at(detector, one.at), one.duration)
-            own = FlareSimulator(detector, selection, named[one.name], [flare], config.simulator)
+            own = FlareSimulator(
+                detector, selection, named[one.name], [flare], config.simulator_kind
+            )
             parts.append(own.draw(stream(config.seed, "flare", number), one.events))
     return detector, Events.concatenate(parts)
 

@@ -13,8 +13,11 @@ from nucalib.errors import InputError
 
 
 @contextmanager
-def job(snakemake: Any) -> Iterator[Config]:
-    """Yield the config, log to the rule's log, and end on bad input with one line."""
+def job(snakemake: Any, for_paper: bool = False) -> Iterator[Config]:
+    """Yield the config, log to the rule's log, and end on bad input with one line.
+
+    `for_paper` gives the config of the paper's results.
+    """
     logging.basicConfig(
         filename=snakemake.log[0], filemode="w", format="%(asctime)s %(name)s: %(message)s"
     )
@@ -24,7 +27,8 @@ def job(snakemake: Any) -> Iterator[Config]:
     try:
         # The order of a threaded sum, and so its rounding, would depend on the number of cores.
         with threadpool_limits(1):
-            yield resolve_config(snakemake.config)
+            config = resolve_config(snakemake.config)
+            yield config.for_paper() if for_paper else config
     except InputError as error:
         log.error("%s", error)
         sys.exit(str(error))

@@ -10,8 +10,8 @@ from nucalib.bayes import Model, Prior, Priors, build_model
 from nucalib.config import Config
 from nucalib.config.paper import Case
 from nucalib.detector import Selection
-from nucalib.detector.likelihoods import likelihood_of
 from nucalib.errors import InputError
+from nucalib.simulate.reconstruction import closest_likelihood
 from nucalib.sky.catalogue import Entry
 from nucalib.sky.emission import FLUX_ENERGY
 from nucalib.study.observatory import Observatory, selection_around
@@ -62,7 +62,7 @@ def expected_events(
     assert entry.luminosity is not None and entry.index is not None
     detector, source = observatory.detector, entry.source
     flux = observatory.sky.source_cell_flux(source, detector.log_energy_edges, entry.index)
-    response = likelihood_of(detector, "table" if config.simulator == "detector" else "rayleigh")
+    response = closest_likelihood(detector, config.simulator_kind)
     return entry.luminosity * float(flux @ response.source_exposure(selection, source))
 
 

@@ -41,7 +41,7 @@ def joint_folder(config: Config, scenario: JointScenario) -> str:
     population = config.population
     sources = population.model_dump(mode="json", exclude={"draws_per_job"})
     content = fingerprint(
-        config.resolved(*FIT_KEYS),
+        config.for_paper().resolved(*FIT_KEYS),
         config.paper.joint.model_dump(mode="json"),
         sources if population.sources == DRAWN else population.sources,
         config.calibration.prior.max_excess_events if scenario.kind == "prior" else None,

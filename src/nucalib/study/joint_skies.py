@@ -32,8 +32,9 @@ class JointReplicate:
 
 def scenario_config(config: Config, scenario: JointScenario) -> Config:
     """Skies from the prior check the fit itself, so they must follow its likelihood."""
-    reference = {"simulator": REFERENCE.simulator, "likelihood": REFERENCE.likelihood}
-    return config.model_copy(update=reference) if scenario.kind == "prior" else config
+    return (
+        config.model_copy(update={"simulator": "matched"}) if scenario.kind == "prior" else config
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +71,7 @@ class JointSkies:
             self.observatory,
             selection,
             [] if kind == "background" else self.entries,
-            config.simulator,
+            config.simulator_kind,
             config.seed,
             *("joint", kind, number),
             stated_counts=kind == "stated",
@@ -85,4 +86,4 @@ class JointSkies:
 
     @cached_property
     def _world(self) -> World:
-        return World(self.model, REFERENCE)
+        return World(self.model, self.config.simulator_kind, REFERENCE)

@@ -15,7 +15,7 @@ from nucalib.study.joint_batches import WHOLE_LIST
 
 ANY_SOURCE, TOTAL = "any source", "total"
 QUANTILES = {"q05": 0.05, "q25": 0.25, "median": 0.5, "q75": 0.75, "q95": 0.95}
-_POSITION = ["dec_deg", "redshift"]
+_POSITION = ["dec_deg", "redshift", "gamma_injected"]
 
 
 def joint_tables(config: Config, fits: pd.DataFrame) -> dict[str, pd.DataFrame]:
@@ -126,4 +126,4 @@ def _without_position(skies: pd.DataFrame) -> pd.DataFrame:
 
 def _relabelled(table: pd.DataFrame, second: str) -> pd.DataFrame:
     labels = pd.DataFrame([name.split("/") for name in table["scenario"]], columns=["case", second])
-    return labels.join(table.drop(columns=["scenario", *_POSITION]))
+    return labels.join(table.drop(columns=["scenario", *_POSITION], errors="ignore"))

@@ -1,4 +1,8 @@
-"""The two methods on the same replicates: power, bias and coverage."""
+"""The two methods on the same replicates: power, bias and coverage.
+
+They are compared on equal knowledge of the spectrum, so the Bayesian fit here is the method `flat`.
+Only on skies from the study's prior is it the fit with that prior.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
@@ -10,14 +14,14 @@ from scipy.special import chdtri
 from nucalib.calibration import binomial_rate, mean_with_error, trials_needed
 from nucalib.calibration.comparison import power_difference
 from nucalib.simulate import stream
-from nucalib.study.detection_tables import scenario_labels
+from nucalib.study.detection_tables import scenario_labels, source_labels
 from nucalib.study.estimate_columns import LEVELS, covered
 from nucalib.study.estimate_tables import estimated
 
-STATISTICS = ["bayes_statistic", "llh_statistic"]
-_ESTIMATES = {"bayes": "bayes_{}_median", "llh": "llh_{}"}
+STATISTICS = {"bayes": "flat_statistic", "llh": "llh_statistic"}
+_ESTIMATES = {"bayes": "flat_{}_median", "llh": "llh_{}"}
 _PARAMETERS = ("n", "gamma")
-_LABELS = ["scenario", "dec_deg", "redshift", "simulator", "n_injected"]
+_LABELS = ["scenario", "dec_deg", "redshift", "simulator", "n_injected", "gamma_injected"]
 _POWER_NAMES = {
     "first": "power_bayes",
     "second": "power_llh",
@@ -33,7 +37,7 @@ def with_background(fits: pd.DataFrame) -> Iterator[tuple[pd.DataFrame, pd.DataF
     """The replicates of each injected scenario, and the background replicates of its position."""
     for _, position in fits.groupby(["dec_deg", "redshift"], sort=False):
         background = position[position["kind"] == "background"]
-        for _, injected in position[position["kind"] == "injected"].groupby("n_injected"):
+        for _, injected in position[position["kind"] == "injected"].groupby("scenario", sort=False):
             yield injected, background
 
 
@@ -43,12 +47,14 @@ def power_difference_table(
     """Bayesian minus likelihood-ratio power, each at the threshold of all background replicates."""
     rows = []
     for injected, background in with_background(fits):
-        labels = scenario_labels(injected) | {"n_injected": injected["n_injected"].iloc[0]}
-        statistics = background[STATISTICS].to_numpy(float), injected[STATISTICS].to_numpy(float)
+        labels = scenario_labels(injected) | source_labels(injected)
+        statistics = [
+            own[list(STATISTICS.values())].to_numpy(float) for own in (background, injected)
+        ]
         for rate in target_rates:
             if len(background) >= trials_needed(rate):
                 rng = stream(seed, "power difference", labels["scenario"], repr(rate))
-                found = asdict(power_difference(rng, *statistics, rate))
+                found = asdict(power_difference(rng, statistics[0], statistics[1], rate))
                 sizes = {"n_background": len(background), "n_trials": len(injected)}
                 rows.append(labels | {"target_rate": rate} | sizes | found)
     columns = [*_LABELS, "target_rate", "n_background", "n_trials", *_POWER_NAMES]
@@ -81,7 +87,9 @@ def method_coverage_table(fits: pd.DataFrame) -> pd.DataFrame:
         for parameter in estimated(fits, _PARAMETERS):
             for level in LEVELS:
                 by_method = {
-                    "bayes": covered(skies, parameter, level),
+                    "bayes": covered(
+                        skies, parameter, level, "bayes" if labels[-1] == "prior" else "flat"
+                    ),
                     "llh": skies[f"llh_{parameter}_drop"] <= chdtri(1, 1 - level),
                 }
                 for method, hits in by_method.items():

@@ -4,7 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from nucalib.config import Config
 from nucalib.detector import Events, Selection
+from nucalib.detector.likelihoods import likelihood_of
 from nucalib.frequentist import (
     Profile,
     likelihood_ratio,
@@ -19,16 +21,24 @@ from nucalib.study.skies import Replicate, Skies
 
 
 def model_fitter(
+    config: Config,
     observatory: Observatory,
     selection: Selection,
     source: Source,
     measured: Background | None = None,
 ) -> Callable[[Events], Profile]:
-    """Fits the selected events of simulated skies, with their `measured` or true background."""
-    detector, sky = observatory.detector, observatory.sky
-    spectra = spectrum_family(detector.log_energy_edges, spectrum=sky.spectrum_at_earth(source))
-    signal = signal_model(detector, selection, spectra, [source])
-    background = measured or model_background(detector, selection, sky, observatory.backgrounds)
+    """Fits the selected events of simulated skies, with their `measured` or true background.
+
+    The index has the range of its prior, or that prior's fixed value.
+    """
+    detector, sky, prior = observatory.detector, observatory.sky, config.priors.index
+    indices = (
+        (prior.centre, prior.centre) if prior.distribution == "fixed" else (prior.min, prior.max)
+    )
+    spectra = spectrum_family(detector.log_energy_edges, indices, sky.spectrum_at_earth(source))
+    likelihood = likelihood_of(detector, config.likelihood)
+    signal = signal_model(likelihood, selection, spectra, [source])
+    background = measured or model_background(likelihood, selection, sky, observatory.backgrounds)
     return lambda events: Profile(likelihood_ratio(signal, background, events))
 
 
@@ -38,7 +48,9 @@ def llh_method(skies: Skies) -> Callable[[Replicate], dict[str, float]]:
     `*_drop` is how far TS falls at the truth, which gives the coverage at any level.
     """
     (source,) = skies.model.sources
-    fitter = model_fitter(skies.observatory, skies.model.selection, source, skies.model.measured)
+    fitter = model_fitter(
+        skies.config, skies.observatory, skies.model.selection, source, skies.model.measured
+    )
 
     def method(replicate: Replicate) -> dict[str, float]:
         profile = fitter(replicate.events)

@@ -22,7 +22,7 @@ def paper_fits(
     rows, contours = [], []
     for entry in entries:
         name, selection = entry.source.name, joint_selection(config, [entry])
-        profile = model_fitter(observatory, selection, entry.source)(
+        profile = model_fitter(config, observatory, selection, entry.source)(
             events[selection.passes(events)]
         )
         fit, truth = profile.ratio.best, expected_events(config, observatory, selection, entry)

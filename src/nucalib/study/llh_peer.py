@@ -27,7 +27,7 @@ def skyllh_comparison(config: Config) -> pd.DataFrame:
         release = Path(scratch) / "sky"
         simulate_release(config, release)
         detector, events, _ = read_clean_events(release)
-        sample = Sample.from_data(detector, events)
+        sample = Sample.from_data(detector, events, "rayleigh")
         entries = listed_populations(config.population.sources)[config.whole_sky.population]
         circles = [(entry.source, [entry.source.ra], True) for entry in entries]
         around = np.linspace(0, 2 * np.pi, settings.positions, endpoint=False).tolist()

@@ -1,10 +1,10 @@
 """The settings of `nucalib llh`, and what it finds."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -23,11 +23,21 @@ from nucalib.sky.spectrum_tables import TabulatedSpectrum
 from nucalib.study.ignored import ignored_columns, ignored_keys, ignored_options
 from nucalib.study.query import FEWEST_TRIALS_FOR_LIMITS, MAX_TRIALS, Query
 from nucalib.study.query_config import query_config
+from nucalib.study.response_check import response_notes, response_table
 from nucalib.study.spectrum import configured_spectrum
 
 MAX_FITS = 200_000_000
-_USED_KEYS = ("ang_err_systematic", "sky.source_spectrum")
+_USED_KEYS = ("likelihood", "ang_err_systematic", "sky.source_spectrum")
 _AT_1TEV = ("flux_1tev", "flux_lo", "flux_hi")
+
+
+class QueriedSample(NamedTuple):
+    """A query's events, its settings with seasons and counts filled in, and a `note` on both."""
+
+    sample: Sample
+    settings: dict[str, Any]
+    note: str
+    response_check: pd.DataFrame
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -122,7 +132,9 @@ class LlhQuery(Query):
         """The config, if the query departs from a plain power law."""
         if self.config is None and self.spectrum is None:
             return None
-        config = query_config(self.data, self.config, self.spectrum, {})
+        config = query_config(
+            self.data, self.config, self.spectrum, {"likelihood": self.likelihood}
+        )
         if config.sky.source_spectrum.frame == "source":
             raise InputError("Config key sky.source_spectrum.frame: this command needs earth.")
         return config
@@ -135,12 +147,14 @@ class LlhQuery(Query):
         indices = (self.gamma_min, self.gamma_max) if self.gamma is None else (self.gamma,) * 2
         return spectrum_family(detector.log_energy_edges, indices, self.shape)
 
-    def sample(self) -> tuple[Sample, dict[str, Any], str]:
-        """`read_sample`, with the config's systematic."""
-        if self.model is None:
+    def sample(self) -> QueriedSample:
+        """`read_sample`, with the config's likelihood and systematic."""
+        if (model := self.model) is None:
             return read_sample(self)
-        sample, settings, note = read_sample(self, math.radians(self.model.ang_err_systematic))
-        return sample, settings | {"model": self.model.resolved("sky", "ang_err_systematic")}, note
+        systematic = math.radians(model.ang_err_systematic)
+        found = read_sample(replace(self, likelihood=model.likelihood), systematic)
+        stated = {"model": model.resolved("sky", "ang_err_systematic")}
+        return found._replace(settings=found.settings | stated)
 
     def scan_region(self) -> Region:
         if self.ra is not None and self.dec is not None and self.radius is not None:
@@ -173,12 +187,16 @@ def require_affordable(fits: int) -> None:
         )
 
 
-def read_sample(query: Query, systematic: float = 0.0) -> tuple[Sample, dict[str, Any], str]:
-    """The query's events, its settings with seasons and counts filled in, and a line on both."""
+def read_sample(query: Query, systematic: float = 0.0) -> QueriedSample:
+    """`systematic` is added to every AngErr in quadrature, in radians."""
     detector, events, counts = read_clean_events(query.data, query.seasons)
     detector, events = widened_detector(detector, systematic), widened_events(events, systematic)
     found = {"seasons": detector.season_names, "events": vars(counts) | {"used": counts.used}}
     note = f"{', '.join(detector.season_names)}: {counts}."
     if cut := listed_cut(events):
         note += f" None lies below {10**cut:,.0f} GeV, which is taken as their cut."
-    return Sample.from_data(detector, events), query.resolved() | found, note
+    sample = Sample.from_data(detector, events, query.likelihood or "table")
+    settings = query.resolved() | found | {"likelihood": sample.background.likelihood}
+    check = response_table(detector, events)
+    lines = [f"{note} The likelihood is {settings['likelihood']}.", *response_notes(check)]
+    return QueriedSample(sample, settings, "\n".join(lines), check)

@@ -23,7 +23,7 @@ def scan_sky(query: LlhQuery) -> LlhResult:
     """Fit every pixel of nside `query.scan` in the region. The summary holds the hot spots."""
     pixels = scan_pixels(query.scan or 0, query.scan_region())
     require_affordable(len(pixels) * query.scan_trials + pixels["dec"].nunique() * query.trials)
-    sample, settings, note = query.sample()
+    sample, settings, note, response_check = query.sample()
     fits = scan(
         sample,
         pixels,
@@ -40,7 +40,9 @@ def scan_sky(query: LlhQuery) -> LlhResult:
     tables = {"summary": _hot_spots(fits).reset_index(drop=True), "scan": fits}
     inner = fits.columns.intersection(["ra", "dec", "p_ranking"])
     tables = {name: table.drop(columns=inner) for name, table in tables.items()}
-    return LlhResult(settings, note, tables, ignored=query.ignored())
+    return LlhResult(
+        settings, note, tables | {"response_check": response_check}, ignored=query.ignored()
+    )
 
 
 def _with_significance(query: LlhQuery, sample: Sample, fits: pd.DataFrame) -> pd.DataFrame:

@@ -9,7 +9,7 @@ import pandas as pd
 from nucalib.calibration.tails import NullDistribution
 from nucalib.config import Config
 from nucalib.detector import Selection
-from nucalib.detector.folding import source_exposure
+from nucalib.detector.likelihoods import likelihood_of
 from nucalib.frequentist import (
     Injection,
     Sample,
@@ -19,6 +19,7 @@ from nucalib.frequentist import (
     unit_flux,
 )
 from nucalib.simulate import stream
+from nucalib.simulate.reconstruction import closest_likelihood
 from nucalib.simulate.scramble import scramble_keys
 from nucalib.sky import Source
 from nucalib.sky.catalogue import Entry
@@ -31,9 +32,13 @@ def sensitivity_table(config: Config, observatory: Observatory) -> pd.DataFrame:
     """Sensitivity and discovery potentials at each declination, from scrambles of one sky."""
     settings, selection = config.llh.sensitivity, _sheltered_sky(config, observatory)
     detector, sky = observatory.detector, observatory.sky
-    events = simulate_sky(observatory, selection, [], config.simulator, config.seed, "sensitivity")
+    events = simulate_sky(
+        observatory, selection, [], config.simulator_kind, config.seed, "sensitivity"
+    )
     events = events[events.dec.argsort()]  # a band's events then lie close in memory
-    background = model_background(detector, selection, sky, observatory.backgrounds)
+    background = model_background(
+        likelihood_of(detector, config.likelihood), selection, sky, observatory.backgrounds
+    )
     sample = Sample(detector, events, background, selection)
     edges, spectrum = detector.log_energy_edges, sky.source_spectrum
     flux = unit_flux(edges, spectrum.first_parameter(settings.index), spectrum)
@@ -43,7 +48,7 @@ def sensitivity_table(config: Config, observatory: Observatory) -> pd.DataFrame:
         search = sample.search(Source(f"δ = {dec:g}°", 0.0, math.radians(dec)), spectra=family)
         keys = scramble_keys(config.seed, settings.background_trials, repr(dec))
         signal = SignalTrials(
-            Injection(search, flux, config.simulator),
+            Injection(search, flux, config.simulator_kind),
             NullDistribution(search.background_ts(keys)),
             stream(config.seed, "sensitivity", repr(dec)),
             settings.precision,
@@ -65,7 +70,10 @@ def source_strengths(
         if not (entry.luminosity and entry.index and source.redshift and detector.site.sees(dec)):
             continue
         flux = entry.luminosity * sky.source_cell_flux(source, edges, entry.index)
-        events = source_exposure(detector, selection, source) @ flux
+        events = (
+            closest_likelihood(detector, config.simulator_kind).source_exposure(selection, source)
+            @ flux
+        )
         rows.append(
             (number, source.name, dec, entry.index, reference_flux(observatory, entry), events)
         )

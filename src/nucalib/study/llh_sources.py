@@ -55,7 +55,7 @@ def search_sources(query: LlhQuery) -> LlhResult:
     entries = query.entries()
     require_affordable(len(entries) * query.trials)
     weights = _stack_weights(query, entries) if query.stack else None
-    sample, settings, note = query.sample()
+    sample, settings, note, response_check = query.sample()
     sky, spectra = RealSky.of(sample.detector, sample.events), query.spectra(sample.detector)
     sources = [entry.source for entry in entries]
     stacks = [sources] if query.stack else [[source] for source in sources]
@@ -109,7 +109,7 @@ def search_sources(query: LlhQuery) -> LlhResult:
     notes = query.ignored()
     if query.stack and (poles := [source.name for source in sources if not is_testable(source)]):
         notes.append(f"The stack's test learns nothing from {', '.join(poles)}: {AT_POLE}.")
-    return LlhResult(settings, note, tables, trials, notes)
+    return LlhResult(settings, note, tables | {"response_check": response_check}, trials, notes)
 
 
 def contour_table(profile: Profile) -> pd.DataFrame:

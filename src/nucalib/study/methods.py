@@ -10,6 +10,7 @@ from pathlib import Path
 
 from nucalib.study.bayes_method import bayes_method
 from nucalib.study.llh_method import llh_method
+from nucalib.study.other_models import flat_method, paper_method
 from nucalib.study.quadrature_method import quadrature_method
 from nucalib.study.skies import Replicate, Skies
 
@@ -20,5 +21,7 @@ def study_methods(skies: Skies, executable: Path) -> dict[str, Method]:
     engine = quadrature_method if skies.scenario.engine == "quadrature" else bayes_method
     methods = {"bayes": engine(skies, executable)}
     if skies.scenario.variant is None:  # variants probe the Bayesian fit alone
-        methods["llh"] = llh_method(skies)
+        if skies.config.likelihood != "rayleigh":
+            methods["paper"] = paper_method(skies, executable)
+        methods |= {"flat": flat_method(skies, executable), "llh": llh_method(skies)}
     return methods

@@ -39,9 +39,18 @@ def configured_detector(config: Config) -> Detector:
     detector = builtin_detector() if builtin else read_detector(Path(config.detector))
     if config.seasons is not None:
         detector = detector.only(config.seasons)
-    if config.livetime is not None:
-        detector = detector.with_livetime(config.livetime * SECONDS_PER_YEAR)
-    return widened_detector(detector, math.radians(config.ang_err_systematic))
+    return widened_detector(
+        with_livetime(config, detector), math.radians(config.ang_err_systematic)
+    )
+
+
+def with_livetime(config: Config, detector: Detector) -> Detector:
+    """The detector with the config's livetime, if that states one."""
+    if config.livetime is None or math.isclose(
+        detector.livetime, config.livetime * SECONDS_PER_YEAR
+    ):
+        return detector
+    return detector.with_livetime(config.livetime * SECONDS_PER_YEAR)
 
 
 def configured_data(config: Config) -> tuple[Detector, Events, EventCounts]:
@@ -62,7 +71,7 @@ def store_inputs(config: Config, path: Path) -> None:
 
 def stored_observatory(config: Config, path: Path) -> Observatory:
     events = load_events(path) if config.background == "data" else None
-    return configured_observatory(config, load_detector(path), events)
+    return configured_observatory(config, with_livetime(config, load_detector(path)), events)
 
 
 def configured_observatory(

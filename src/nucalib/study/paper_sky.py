@@ -40,7 +40,7 @@ def paper_sky(
         observatory,
         selection,
         entries,
-        config.simulator,
+        config.simulator_kind,
         config.seed,
         "paper",
         stated_counts=settings.counts == "stated",

@@ -19,7 +19,9 @@ _SIGMAS = 6
 _DRAWS = 2000
 
 
-def quadrature_method(skies: Skies, executable: Path) -> Callable[[Replicate], dict[str, float]]:
+def quadrature_method(
+    skies: Skies, executable: Path, with_estimates: bool = True
+) -> Callable[[Replicate], dict[str, float]]:
     """Skies with no fixed or prior-drawn source get only the statistic, which is all they serve."""
 
     def method(replicate: Replicate) -> dict[str, float]:
@@ -31,7 +33,7 @@ def quadrature_method(skies: Skies, executable: Path) -> Callable[[Replicate], d
             "converged": result.settled,
             "stan_checked": False,
         }
-        if skies.scenario.kind in ("injected", "prior"):
+        if with_estimates and skies.scenario.kind in ("injected", "prior"):
             estimates, mixture = result, replicate.mixture
             if skies.interval_model is not model:
                 mixture = skies.interval_model.mixture(replicate.events)

@@ -4,11 +4,12 @@ import json
 import math
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import pandas as pd
 
 from nucalib.analysis.p_values import is_excess
+from nucalib.detector.likelihoods import LikelihoodName
 from nucalib.errors import InputError
 from nucalib.sky import Source
 from nucalib.sky.catalogue import Entry, read_catalogue
@@ -31,6 +32,7 @@ class Query:
     trials: int = 0
     seed: int = 0
     cores: int = 1
+    likelihood: LikelihoodName | None = None
 
     def __post_init__(self) -> None:
         for name in ("data", "catalogue", "config"):  # callers in Python may give text
@@ -45,6 +47,8 @@ class Query:
         self.require_between("trials", 0, MAX_TRIALS)
         self.require_between("seed", 0, 2**63 - 1)
         self.require_between("cores", 1, MAX_CORES)
+        if self.likelihood not in (None, *(names := get_args(LikelihoodName.__value__))):
+            raise InputError(f"--likelihood is {self.likelihood}; choose {' or '.join(names)}.")
 
     def require_between(self, field: str, low: float, high: float) -> None:
         value = getattr(self, field)

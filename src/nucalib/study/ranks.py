@@ -31,7 +31,7 @@ def rank_columns(fit: Fit, truth: FloatArray) -> dict[str, float]:
         (mixture.component_rates(number, theta) / rates[mixture.reaches[number].events]).sum(axis=0)
         for number in range(len(fit.model.sources))
     )
-    expected = np.exp(mixture.log_counts(theta)).sum(axis=1)
+    expected = mixture.expected(theta)
     from_data = {
         "log_likelihood": np.log(rates, out=rates).sum(axis=0) - expected,
         "associated_events": np.asarray(associated),

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from nucalib import __version__
 from nucalib.config import Config
-from nucalib.config.checks import REFERENCE, Engine, Variant
+from nucalib.config.checks import FIXED_VARIANTS, MATCHED, PAPER, REFERENCE, Engine, Variant
 
 type Kind = Literal["background", "injected", "prior", "mixture"]
 
@@ -24,7 +24,8 @@ _QUADRATURE_BATCH = 16
 class Scenario:
     """One source: absent, fixed at `n_injected` events, drawn from the prior, or from a mixture.
 
-    `variant` names a way in which skies and fit disagree; None is the study's own config.
+    `variant` names a way in which skies and fit disagree; None is the study's own config. A
+    `label` tells sources of one strength apart.
     """
 
     kind: Kind
@@ -36,12 +37,13 @@ class Scenario:
     max_excess_events: int | None = None
     variant: str | None = None
     engine: Engine = "stan"
+    label: str | None = None
 
     @property
     def name(self) -> str:
         truth = f"n{self.n_injected:.12g}" if self.kind == "injected" else self.kind
         place = f"dec{self.dec_deg:.12g}_z{self.redshift:.12g}"
-        return "_".join(filter(None, [place, truth, self.variant]))
+        return "_".join(filter(None, [place, truth, self.label, self.variant]))
 
     @property
     def content(self) -> str:
@@ -54,18 +56,22 @@ class Scenario:
 
     def settings(self, config: Config) -> list[Any]:
         """All that this scenario's rows depend on."""
-        variant = scenario_variant(config, self).model_dump(mode="json")
+        config, variant = scenario_setting(config, self)
         mixture = [config.tail.events, config.tail.indices] if self.kind == "mixture" else None
-        return [config.resolved(*FIT_KEYS), asdict(self), variant, mixture]
+        return [config.resolved(*FIT_KEYS), asdict(self), variant.model_dump(mode="json"), mixture]
 
     def batch_size(self, config: Config) -> int:
         return config.batch_size * (_QUADRATURE_BATCH if self.engine == "quadrature" else 1)
 
 
-def scenario_variant(config: Config, scenario: Scenario) -> Variant:
-    if scenario.variant is None:
-        return Variant(name="study", simulator=config.simulator, likelihood=config.likelihood)
-    return {v.name: v for v in (REFERENCE, *config.wrong_models.variants)}[scenario.variant]
+def scenario_setting(config: Config, scenario: Scenario) -> tuple[Config, Variant]:
+    """Return the config with the scenario's own simulator and likelihood, and its variant."""
+    named = {variant.name: variant for variant in (*FIXED_VARIANTS, *config.wrong_models.variants)}
+    variant = named[scenario.variant or REFERENCE.name]
+    if variant is PAPER:
+        config = config.for_paper()
+    changes = variant.model_dump(include={"simulator", "likelihood"}, exclude_none=True)
+    return config.model_copy(update=changes), variant
 
 
 def scenarios(config: Config) -> dict[Scenario, int]:
@@ -79,6 +85,9 @@ def scenarios(config: Config) -> dict[Scenario, int]:
         for events in injected.events:
             scenario = Scenario("injected", *place, events, injected.index, injected.counts)
             planned[scenario] = injected.replicates
+        for events in injected.soft_events if config.sky.source_spectrum.table is None else ():
+            scenario = Scenario("injected", *place, events, injected.soft_index, injected.counts)
+            planned[replace(scenario, label="soft")] = injected.replicates
         scenario = Scenario("prior", *place, max_excess_events=prior.max_excess_events)
         planned[scenario] = prior.replicates
     return {replace(s, engine=settings.engine): count for s, count in planned.items()}
@@ -87,10 +96,9 @@ def scenarios(config: Config) -> dict[Scenario, int]:
 def rank_scenarios(config: Config) -> dict[Scenario, int]:
     """Ranks need skies that follow the likelihood; if the study's do, its fits serve both."""
     position, most = config.calibration.positions[0], config.calibration.prior.max_excess_events
-    reference = REFERENCE.simulator, REFERENCE.likelihood, "model"
-    own = (config.simulator, config.likelihood, config.background) == reference
+    own = (config.simulator, config.background) == ("matched", "model")
     scenario = Scenario("prior", position.dec, position.redshift, max_excess_events=most)
-    return {replace(scenario, variant=None if own else REFERENCE.name): config.ranks.replicates}
+    return {replace(scenario, variant=None if own else MATCHED.name): config.ranks.replicates}
 
 
 def wrong_model_scenarios(config: Config) -> dict[Scenario, int]:
@@ -111,7 +119,7 @@ def wrong_model_scenarios(config: Config) -> dict[Scenario, int]:
 
 
 def tail_scenarios(config: Config) -> dict[Scenario, int]:
-    """Weights need the simulator's exact density, so the tail is always of the reference model."""
+    """Weights need the simulator's exact density, and the tail is always of the paper's model."""
     settings = config.tail
     planned = {
         Scenario("mixture", dec, redshift): settings.replicates
@@ -120,7 +128,7 @@ def tail_scenarios(config: Config) -> dict[Scenario, int]:
     }
     plain = Scenario("background", settings.declinations[0], settings.redshifts[0], 0.0)
     planned[plain] = settings.plain_replicates
-    return {replace(s, variant=REFERENCE.name, engine="quadrature"): n for s, n in planned.items()}
+    return {replace(s, variant=PAPER.name, engine="quadrature"): n for s, n in planned.items()}
 
 
 def fingerprint(*settings: Any) -> str:

@@ -43,7 +43,7 @@ def simulate_release(config: Config, folder: Path) -> SimulatedEvents:
         observatory,
         sky_north_of(settings.min_dec, settings.min_energy_reco),
         entries,
-        config.simulator,
+        config.simulator_kind,
         config.seed,
         "whole sky",
         stated_counts=settings.counts == "stated",

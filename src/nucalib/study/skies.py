@@ -1,7 +1,8 @@
 """The simulated skies of a scenario."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -10,17 +11,19 @@ from nucalib.bayes import Model, Priors, build_model
 from nucalib.bayes.mixture import Mixture
 from nucalib.bayes.quantities import source_quantities
 from nucalib.config import Config
-from nucalib.detector import Detector
+from nucalib.config.physics import SYSTEMATICS, PriorsConfig
 from nucalib.detector.likelihoods import LikelihoodName
 from nucalib.errors import InputError
 from nucalib.simulate import SimulatedEvents, stream
+from nucalib.simulate.reconstruction import closest_likelihood
 from nucalib.sky import Source
 from nucalib.study.mixture_skies import SourceMixture
-from nucalib.study.observatory import Observatory, selection_around
-from nucalib.study.scenarios import Scenario, scenario_variant
+from nucalib.study.observatory import Observatory, selection_around, with_livetime
+from nucalib.study.scenarios import Scenario, scenario_setting
 from nucalib.study.variants import World, with_sampled_tables
 
 _MOST_PRIOR_DRAWS = 1000
+_NO_SYSTEMATICS = {key: {"distribution": "fixed"} for key in SYSTEMATICS}
 
 
 def reported_quantities(model: Model, theta: FloatArray) -> dict[str, FloatArray]:
@@ -68,6 +71,11 @@ class Skies:
     def checks_estimates(self) -> bool:
         return _checks_estimates(self.scenario)
 
+    def fitted_with(self, priors: PriorsConfig, likelihood: LikelihoodName) -> Self:
+        """Return the same skies, for a fit that assumes otherwise."""
+        models = _models(self.config, self.observatory, self.scenario, priors, likelihood)
+        return replace(self, model=models[0], interval_model=models[1])
+
     def rng(self, number: int, purpose: str) -> np.random.Generator:
         return stream(self.config.seed, self.scenario.content, number, purpose)
 
@@ -92,7 +100,9 @@ class Skies:
 
     @cached_property
     def no_source(self) -> dict[str, float]:
-        return dict.fromkeys(reported_quantities(self.model, self._background_truth[None]), np.nan)
+        return dict.fromkeys(
+            reported_quantities(self.world.model, self._background_truth[None]), np.nan
+        )
 
     def _from_prior(self, rng: np.random.Generator) -> tuple[SimulatedEvents, FloatArray]:
         assert self.scenario.max_excess_events is not None
@@ -100,12 +110,13 @@ class Skies:
 
     @cached_property
     def _background_truth(self) -> FloatArray:
-        return background_truth(self.model, self.observatory)
+        return background_truth(self.world.model, self.observatory)
 
 
 def background_truth(model: Model, observatory: Observatory) -> FloatArray:
-    """theta with the true backgrounds, and NaN in every other column."""
+    """theta with the true backgrounds, the systematic errors' typical values, and otherwise NaN."""
     theta, truth = np.full(len(model.priors), np.nan), observatory.backgrounds
+    theta[model.nuisance_columns] = [model.priors[n].middle for n in model.nuisance_columns]
     if model.measured is not None:
         theta[model.components[-1].norm] = 0
         return theta
@@ -139,34 +150,70 @@ def prior_sky(
 
 
 def scenario_skies(config: Config, observatory: Observatory, scenario: Scenario) -> Skies:
+    config, variant = scenario_setting(config, scenario)
+    detector = with_livetime(config, observatory.detector)
+    real_sky = observatory.real_sky if scenario.variant is None else None
+    observatory = replace(observatory, detector=detector, real_sky=real_sky)
+    if real_sky is None:
+        mend = "the checks simulate theirs at the first of calibration.positions"
+        detector.site.require_sight("The source", np.radians(scenario.dec_deg), mend)
+    # Skies have systematic errors only if the study's likelihood has them.
+    priors = (
+        config.priors if config.likelihood == "table" else config.priors.changed(_NO_SYSTEMATICS)
+    )
+    truthful = closest_likelihood(detector, config.simulator_kind).name
+    world = World(
+        _model(config, observatory, scenario, Priors.from_config(priors), truthful),
+        config.simulator_kind,
+        variant,
+    )
+    assumed = observatory
+    if variant.table_sample:
+        rng = stream(config.seed, "table")
+        assumed = replace(
+            observatory, detector=with_sampled_tables(detector, variant.table_sample, rng)
+        )
+    models = _models(
+        config, assumed, scenario, config.priors.changed(variant.priors), config.likelihood
+    )
+    return Skies(config, observatory, scenario, models[0], world, models[1])
+
+
+def _model(
+    config: Config,
+    observatory: Observatory,
+    scenario: Scenario,
+    priors: Priors,
+    likelihood: LikelihoodName,
+) -> Model:
+    """Return the model of a scenario's source, over real events if the observatory has any."""
     # Nothing depends on right ascension.
     sources = [Source("the source", np.pi, float(np.radians(scenario.dec_deg)), scenario.redshift)]
-    selection, variant = (
-        selection_around(sources, config.selection),
-        scenario_variant(config, scenario),
+    selection, real_sky = selection_around(sources, config.selection), observatory.real_sky
+    return build_model(
+        observatory.detector,
+        observatory.sky,
+        selection,
+        sources,
+        priors,
+        likelihood=likelihood,
+        measured=real_sky.background(selection, likelihood, away=False) if real_sky else None,
     )
-    detector, sky = observatory.detector, observatory.sky
-    measured = None
-    if observatory.real_sky is not None and scenario.variant is None:
-        measured = observatory.real_sky.background(selection, away=False)
-    else:
-        mend = "the checks simulate theirs at the first of calibration.positions"
-        detector.site.require_sight("The source", sources[0].dec, mend)
 
-    def model_of(detector: Detector, priors: Priors, likelihood: LikelihoodName) -> Model:
-        return build_model(
-            detector, sky, selection, sources, priors, likelihood=likelihood, measured=measured
-        )
 
-    truthful: LikelihoodName = "table" if variant.simulator == "detector" else "rayleigh"
-    world = World(model_of(detector, Priors.from_config(config.priors), truthful), variant)
-    if variant.table_sample:
-        detector = with_sampled_tables(detector, variant.table_sample, stream(config.seed, "table"))
-    priors = Priors.from_config(config.priors.changed(variant.priors))
-    model = interval_model = model_of(detector, priors, variant.likelihood)
-    if _checks_estimates(scenario) and priors.for_intervals() is not priors:
-        interval_model = model_of(detector, priors.for_intervals(), variant.likelihood)
-    return Skies(config, observatory, scenario, model, world, interval_model)
+def _models(
+    config: Config,
+    observatory: Observatory,
+    scenario: Scenario,
+    settings: PriorsConfig,
+    likelihood: LikelihoodName,
+) -> tuple[Model, Model]:
+    """Those of detection and of estimates, which may be one."""
+    priors = Priors.from_config(settings)
+    model = _model(config, observatory, scenario, priors, likelihood)
+    if not _checks_estimates(scenario) or priors.for_intervals() is priors:
+        return model, model
+    return model, _model(config, observatory, scenario, priors.for_intervals(), likelihood)
 
 
 def _checks_estimates(scenario: Scenario) -> bool:

@@ -13,8 +13,7 @@ from nucalib.config.checks import Variant
 from nucalib.detector import Detector
 from nucalib.detector.smearing import Smearing
 from nucalib.simulate import SimulatedEvents, Simulator
-
-_TILT_PIVOT = 1e3
+from nucalib.simulate.reconstruction import Miscalibration, SimulatorKind
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,35 +21,24 @@ class World:
     """Simulates the skies of a `model` as a variant distorts them."""
 
     model: Model
+    kind: SimulatorKind
     variant: Variant
 
     def simulate(
         self, rng: np.random.Generator, theta: FloatArray, counts: list[int] | None = None
     ) -> SimulatedEvents:
         """A sky at one row of theta, with Poisson signal or just `counts` events of each source."""
-        simulator, theta = self._simulator, theta.copy()
-        # The tilt turns the spectrum about its pivot, which changes its integral.
-        tilted = (
-            simulator.sky.tabulated_atmospheric_flux / self.model.sky.tabulated_atmospheric_flux
-        )
-        theta[self.model.components[-1].norm] += np.log(tilted)
-        events = simulate_at(self._emitting, simulator, theta, rng, counts)
-        return replace(
-            events,
-            log_energy_reco=events.log_energy_reco + np.log10(self.variant.energy_factor),
-            ang_err=events.ang_err * self.variant.ang_err_factor,
-        )
+        tilt = self.variant.atmospheric_tilt
+        events = simulate_at(self._emitting, self._simulator, theta, rng, counts, tilt)
+        return replace(events, ang_err=events.ang_err * self.variant.ang_err_factor)
 
     @cached_property
     def _simulator(self) -> Simulator:
-        variant, detector, sky = self.variant, self.model.detector, self.model.sky
+        variant, model, detector = self.variant, self.model, self.model.detector
         if variant.exposure_factor != 1:
             detector = detector.with_livetime(detector.livetime * variant.exposure_factor)
-        tilt = (sky.atmosphere.energy / _TILT_PIVOT) ** variant.atmospheric_tilt
-        sky = replace(sky, atmosphere=replace(sky.atmosphere, flux=sky.atmosphere.flux * tilt))
-        cut = self.model.selection.log_energy_min - np.log10(variant.energy_factor)
-        selection = replace(self.model.selection, log_energy_min=cut)
-        return Simulator(detector, selection, variant.simulator, sky)
+        scales = Miscalibration(energy_scale=variant.energy_factor)
+        return Simulator(detector, model.selection, self.kind, model.sky, scales=scales)
 
     @cached_property
     def _emitting(self) -> Model:

@@ -1,11 +1,12 @@
 """One flare's likelihood, with its derivatives, and Newton's climb to the nearest maximum.
 
-A flare adds x_i = ns × amplitude_i × table[row_i, γ] × G(t_i) / Σ_j rate[j, γ] ∫_j G dt to the
+A flare adds x_i = ns × amplitude_i × density[i, γ] × G(t_i) / Σ_j rate[j, γ] ∫_j G dt to the
 ratio of event i, with G(t) = exp(−(t − t₀)² / 2σ²). What is climbed is its score,
 
-    Σ_i ln(1 + x_i) − ns + ln(σ I / T_live),
+    Σ_i ln(1 + x_i) − C ns + ln(σ I / T_live),
 
-which is equation 3's (TS − 2 ln 2) / 2 up to terms of order ns² / N.
+where C is the share of its events that lie within the search radius. That is equation 3's
+(TS − 2 ln 2) / 2 up to terms of order ns² / N.
 A point is (ln ns, γ counted in nodes, t₀, ln σ). Derivatives by t₀ are in units of σ.
 """
 
@@ -24,25 +25,28 @@ _MOST_STEPS, _LEAST_GAIN = 60, 1e-4
 
 
 class Near(NamedTuple):
-    """The events about a source, in order of time. `amplitude` is S / (B N) without the tables."""
+    """The events about a source, in order of time.
+
+    `density[event, node]` is the signal's S for each spectrum, and `amplitude` is 1 / (B N).
+    """
 
     mjd: FloatArray
     amplitude: FloatArray
-    row: IntArray
+    density: FloatArray
     season: IntArray
 
     def take(self, rows: IntArray) -> "Near":
-        return Near._make(np.take(column, rows) for column in self)
+        return Near._make(np.take(column, rows, axis=0) for column in self)
 
 
 class Model(NamedTuple):
-    """`table[row, node]` as in `SignalModel`; `rate[season, node]` is f_j over its days of uptime.
+    """`rate[season, node]` is a steady source's share of events in a season, over its days of uptime.
 
-    There are at least four nodes.
+    `near_rate` counts only those within the search radius. There are at least four nodes.
     """
 
-    table: FloatArray
     rate: FloatArray
+    near_rate: FloatArray
     live: LiveTime
 
 
@@ -89,12 +93,12 @@ def _log_derivatives(sums: FloatArray) -> tuple[FloatArray, FloatArray]:
 
 @njit(cache=True, error_model="numpy", fastmath={"reassoc", "contract", "arcp"})
 def _event_sums(
-    near: Near, table: FloatArray, point: FloatArray, scale: float
+    near: Near, point: FloatArray, scale: float
 ) -> tuple[float, FloatArray, FloatArray]:
-    """Σ ln(1 + x) and its derivatives, for x = `scale` × amplitude × table × G."""
+    """Σ ln(1 + x) and its derivatives, for x = `scale` × amplitude × density × G."""
     t0, sigma = point[T0], math.exp(point[LOG_SIGMA])
+    mjd, amplitude, table = near.mjd, near.amplitude, near.density
     first, weights = cubic_weights(point[NODE], table.shape[1])
-    mjd, amplitude, row = near.mjd, near.amplitude, near.row
     total, product = 0.0, 1.0
     p0 = p1 = p2 = v0 = v1 = v2 = v3 = v4 = g = g0 = g1 = g2 = gg = 0.0
     for i in range(
@@ -102,19 +106,19 @@ def _event_sums(
         np.searchsorted(mjd, t0 + CUT_IN_SIGMA * sigma),
     ):
         z = (mjd[np.uintp(i)] - t0) / sigma
-        zz, own = z * z, row[np.uintp(i)]
+        zz = z * z
         factor = scale * amplitude[np.uintp(i)] * math.exp(-zz / 2)
-        x = factor * max(_blend(table, own, first, weights, 0), 0.0)
+        x = factor * max(_blend(table, i, first, weights, 0), 0.0)
         product *= 1 + x
         if product > 1e200:  # a logarithm costs as much as dozens of products
             total, product = total + math.log(product), 1.0
         rest = 1 / (1 + x)
-        p, slope = x * rest, factor * rest * _blend(table, own, first, weights, 1)
+        p, slope = x * rest, factor * rest * _blend(table, i, first, weights, 1)
         v, mixed = p * rest, slope * rest
         p0, p1, p2 = p0 + p, p1 + p * z, p2 + p * zz
         v0, v1, v2, v3, v4 = v0 + v, v1 + v * z, v2 + v * zz, v3 + v * zz * z, v4 + v * zz * zz
         g, g0, g1, g2 = g + slope, g0 + mixed, g1 + mixed * z, g2 + mixed * zz
-        gg += factor * rest * _blend(table, own, first, weights, 2) - slope * slope
+        gg += factor * rest * _blend(table, i, first, weights, 2) - slope * slope
     hessian = np.array(
         (
             (v0, g0, v1, v2),
@@ -131,8 +135,9 @@ def score(near: Near, model: Model, point: FloatArray) -> tuple[float, FloatArra
     """The score, its gradient and its Hessian; −∞ for a flare that misses all uptime."""
     ns, sigma = math.exp(point[LOG_NS]), math.exp(point[LOG_SIGMA])
     moments = gaussian_moments(model.live, point[T0], sigma)
-    first, weights = cubic_weights(point[NODE], model.table.shape[1])
-    exposure, uptime, days = np.zeros((3, 5)), np.zeros((3, 5)), 0.0
+    first, weights = cubic_weights(point[NODE], model.rate.shape[1])
+    exposure, contained = np.zeros((3, 5)), np.zeros((3, 5))
+    uptime, days = np.zeros((3, 5)), 0.0
     for season in range(len(moments)):
         days += model.live.days[season]
         for power in range(5):
@@ -140,9 +145,11 @@ def score(near: Near, model: Model, point: FloatArray) -> tuple[float, FloatArra
             for order in range(3):
                 rate = _blend(model.rate, season, first, weights, order)
                 exposure[order, power] += rate * moments[season, power]
-    if not exposure[0, 0] > 0:
+                rate = _blend(model.near_rate, season, first, weights, order)
+                contained[order, power] += rate * moments[season, power]
+    if not contained[0, 0] > 0:
         return -np.inf, np.zeros(4), np.zeros((4, 4))
-    value, plain, plain_curve = _event_sums(near, model.table, point, ns / exposure[0, 0])
+    value, plain, plain_curve = _event_sums(near, point, ns / exposure[0, 0])
     shift, shift_curve = _log_derivatives(exposure)
     gradient, hessian = _log_derivatives(uptime)
     # The chain rule, for ln x = ln ns − ln exposure + what `_event_sums` has differentiated.
@@ -152,9 +159,20 @@ def score(near: Near, model: Model, point: FloatArray) -> tuple[float, FloatArra
             hessian[i, j] += plain_curve[i, j] - plain[0] * shift_curve[i, j]
             hessian[i, j] -= plain_curve[i, 0] * shift[j] + shift[i] * plain_curve[0, j]
             hessian[i, j] += plain_curve[0, 0] * shift[i] * shift[j]
-    gradient[LOG_NS] -= ns
-    hessian[LOG_NS, LOG_NS] -= ns
-    return value - ns + math.log(uptime[0, 0] / (math.sqrt(2 * np.pi) * days)), gradient, hessian
+    # C ns, through the derivatives of its logarithm.
+    expected = ns * contained[0, 0] / exposure[0, 0]
+    slope, curve = _log_derivatives(contained)
+    slope -= shift
+    slope[LOG_NS] = 1.0
+    for i in range(4):
+        gradient[i] -= expected * slope[i]
+        for j in range(4):
+            hessian[i, j] -= expected * (slope[i] * slope[j] + curve[i, j] - shift_curve[i, j])
+    return (
+        value - expected + math.log(uptime[0, 0] / (math.sqrt(2 * np.pi) * days)),
+        gradient,
+        hessian,
+    )
 
 
 @njit(cache=True, error_model="numpy")

@@ -8,7 +8,6 @@ import numpy as np
 
 from nucalib.arrays import FloatArray, IntArray
 from nucalib.detector import Detector, Selection
-from nucalib.detector.folding import source_exposure
 from nucalib.errors import InputError
 from nucalib.frequentist.flares.climb import Near
 from nucalib.frequentist.flares.likelihood import Flare, FlareRatio
@@ -16,7 +15,7 @@ from nucalib.frequentist.flares.live_time import LiveTime, draw_flare_times, fla
 from nucalib.frequentist.flares.search import FlareSearch, in_order
 from nucalib.frequentist.spectra import unit_flux
 from nucalib.simulate import SimulatedEvents, SourceSimulator
-from nucalib.simulate.reconstruction import SimulatorKind
+from nucalib.simulate.reconstruction import SimulatorKind, closest_likelihood
 from nucalib.simulate.scramble import scrambled_mjd
 from nucalib.sky import Source
 from nucalib.sky.emission import FLUX_ENERGY
@@ -38,12 +37,9 @@ class FlareSimulator:
 
         F₀ is E² dN/dE at 1 TeV, summed over the whole Gaussian: equations A1 and A2.
         """
-        areas = np.array(
-            [
-                source_exposure(Detector((season,)), self.selection, self.source) / season.livetime
-                for season in self.detector.seasons
-            ]
-        )
+        likelihood = closest_likelihood(self.detector, self.kind)
+        areas = likelihood.source_areas(self.selection, self.source)[0]
+        areas = areas[self.detector.response_of_season]
         by_flare = [
             (areas @ self._cell_flux(flare))[self._season_of_interval]
             * flare_shares(self.live, flare.t0, flare.sigma)

@@ -94,7 +94,8 @@ class FlareRatio:
             if not exposure.any():
                 return -math.inf
             total += self._ratios(flare, exposure.sum())
-            in_season += flare.ns * exposure / exposure.sum()
+            contained = self._at(self.model.near_rate, flare.gamma) * uptime
+            in_season += flare.ns * contained / exposure.sum()
             marginal += 2 * math.log(uptime.sum() / (math.sqrt(2 * math.pi) * signal_days.sum()))
         background = np.maximum(1 - in_season / np.maximum(self.season_sizes, 1), 1e-9)
         near = np.log1p(total / background[self.near.season]).sum()
@@ -189,7 +190,7 @@ class FlareRatio:
         ratios, reach = np.zeros(self.near.mjd.size), CUT_IN_SIGMA * flare.sigma
         own = slice(*np.searchsorted(self.near.mjd, [flare.t0 - reach, flare.t0 + reach]))
         profile = np.exp(-0.5 * ((self.near.mjd[own] - flare.t0) / flare.sigma) ** 2)
-        density = self._at(self.model.table, flare.gamma)[self.near.row[own]].clip(0)
+        density = self._at(self.near.density[own], flare.gamma).clip(0)
         ratios[own] = flare.ns / exposure * self.near.amplitude[own] * density * profile
         return ratios
 

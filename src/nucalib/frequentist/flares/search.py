@@ -1,6 +1,5 @@
 """A search of a fixed list of events for the flares of one source: its fit and its scrambles."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -15,19 +14,17 @@ from nucalib.detector import Events
 from nucalib.detector.azimuth import AzimuthCorrection, estimate_azimuth_correction
 from nucalib.detector.cleaning import SPLIT_SECONDS
 from nucalib.detector.events import Columns
+from nucalib.detector.likelihoods import summed_terms
 from nucalib.detector.local_frame import TURNS_A_DAY
 from nucalib.detector.seasons import SECONDS_PER_DAY
+from nucalib.frequentist.background import Background
 from nucalib.frequentist.flares.climb import Model, Near
 from nucalib.frequentist.flares.likelihood import FlareRatio, FlareSettings
 from nucalib.frequentist.flares.live_time import LiveTime, elapsed_livetime, live_time
 from nucalib.frequentist.search import Sample, Search
-from nucalib.frequentist.signal import REACH_IN_ANG_ERR
 from nucalib.frequentist.spectra import SpectrumFamily
 from nucalib.simulate.scramble import Calendar, calendar_of, half_width, scrambled_mjd
 from nucalib.sky import Source
-
-# An event that weighs less under every spectrum, in days, is taken for background.
-LEAST_WEIGHT = 1e-3
 
 type Frame = Literal["local", "sky"]
 
@@ -85,7 +82,8 @@ class Candidates(Columns):
     """Events that can reach the source, by season. `number` is each one's row in its sample.
 
     At time t an event lies `turns` + t × the Earth's rate from the source in right ascension, and
-    it counts within `half_width` turns. `values` holds what `_near` needs of those that do.
+    it counts within `half_width` turns. `values` has the columns log Ê, AngErr, δ and `Near`'s
+    amplitude.
     """
 
     number: IntArray
@@ -100,20 +98,22 @@ class Candidates(Columns):
 class FlareSearch:
     """`frame` is what a scramble keeps of each event: its local direction, or that on the sky.
 
-    Only scrambles that keep the azimuth have the background's correction for it.
+    Only scrambles that keep the azimuth have the background's correction for it. A
+    `steady_background` takes the place of the sample's.
     """
 
     sample: FlareSample
     steady: Search
     settings: FlareSettings
     frame: Frame = "local"
+    steady_background: Background | None = None
 
     def observed(self) -> FlareRatio:
         """Of events that come within milliseconds, as the pieces of one muon do, one counts."""
         near = self.near(self.candidates, self.candidates.mjd)
         if self.sample.time_step == 0 and near.mjd.size:
             group = np.append(0, np.cumsum(np.diff(near.mjd) * SECONDS_PER_DAY > SPLIT_SECONDS))
-            order = np.lexsort((-near.amplitude * self.model.table[near.row].max(axis=1), group))
+            order = np.lexsort((-near.amplitude * near.density.max(axis=1), group))
             kept = order[np.unique(group, return_index=True)[1]]
             near = near.take(kept)
         return self.ratio(near)
@@ -142,9 +142,14 @@ class FlareSearch:
 
     def near(self, candidates: Candidates, mjd: FloatArray) -> Near:
         """Those of the candidates that are within reach at these times."""
-        c = candidates
-        found = _near(mjd, c.turns, c.half_width, c.values, self._turns_a_day)
-        return in_order(Near(*found))
+        signal, rate = self.steady.signal, self._turns_a_day
+        rows, turns = _within(mjd, candidates.turns, candidates.half_width, rate)
+        order = np.argsort(mjd[rows])
+        rows, ra = rows[order], signal.sources[0].ra + 2 * np.pi * turns[order]
+        log_energy, ang_err, dec, amplitude = candidates.values.take(rows, axis=0).T.copy()
+        events = Events(candidates.season[rows], mjd[rows], log_energy, ang_err, ra, dec)
+        row, weight = signal.terms(0, events, signal.offsets(0, events))
+        return Near(events.mjd, amplitude, summed_terms(row, weight, self._table), events.season)
 
     def ratio(self, near: Near, added: IntArray | None = None) -> FlareRatio:
         """`added` counts the events of each season that the sample doesn't hold."""
@@ -163,10 +168,15 @@ class FlareSearch:
     @cached_property
     def model(self) -> Model:
         signal, live = self.steady.signal, self.sample.live
-        table, rate = signal.table.T, signal.season_fractions.T / live.days[:, None]
-        copies = 4 if signal.spectra.values.size == 1 else 1
-        wide = [np.ascontiguousarray(x.repeat(copies, axis=1), float) for x in (table, rate)]
-        return Model(wide[0], wide[1], live)
+        rate, near_rate = (
+            _with_four_nodes(fractions.T / live.days[:, None])
+            for fractions in (signal.season_fractions, signal.near_fractions)
+        )
+        return Model(rate, near_rate, live)
+
+    @cached_property
+    def _table(self) -> FloatArray:
+        return _with_four_nodes(np.moveaxis(self.steady.signal.table, 0, -1))
 
     @cached_property
     def candidates(self) -> Candidates:
@@ -179,26 +189,21 @@ class FlareSearch:
 
     def candidates_among(self, events: Events, density: FloatArray, number: IntArray) -> Candidates:
         """`density` is the steady background's."""
-        signal, model = self.steady.signal, self.model
+        signal = self.steady.signal
         (source,) = signal.sources
-        density = self.density(events, density)
         sizes = np.maximum(self.sample.steady.season_sizes, 1)
-        row, spatial = signal.peak_factors(events)
-        peak = spatial / (density * sizes[events.season])
-        most = (model.table / np.maximum(model.rate, 1e-99)[:, None]).max(axis=2)
-        headroom = np.log(np.maximum(peak * most[events.season, row] / LEAST_WEIGHT, 1))
-        reach = events.ang_err * np.minimum(np.sqrt(2 * headroom), REACH_IN_ANG_ERR)
+        amplitude = 1 / (self.density(events, density) * sizes[events.season])
+        radius = signal.likelihood.search_radius(events.ang_err)
         turns = (events.ra - source.ra) / (2 * np.pi) - self._turns_a_day * events.mjd
-        apart, across = np.sin((events.dec - source.dec) / 2), np.cos(events.dec)
-        values = peak, events.ang_err, apart**2, across * math.cos(source.dec), row, events.season
-        width = half_width(reach, events.dec, source.dec) / (2 * np.pi)
-        found = Candidates(
-            number, events.season, events.mjd, turns % 1, width, np.column_stack(values)
-        )
-        return found[abs(events.dec - source.dec) < reach]
+        values = np.column_stack([events.log_energy_reco, events.ang_err, events.dec, amplitude])
+        width = half_width(radius, events.dec, source.dec) / (2 * np.pi)
+        found = Candidates(number, events.season, events.mjd, turns % 1, width, values)
+        return found[abs(events.dec - source.dec) < radius]
 
     def density(self, events: Events, steady: FloatArray) -> FloatArray:
         """The density of all but the source at these events, given the `steady` background's."""
+        if self.steady_background is not None:
+            steady = self.steady_background.density(events)
         return steady * self.sample.azimuth.factor(events) if self.frame == "local" else steady
 
     @property
@@ -214,25 +219,21 @@ def in_order(*parts: Near) -> Near:
     return near.take(np.argsort(near.mjd))
 
 
-@njit(cache=True, error_model="numpy")
-def _near(
-    mjd: FloatArray, turns: FloatArray, widths: FloatArray, values: FloatArray, rate: float
-) -> tuple[FloatArray, FloatArray, IntArray, IntArray]:
-    """The columns of `Near`. An amplitude is its peak times `rayleigh_density`'s fall."""
+def _with_four_nodes(values: FloatArray) -> FloatArray:
+    """Cubic interpolation needs so many along the last axis, even of a fixed spectrum."""
+    return np.ascontiguousarray(values.repeat(4 if values.shape[-1] == 1 else 1, axis=-1), float)
+
+
+@njit(cache=True)
+def _within(
+    mjd: FloatArray, turns: FloatArray, widths: FloatArray, rate: float
+) -> tuple[IntArray, FloatArray]:
+    """The candidates that count at these times, and their turns from the source."""
     chosen, count = np.empty(mjd.size + 1, np.intp), 0
     for i in range(mjd.size):
         apart = turns[i] + rate * mjd[i]
         chosen[np.uintp(count)] = i
         count += abs(apart - np.rint(apart)) <= widths[i]
-    times, amplitudes = np.empty(count), np.empty(count)
-    rows, seasons = np.empty(count, np.intp), np.empty(count, np.intp)
-    for k in range(count):
-        own = np.uintp(chosen[k])
-        apart = turns[own] + rate * mjd[own]
-        across = math.sin(np.pi * (apart - np.rint(apart)))
-        haversine = min(max(values[own, 2] + values[own, 3] * across**2, 1e-30), 1 - 1e-12)
-        half = math.asin(math.sqrt(haversine))
-        fall = math.exp(-2 * (half / values[own, 1]) ** 2)
-        amplitudes[k] = values[own, 0] * fall * half / math.sqrt(haversine * (1 - haversine))
-        times[k], rows[k], seasons[k] = mjd[own], values[own, 4], values[own, 5]
-    return times, amplitudes, rows, seasons
+    rows = chosen[:count]
+    apart_turns = turns[rows] + rate * mjd[rows]
+    return rows, apart_turns - np.rint(apart_turns)

@@ -32,8 +32,8 @@ def event_weights(near: Near, model: Model, node: int) -> FloatArray:
     """Each event's weight in days, for the spectrum of one node."""
     weights = np.empty(near.mjd.size)
     for i in range(weights.size):
-        rate = model.rate[np.uintp(near.season[i]), node]
-        weights[i] = near.amplitude[i] * model.table[np.uintp(near.row[i]), node] / max(rate, 1e-99)
+        rate = model.near_rate[np.uintp(near.season[i]), node]
+        weights[i] = near.amplitude[i] * near.density[i, node] / max(rate, 1e-99)
     return weights
 
 

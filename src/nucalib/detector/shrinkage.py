@@ -1,0 +1,47 @@
+"""Conditional distributions from sparse histograms."""
+
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+
+from nucalib.arrays import FloatArray
+
+
+def refined(
+    prior: FloatArray, counts: FloatArray, widths: Sequence[float], prior_events: float
+) -> FloatArray:
+    """Return probabilities along the last axis: the `prior`'s, corrected towards the `counts`.
+
+        p ∝ prior × (K ∗ counts + κ prior) / (K ∗ expected + κ prior)
+
+    `expected` are the counts that the prior predicts, and κ is `prior_events`. K is a Gaussian with
+    a peak of 1 and these `widths` in bins along each axis. It blurs only the correction, so what
+    the prior already holds stays sharp (Jones, Linton and Nielsen 1995).
+    """
+    expected = counts.sum(axis=-1, keepdims=True) * prior
+    seen, predicted = (
+        blurred(values, widths) + prior_events * prior for values in (counts, expected)
+    )
+    corrected = prior * seen / predicted + 1e-12
+    return np.asarray(corrected / corrected.sum(axis=-1, keepdims=True))
+
+
+def blurred(values: FloatArray, widths: Sequence[float]) -> FloatArray:
+    """Return K ∗ values, for the K of `refined`."""
+    for axis, width in enumerate(widths):
+        if not width:
+            continue
+        kernel = _kernel(values.shape[axis], width)
+        if axis == values.ndim - 1:
+            values = values @ kernel
+        else:
+            stacked = values.reshape(*values.shape[: axis + 1], -1)
+            values = (kernel @ stacked).reshape(values.shape)
+    return values
+
+
+@cache
+def _kernel(size: int, width: float) -> FloatArray:
+    distance = abs(np.subtract.outer(np.arange(size), np.arange(size))) / width
+    return np.asarray(np.exp(-0.5 * np.minimum(distance, 6) ** 2) * (distance < 6))

@@ -1,0 +1,137 @@
+"""A release's events beside the atmospheric and diffuse neutrinos that its response predicts."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from nucalib.arrays import FloatArray
+from nucalib.config import Config, load_config
+from nucalib.detector import Detector, Events, Selection
+from nucalib.detector.ang_err_bins import ANG_ERR_EDGES
+from nucalib.detector.cleaning import listed_cut
+from nucalib.detector.folding import sky_exposure
+from nucalib.simulate import Simulator, stream
+from nucalib.site import HORIZON_MARGIN_DEG
+from nucalib.sky import Region
+from nucalib.study.observatory import Observatory, configured_observatory
+
+COLUMNS = ["seasons", "quantity", "part", "observed", "predicted", "ratio", "ratio_error", "passed"]
+# 1.5 times the width of the default prior on the energy scale, and twice that on the angular scale.
+TOLERANCES = {"energy_gev": 0.15, "ang_err_deg": 0.1, "events": 0.15}
+_NAMES = {"energy_gev": "Ê", "ang_err_deg": "AngErr", "events": "the rate"}
+_LEVELS, _BANDS, _SIGMAS = (0.1, 0.5, 0.9, 0.99), 5, 3
+_FEWEST_EVENTS, _SIMULATED_EVENTS = 500, 50_000
+
+
+def response_table(
+    detector: Detector, events: Events, config: Config | None = None
+) -> pd.DataFrame:
+    """Return rows for each response's seasons: quantiles of Ê and AngErr, and counts by declination.
+
+    They hold for the sky that the Earth shields well. A row has `passed` if ln(`ratio`) is within
+    that of 1 + its tolerance, plus three times its statistical error. Seasons with under 500 such
+    events have no rows, nor has a telescope of unknown latitude.
+    """
+    rows: list[dict[str, Any]] = []
+    if math.isnan(detector.site.latitude_deg):
+        return pd.DataFrame(rows, columns=COLUMNS)
+    observatory = configured_observatory(config or load_config(), detector)
+    south, north = (
+        math.radians(end - inward * HORIZON_MARGIN_DEG * (abs(end) < 90))
+        for end, inward in zip(detector.site.declination_range, (-1, 1), strict=True)
+    )
+    cut, shielded = listed_cut(events), (events.dec >= south) & (events.dec <= north)
+    for number in range(len(detector.responses)):
+        own = detector.response_of_season == number
+        seen = events[shielded & own[events.season]]
+        if len(seen) < _FEWEST_EVENTS:
+            continue
+        names = np.array(detector.season_names)[own].tolist()
+        selection = Selection(Region.north_of(south), cut)
+        predicted, weight = _predicted(
+            replace(observatory, detector=detector.only(names)), selection
+        )
+        label = names[0] if len(names) == 1 else f"{names[0]} to {names[-1]}"
+        found = _compared(seen, predicted[predicted.dec <= north], weight, (south, north))
+        rows += [{"seasons": label} | row for row in found]
+    return pd.DataFrame(rows, columns=COLUMNS)
+
+
+def response_notes(table: pd.DataFrame) -> list[str]:
+    """Return a sentence for the seasons that passed, and one for each that did not."""
+    passed, notes = table.groupby("seasons", sort=False)["passed"].all(), []
+    if passed.any():
+        notes.append(
+            f"The events of {', '.join(passed.index[passed])} look like the atmospheric neutrinos "
+            "that the response predicts."
+        )
+    for seasons, rows in table[~table["passed"].astype(bool)].groupby("seasons", sort=False):
+        worst = rows.sort_values("ratio", key=lambda ratio: -abs(np.log(ratio + 1e-9)))
+        differences = "; ".join(
+            f"{_NAMES[row['quantity']]} is {abs(row['ratio'] - 1):.0%} "
+            f"{'higher' if row['ratio'] > 1 else 'lower'} at {row['part']}"
+            for row in worst.drop_duplicates("quantity").to_dict("records")
+        )
+        notes.append(
+            f"The events of {seasons} differ from the atmospheric neutrinos that the response "
+            f"predicts: {differences}. P-values still hold, but fluxes and indices may be off; see "
+            "response_check.csv."
+        )
+    return notes
+
+
+def _predicted(observatory: Observatory, selection: Selection) -> tuple[Events, float]:
+    """A fixed number of simulated events, about, and how many real ones each stands for."""
+    detector, sky, backgrounds = observatory.detector, observatory.sky, observatory.backgrounds
+    intensity = sky.atmospheric_cell_intensity(detector.log_energy_edges)
+    uncut = sky_exposure(detector, Selection(selection.region), intensity).sum()
+    weight = max(backgrounds.atmospheric_flux * uncut / _SIMULATED_EVENTS, 1e-3)
+    shortened = detector.with_livetime(detector.livetime / weight)
+    simulator = Simulator(shortened, selection, "detector", sky)
+    return simulator.background(stream(0, "response check"), backgrounds), weight
+
+
+def _compared(
+    seen: Events, predicted: Events, weight: float, declinations: tuple[float, float]
+) -> list[dict[str, Any]]:
+    # Real events pile up at the floor of AngErr, and a table spreads them over its first bin.
+    floor = max(seen.ang_err.min(), ANG_ERR_EDGES[0]) * ANG_ERR_EDGES[1] / ANG_ERR_EDGES[0]
+    rows = []
+    for quantity, of in (
+        ("energy_gev", lambda events: 10**events.log_energy_reco),
+        ("ang_err_deg", lambda events: np.degrees(np.maximum(events.ang_err, floor))),
+    ):
+        if len(predicted):
+            pairs = zip(_LEVELS, _quantiles(of(seen)), _quantiles(of(predicted)), strict=True)
+            rows += [_row(quantity, f"its {level:.0%} quantile", *both) for level, *both in pairs]
+    edges = np.arcsin(np.linspace(*np.sin(declinations), _BANDS + 1))
+    counts = (np.histogram(events.dec, edges)[0].clip(1) for events in (seen, predicted))
+    for low, high, real, simulated in zip(edges, edges[1:], *counts, strict=False):
+        part = f"declinations {math.degrees(low):.0f}° to {math.degrees(high):.0f}°"
+        rows.append(_row("events", part, (real, real**-0.5), (weight * simulated, simulated**-0.5)))
+    return rows
+
+
+def _quantiles(values: FloatArray) -> FloatArray:
+    """Those at `_LEVELS`, and the error of their logarithms, as [level, 2]."""
+    levels = np.array(_LEVELS)
+    error = np.sqrt(levels * (1 - levels) / values.size)
+    low, middle, high = np.quantile(values, np.clip([levels - error, levels, levels + error], 0, 1))
+    return np.column_stack([middle, np.log(high / low) / 2])
+
+
+def _row(quantity: str, part: str, observed: Any, predicted: Any) -> dict[str, Any]:
+    """`observed` and `predicted` are each a value and its relative error."""
+    ratio, error = observed[0] / predicted[0], math.hypot(observed[1], predicted[1])
+    return {
+        "quantity": quantity,
+        "part": part,
+        "observed": observed[0],
+        "predicted": predicted[0],
+        "ratio": ratio,
+        "ratio_error": ratio * error,
+        "passed": abs(math.log(ratio)) <= math.log1p(TOLERANCES[quantity]) + _SIGMAS * error,
+    }
