@@ -6,6 +6,7 @@ likelihood's smoothing or interpolation. The background is estimated anew, with 
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -31,9 +32,10 @@ from nucalib.simulate.real_sky import RealSky
 from nucalib.sky import Source
 from nucalib.sky.angles import displaced
 from nucalib.sky.emission import FLUX_ENERGY
+from nucalib.study.fit_models import RealData
 from nucalib.study.flare_query import FlareQuery
 from nucalib.study.flare_sources import FlareSearches
-from nucalib.study.llh_fluxes import flux_columns
+from nucalib.study.llh_fluxes import energy_quantile, flux_columns
 from nucalib.study.llh_sources import ONE_SIGMA
 
 OUTPUT = Path(__file__).parent.parent / "results/bias.csv"
@@ -65,7 +67,9 @@ def compared(name: str, truth: float, value: float, low: float, high: float) -> 
     return {name: value / truth, f"{name}_covered": low <= truth <= high}
 
 
-def by_llh(data, source: Source, index: float, rng: np.random.Generator) -> dict[str, float]:
+def by_llh(
+    data: RealData, source: Source, index: float, rng: np.random.Generator
+) -> dict[str, float]:
     detector = data.real_sky.detector
     own, flux = tabled_events(rng, detector, source, index, EVENTS[index])
     sample = Sample.from_data(detector, scramble_with(rng, data.real_sky.events, own))
@@ -84,7 +88,9 @@ def by_llh(data, source: Source, index: float, rng: np.random.Generator) -> dict
     )
 
 
-def by_fit(data, source: Source, index: float, rng: np.random.Generator) -> dict[str, float]:
+def by_fit(
+    data: RealData, source: Source, index: float, rng: np.random.Generator
+) -> dict[str, float]:
     detector = data.real_sky.detector
     own, flux = tabled_events(rng, detector, source, index, EVENTS[index])
     sky = RealSky.of(detector, scramble_with(rng, data.real_sky.events, own))
@@ -107,7 +113,9 @@ def by_fit(data, source: Source, index: float, rng: np.random.Generator) -> dict
     return found
 
 
-def by_flares(data, source: Source, index: float, rng: np.random.Generator) -> dict[str, float]:
+def by_flares(
+    data: RealData, source: Source, index: float, rng: np.random.Generator
+) -> dict[str, float]:
     """The flare lies in the last season. Its flux is the fluence at the events' median energy."""
     detector, last = data.real_sky.detector, data.real_sky.detector.seasons[-1]
     own, _ = tabled_events(rng, Detector((last,)), source, index, EVENTS[index])
@@ -119,7 +127,8 @@ def by_flares(data, source: Source, index: float, rng: np.random.Generator) -> d
     search = searches.tested_and_fitted(0)[1]
     ratio = search.observed()
     flare, (ends, *_) = ratio.best.flares[0], flare_intervals(ratio, ratio.best, ONE_SIGMA)
-    pivot = _pivot(search, flare.gamma)
+    emission = unit_emission(detector.log_energy_edges)
+    pivot = energy_quantile(emission, search.steady.signal, flare.gamma, 0.5)
 
     def per_event(one: Flare) -> float:
         events = FlareSimulator(detector, WHOLE_SKY, source, [one]).expected.sum()
@@ -134,19 +143,12 @@ def by_flares(data, source: Source, index: float, rng: np.random.Generator) -> d
     )
 
 
-def _pivot(search, gamma: float) -> float:
-    from nucalib.study.llh_fluxes import energy_quantile
-
-    emission = unit_emission(search.sample.steady.detector.log_energy_edges)
-    return energy_quantile(emission, search.steady.signal, gamma, 0.5)
-
-
 METHODS = {"llh": by_llh, "fit": by_fit, "flares": by_flares}
 
 
-def bias_table(methods=tuple(METHODS), skies: int = SKIES, data=None) -> pd.DataFrame:
+def bias_table(methods: Sequence[str] = tuple(METHODS), skies: int = SKIES) -> pd.DataFrame:
     """A row for each method and truth: estimates over the truth, and the share that is covered."""
-    data, rows = data or real_data(), []
+    data, rows = real_data(), []
     for name, index, dec in product(methods, EVENTS, DECLINATIONS):
         streams = (stream(0, "bias", repr(index), repr(dec), k) for k in range(skies))
         source = source_at(180, dec)

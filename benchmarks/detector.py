@@ -62,7 +62,7 @@ def _simulations() -> list[dict[str, Any]]:
     ]
     rows = []
     for kind, (name, detector, selection, repeats) in itertools.product(
-        ("matched", "detector"), cases
+        ("rayleigh", "detector"), cases
     ):
         simulator = Simulator(detector, selection, kind, observatory.sky)
         draw = partial(simulator.background, rng, observatory.backgrounds)

@@ -23,7 +23,7 @@ def joint_fit(entries: Sequence[Entry], pooling: str, sky_number: int) -> tuple[
     config = load_config(selection={"min_energy_reco": "1 TeV"})
     observatory, sources = configured_observatory(config), [entry.source for entry in entries]
     selection = selection_around(sources, config.selection)
-    events = simulate_sky(observatory, selection, entries, "matched", config.seed, sky_number)
+    events = simulate_sky(observatory, selection, entries, "rayleigh", config.seed, sky_number)
     priors, executable = Priors.from_config(config.priors), compiled_program()
     model, building = timed(
         build_model, observatory.detector, observatory.sky, selection, sources, priors, pooling

@@ -47,8 +47,8 @@ def bias_rows(release: Path) -> list[dict]:
     search, flux = sample.search(TXS), unit_flux(sample.detector.log_energy_edges, 2.0)
     injections = {
         "smearing_table": Injection(search, flux, "detector"),
-        "rayleigh_offsets": Injection(search, flux, "matched"),
-        "real_ang_err": RealAngErr(search, flux, "matched"),
+        "rayleigh_offsets": Injection(search, flux, "rayleigh"),
+        "real_ang_err": RealAngErr(search, flux, "rayleigh"),
     }
     for name, injection in injections.items():
         start, rng = time.process_time(), np.random.default_rng(0)

@@ -29,9 +29,9 @@ def run() -> list[dict]:
     north, everything = sky_north_of(-5, 300), sky_north_of(-90, 1)
     rows = []
     for case, selection, kind in (
-        ("whole_sky", north, "matched"),
+        ("whole_sky", north, "rayleigh"),
         ("whole_sky_detector_simulator", north, "detector"),
-        ("whole_sky_uncut", everything, "matched"),
+        ("whole_sky_uncut", everything, "rayleigh"),
     ):
         start = time.process_time()
         events = simulate_sky(observatory, selection, PAPER_SOURCES, kind, config.seed, case)

@@ -39,7 +39,7 @@ class Case:
             for source, (events, index) in zip(self.model.sources, signals, strict=False)
         ]
         selection = self.model.selection
-        return simulate_sky(self.observatory, selection, entries, "matched", 1, number)
+        return simulate_sky(self.observatory, selection, entries, "rayleigh", 1, number)
 
     def fit(self, events, number=0, **options):
         return fit(self.model, events, stream(2, number, str(options)), **options)

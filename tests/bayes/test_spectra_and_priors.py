@@ -70,7 +70,7 @@ def test_spectra_are_simulated_and_fitted(shape, tmp_path):
     model, source = setup.model, setup.model.components[0]
     theta = np.array([prior.quantile(0.5) for prior in model.priors])
     theta[source.norm] += np.log(5000) - source.log_count(theta[None])[0]
-    simulator = Simulator(model.detector, model.selection, "matched", model.sky)
+    simulator = Simulator(model.detector, model.selection, "rayleigh", model.sky)
     events = simulate_at(model, simulator, theta, np.random.default_rng(0))
     assert (events.component == 0).sum() == pytest.approx(5000, abs=MOST_SIGMAS * 5000**0.5)
     assert_engines_agree(setup, (15, 2.0))

@@ -4,7 +4,7 @@ from scipy.stats import norm
 
 from nucalib.detector import Events
 from nucalib.detector.builtin import builtin_detector
-from nucalib.detector.data_background import estimate_background
+from nucalib.detector.data_background import EventCensus
 from nucalib.errors import InputError
 from nucalib.sky import Region
 
@@ -15,6 +15,11 @@ def events_at(sin_dec, log_energy, ra=0.0):
     return Events(
         np.zeros(ones.size, np.intp), ones, log_energy, ones / 100, ra, np.arcsin(sin_dec)
     )
+
+
+def estimate_background(detector, events, away_from=None, likelihood="rayleigh"):
+    hidden = away_from and (away_from, events[away_from.contains(events.ra, events.dec)])
+    return EventCensus.of(detector, events).estimate(likelihood, hidden)
 
 
 def known_sky(count):

@@ -38,7 +38,7 @@ REGIONS = {
     "large": Region.circle(0.1, 0.5, 2.2),
 }
 each_region = pytest.mark.parametrize("region", REGIONS.values(), ids=REGIONS)
-each_kind = pytest.mark.parametrize("kind", ["matched", "detector"])
+each_kind = pytest.mark.parametrize("kind", ["rayleigh", "detector"])
 
 
 def blurred_response(rng):
@@ -95,7 +95,7 @@ def assert_reco_spectrum(events, selection, expected_count):
 @each_region
 def test_matched_background_follows_the_likelihood(detector, region):
     selection = Selection(region, CUT)
-    events = Simulator(detector, selection, "matched", SKY).background(stream(1), BACKGROUNDS)
+    events = Simulator(detector, selection, "rayleigh", SKY).background(stream(1), BACKGROUNDS)
     assert len(events) > 5000
     assert selection.passes(events).all()
     counts = [
@@ -119,7 +119,7 @@ def test_matched_background_follows_the_likelihood(detector, region):
 @pytest.mark.parametrize("region", [Region.circle(0.1, 0.15, 0.2), REGIONS["overlapping"]])
 def test_matched_signal_follows_the_likelihood(detector, region):
     selection = Selection(region, CUT)
-    simulator = Simulator(detector, selection, "matched", SKY)
+    simulator = Simulator(detector, selection, "rayleigh", SKY)
     events = simulator.poisson_signal(stream(2), SOURCE, FLUX, component=3)
     assert len(events) > 5000
     assert set(events.component) == {3}
@@ -131,7 +131,9 @@ def test_matched_signal_follows_the_likelihood(detector, region):
 
 def test_matched_offsets_are_rayleigh_in_ang_err(detector):
     everywhere = Selection(Region.north_of(-np.pi / 2))
-    events = Simulator(detector, everywhere, "matched", SKY).poisson_signal(stream(3), SOURCE, FLUX)
+    events = Simulator(detector, everywhere, "rayleigh", SKY).poisson_signal(
+        stream(3), SOURCE, FLUX
+    )
     offset = separation(SOURCE.ra, SOURCE.dec, events.ra, events.dec)
     assert kstest(offset / events.ang_err, "rayleigh").pvalue > LEAST_P
     radii = np.linspace(0.02, 0.8, 15)
@@ -220,7 +222,7 @@ def test_counts_vary_as_poisson(detector, kind):
 
 
 def test_times_are_even_over_each_seasons_uptime(detector):
-    simulator = Simulator(detector, Selection(REGIONS["pole"]), "matched", SKY)
+    simulator = Simulator(detector, Selection(REGIONS["pole"]), "rayleigh", SKY)
     events = simulator.background(stream(10), BACKGROUNDS)
     for number, season in enumerate(detector.seasons):
         assert season.uptime.contains(events.mjd[events.season == number]).all()
@@ -263,7 +265,7 @@ def test_a_cut_before_the_draw_is_the_cut_after_it(detector, kind):
 def test_papers_region_with_the_built_in_detector():
     selection = Selection(Region.circle(*np.radians([183.6, 5.5, 5])), np.log10(300))
     century, backgrounds = builtin_detector().with_livetime(3e9), Backgrounds(4.8e-8, 2.5, 3e-5)
-    events = Simulator(century, selection, "matched", SKY).background(stream(12), backgrounds)
+    events = Simulator(century, selection, "rayleigh", SKY).background(stream(12), backgrounds)
     assert_reco_spectrum(
         events, selection, lambda s: expected_backgrounds(century, s, backgrounds).sum()
     )

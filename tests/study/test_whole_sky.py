@@ -33,7 +33,7 @@ def is_plausible(count, expected):
 
 @pytest.mark.parametrize("selection", [NORTH, CIRCLES])
 def test_a_sky_holds_the_stated_counts_and_the_expected_background(observatory, selection):
-    events = simulate_sky(observatory, selection, PAPER_SOURCES, "matched", 1)
+    events = simulate_sky(observatory, selection, PAPER_SOURCES, "rayleigh", 1)
     assert selection.passes(events).all()
     assert (np.diff(events.mjd) >= 0).all()
     for number, entry in enumerate(PAPER_SOURCES):
@@ -56,7 +56,7 @@ def test_a_sky_holds_the_stated_counts_and_the_expected_background(observatory, 
 
 def test_poisson_counts_follow_the_luminosity(observatory):
     bright = replace(FIRST, luminosity=2000 * FIRST.luminosity)
-    events = simulate_sky(observatory, CIRCLES, [bright], "matched", 1, stated_counts=False)
+    events = simulate_sky(observatory, CIRCLES, [bright], "rayleigh", 1, stated_counts=False)
     edges = observatory.detector.log_energy_edges
     flux = bright.luminosity * observatory.sky.source_cell_flux(bright.source, edges, bright.index)
     expected = source_exposure(observatory.detector, CIRCLES, bright.source) @ flux
@@ -66,7 +66,7 @@ def test_poisson_counts_follow_the_luminosity(observatory):
 
 def test_labels_change_the_background_and_sources_do_not(observatory):
     def background(entries, label):
-        events = simulate_sky(observatory, CIRCLES, entries, "matched", 1, label)
+        events = simulate_sky(observatory, CIRCLES, entries, "rayleigh", 1, label)
         return events.ra[events.component < 0].tolist()
 
     assert background([], 0) == background(PAPER_SOURCES, 0) != background([], 1)
@@ -88,11 +88,11 @@ def test_a_stated_count_needs_no_redshift(observatory):
 )
 def test_a_source_that_cannot_be_simulated_is_refused(observatory, changes, message):
     with pytest.raises(InputError, match=message):
-        simulate_sky(observatory, NORTH, [replace(FIRST, **changes)], "matched", 1)
+        simulate_sky(observatory, NORTH, [replace(FIRST, **changes)], "rayleigh", 1)
 
 
 def test_the_map_holds_every_event_and_puts_sources_at_their_right_ascension(observatory):
-    events = simulate_sky(observatory, CIRCLES, PAPER_SOURCES, "matched", 1)
+    events = simulate_sky(observatory, CIRCLES, PAPER_SOURCES, "rayleigh", 1)
     directions, energies = (panel.axes[0] for panel in sky_map(events, SOURCES).subfigs)
     assert energies.collections[0].get_array().sum() == len(events)
     assert np.degrees(directions.lines[0].get_xdata()[:2]) == pytest.approx([-3.6, 124])

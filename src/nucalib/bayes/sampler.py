@@ -21,6 +21,7 @@ from nucalib.files import check_space
 from nucalib.toolchain import cmdstan_folder
 
 CHAINS = 4
+_MOST_FOR_SHORT_PATHS = 8
 _log = logging.getLogger(__name__)
 
 
@@ -43,12 +44,11 @@ class SamplerSettings:
         """
         more = max(parameters / 5, 1)
         draws = round(self.draws * (1 + 0.16 * math.log(more)))
-        if more == 1:
-            return self
         step_size = self.step_size * more**-0.25
-        if self.max_depth is not None:  # more parameters need longer paths, of safer steps
-            step_size *= 0.9
-        return replace(self, step_size=step_size, draws=draws, max_depth=None)
+        if self.max_depth is None or parameters <= _MOST_FOR_SHORT_PATHS:
+            return replace(self, step_size=step_size, draws=draws)
+        # More parameters need longer paths, of safer steps.
+        return replace(self, step_size=0.9 * step_size, draws=draws, max_depth=None)
 
 
 @dataclass(frozen=True, eq=False)

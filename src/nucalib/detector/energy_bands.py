@@ -14,8 +14,8 @@ from scipy.special import rel_entr
 
 from nucalib.arrays import FloatArray, bin_index, midpoints
 from nucalib.detector.ang_err_bins import between_groups
-from nucalib.detector.shrinkage import blurred
 from nucalib.detector.energy_resolution import RECO_EDGES, RECO_STEP
+from nucalib.detector.shrinkage import blurred
 
 FEWEST_IN_BAND = 100
 # Stretches of sin δ, and the number of equal bands in each.

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 # CPU seconds and bytes of one replicate, with the default sky, as in docs/performance.md.
 _COSTS = {
-    "Stan fits": (0.14, 2000),
-    "quadrature fits": (0.009, 500),
+    "Stan fits": (0.42, 2400),
+    "quadrature fits": (0.03, 500),
     "joint Stan fits": (0.7, 12_000),
     "partially pooled Stan fits": (5.0, 12_000),
 }
