@@ -29,7 +29,7 @@ from nucalib.frequentist.spectra import unit_emission
 from nucalib.provenance import write_csv
 from nucalib.simulate import stream
 from nucalib.simulate.real_sky import RealSky
-from nucalib.sky import Source
+from nucalib.sky import Source, Spectrum
 from nucalib.sky.angles import displaced
 from nucalib.sky.emission import FLUX_ENERGY
 from nucalib.study.fit_models import RealData
@@ -46,10 +46,14 @@ FLARE_T0, FLARE_SIGMA = 55_880.0, 30.0
 
 
 def tabled_events(
-    rng: np.random.Generator, detector: Detector, source: Source, index: float, mean: float
+    rng: np.random.Generator,
+    detector: Detector,
+    source: Source,
+    index: float,
+    bounds: Spectrum | None = None,
 ) -> tuple[Events, float]:
-    """A source's events, and its flux at 1 TeV."""
-    flux, parts = unit_flux(detector.log_energy_edges, index), []
+    """A source's events, and its flux at 1 TeV. Its spectrum has the `bounds` that a fit assumes."""
+    flux, mean, parts = unit_flux(detector.log_energy_edges, index, bounds), EVENTS[index], []
     areas = [s.livetime * s.response.area.at(math.sin(source.dec)) for s in detector.seasons]
     expected = np.array(areas) * flux
     for number, counts in enumerate(rng.poisson(expected * mean / expected.sum())):
@@ -71,7 +75,7 @@ def by_llh(
     data: RealData, source: Source, index: float, rng: np.random.Generator
 ) -> dict[str, float]:
     detector = data.real_sky.detector
-    own, flux = tabled_events(rng, detector, source, index, EVENTS[index])
+    own, flux = tabled_events(rng, detector, source, index)
     sample = Sample.from_data(detector, scramble_with(rng, data.real_sky.events, own))
     sky = replace(data.real_sky, events=sample.events)
     profile = Profile(SteadySearch(sample.search(source), sky).ratio())
@@ -92,7 +96,7 @@ def by_fit(
     data: RealData, source: Source, index: float, rng: np.random.Generator
 ) -> dict[str, float]:
     detector = data.real_sky.detector
-    own, flux = tabled_events(rng, detector, source, index, EVENTS[index])
+    own, flux = tabled_events(rng, detector, source, index, data.sky.source_spectrum)
     sky = RealSky.of(detector, scramble_with(rng, data.real_sky.events, own))
     model, events = replace(data, real_sky=sky).region([source], for_intervals=True)
     theta, component = fit(model, events, rng, odds=False).theta, model.components[0]
@@ -101,7 +105,9 @@ def by_fit(
         "flux": source_flux(component, theta, np.array([pivot]))
     }
     truths = {
-        "n": flux * unit_flux(detector.log_energy_edges, index) @ component.exposure,
+        "n": flux
+        * unit_flux(detector.log_energy_edges, index, data.sky.source_spectrum)
+        @ component.exposure,
         "flux": flux * (pivot / FLUX_ENERGY) ** -index,
         "flux_1tev": flux,
         "gamma": index,
@@ -118,7 +124,7 @@ def by_flares(
 ) -> dict[str, float]:
     """The flare lies in the last season. Its flux is the fluence at the events' median energy."""
     detector, last = data.real_sky.detector, data.real_sky.detector.seasons[-1]
-    own, _ = tabled_events(rng, Detector((last,)), source, index, EVENTS[index])
+    own, _ = tabled_events(rng, Detector((last,)), source, index)
     times = rng.normal(FLARE_T0, FLARE_SIGMA, 10 * len(own))
     mjd = times[last.uptime.contains(times)][: len(own)]
     own = replace(own, season=own.season + len(detector.seasons) - 1, mjd=mjd)

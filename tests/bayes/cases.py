@@ -39,20 +39,27 @@ class Case:
             for source, (events, index) in zip(self.model.sources, signals, strict=False)
         ]
         selection = self.model.selection
-        return simulate_sky(self.observatory, selection, entries, "rayleigh", 1, number)
+        return simulate_sky(self.observatory, selection, entries, self.config.likelihood, 1, number)
 
     def fit(self, events, number=0, **options):
         return fit(self.model, events, stream(2, number, str(options)), **options)
 
 
 def case(sources=(SOURCE_1,), pooling="independent", detector=None, own_priors=None, **settings):
-    """The model of the default config with some `settings` changed."""
-    config = load_config(**settings)
+    """The paper's model, with some `settings` changed."""
+    config = load_config(**{"likelihood": "rayleigh"} | settings)
     observatory = configured_observatory(config, detector)
     selection = selection_around(list(sources), config.selection)
     priors = Priors.from_config(config.priors)
     model = build_model(
-        observatory.detector, observatory.sky, selection, sources, priors, pooling, own_priors
+        observatory.detector,
+        observatory.sky,
+        selection,
+        sources,
+        priors,
+        pooling,
+        own_priors,
+        config.likelihood,
     )
     return Case(config, observatory, model)
 

@@ -13,6 +13,12 @@ def sample(release):
 
 
 @pytest.fixture(scope="session")
+def rayleigh_sample(release):
+    """The same with the likelihood of SkyLLH and of the multi-flare paper."""
+    return Sample.from_data(*read_clean_events(release)[:2], "rayleigh")
+
+
+@pytest.fixture(scope="session")
 def txs(sample):
     return sample.search(Source("TXS 0506+056", *np.radians([77.35, 5.7])))
 

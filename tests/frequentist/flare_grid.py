@@ -11,17 +11,18 @@ def grid_ts(ratio):
     """Equation 3 at the best of 60 durations × 13 indices × times a third of σ_T apart."""
     gammas, near, model = np.linspace(1, 4, 13), ratio.near, ratio.model
     nodes = ratio.spectra.position_of(gammas).round().astype(int)
-    signal = (near.amplitude[:, None] * model.table[near.row][:, nodes]).T.copy()
+    signal = (near.amplitude[:, None] * near.density[:, nodes]).T.copy()
     best, flare = -np.inf, None
     for sigma in np.geomspace(*ratio.settings.sigma_range, 60):
         steps = np.unique((3 * near.mjd / sigma).round()[:, None] + np.arange(-5, 6))
         times = steps * sigma / 3
         times = times[(times >= model.live.start.min()) & (times <= model.live.stop.max())]
-        score, ns, node, t0 = _best(
-            near.mjd, signal, model.rate[:, nodes], model.live, times, sigma
-        )
+        rates = model.near_rate[:, nodes]
+        score, ns, node, t0 = _best(near.mjd, signal, rates, model.live, times, sigma)
         if score > best:
-            best, flare = score, Flare(ns, gammas[node], t0, sigma)
+            uptime, own = gaussian_moments(model.live, t0, sigma)[:, 0], nodes[node]
+            contained = (uptime @ model.near_rate[:, own]) / (uptime @ model.rate[:, own])
+            best, flare = score, Flare(ns / contained, gammas[node], t0, sigma)
     return max(ratio.ts([flare]), 0)
 
 

@@ -35,12 +35,12 @@ def expected_events(detector, dec, gamma):
     return log_energy, np.array(parts)
 
 
-def test_the_stored_fits_are_matched(sample, test_data):
+def test_the_stored_fits_are_matched(rayleigh_sample, test_data):
     stored = pd.read_csv(test_data / "reference/skyllh_ic40_ic86i.csv")
     assert len(stored) == 15
     for row in stored.itertuples():
         source = Source(row.name, *np.radians([row.ra_deg, row.dec_deg]))
-        assert_agrees(sample.search(source).observed().best, row)
+        assert_agrees(rayleigh_sample.search(source).observed().best, row)
 
 
 @pytest.mark.parametrize(("season", "dec"), [("IC40", 20), ("IC86_I", 50), ("IC86_I", -30)])
@@ -49,14 +49,15 @@ def test_live_fits_of_one_season_are_matched(release, tmp_path, season, dec):
     with zipfile.ZipFile(release) as archive:
         archive.extractall(tmp_path, [name for name in archive.namelist() if f"/{season}_" in name])
     source = Source("ring", 0.0, np.radians(dec))
-    ours = Sample.from_data(*read_clean_events(release, [season])[:2]).search(source)
+    ours = Sample.from_data(*read_clean_events(release, [season])[:2], "rayleigh").search(source)
     theirs = peer.skyllh_search(tmp_path / "icecube_10year_ps", [season], source)
     fits = {ra: ours.at_ra(ra).observed().best for ra in np.linspace(0, 6.28, 300)}
     for ra in sorted(fits, key=lambda ra: -fits[ra].ts)[:4] + list(fits)[::50]:
         assert_agrees(fits[ra], theirs.fit(ra))
 
 
-def test_background_quantiles_and_sensitivity_are_matched(sample, txs):
+def test_background_quantiles_and_sensitivity_are_matched(rayleigh_sample, txs):
+    sample, txs = rayleigh_sample, rayleigh_sample.search(txs.signal.sources)
     null = NullDistribution(txs.background_ts(scramble_keys(0, 10_000)))
     assert np.quantile(null.trials, [0.9, 0.99]) == pytest.approx([2.46, 6.38], rel=0.15)
     injection = Injection(txs, unit_flux(sample.detector.log_energy_edges, 2.0))

@@ -21,6 +21,7 @@ from nucalib.frequentist.flares import (
     FlareSettings,
     flare_intervals,
 )
+from nucalib.frequentist.flares.climb import score
 from nucalib.frequentist.flares.live_time import gaussian_moments
 from nucalib.simulate.scramble import scramble_keys, scrambled_in_time
 from nucalib.site import Site
@@ -59,8 +60,19 @@ def test_an_endless_flare_is_the_steady_source(flares, hot_spot):
     assert ts == pytest.approx(steady.ts, abs=0.05)
 
 
-def test_the_papers_flares_are_found(flares, table_2):
+@pytest.mark.parametrize("point", [(2.0, 21.3, 55_900, 3.0), (0.5, 47.6, 54_800, 5.2)])
+def test_the_scores_derivatives_are_its_differences(flares, point):
+    ratio, point = flares.search(TXS).observed(), np.array(point)
+    _, gradient, hessian = score(ratio.near, ratio.model, point)
+    for axis, step in enumerate(1e-4 * np.diag([1, 1, np.exp(point[3]), 1])):
+        up, down = (score(ratio.near, ratio.model, point + side * step) for side in (1, -1))
+        assert gradient[axis] == pytest.approx((up[0] - down[0]) / 2e-4, abs=2e-3)
+        assert hessian[axis, :2] == pytest.approx((up[1] - down[1])[:2] / 2e-4, abs=2e-3)
+
+
+def test_the_papers_flares_are_found(rayleigh_sample, table_2):
     """Those within these seasons. The paper had ten years, and IceCube's internal response."""
+    flares = FlareSample(rayleigh_sample)
     spans = [(s.uptime.start[0], s.uptime.stop[-1]) for s in flares.steady.detector.seasons]
     rows = table_2[[any(a < t0 < b for a, b in spans) for t0 in table_2["t0_mjd"]]]
     matched = np.array(
@@ -98,6 +110,7 @@ def test_a_sources_scramble_is_that_of_the_whole_sky(flares, sample):
         own = flares.search(TXS).scrambled(key)
         assert own.near.mjd == pytest.approx(whole.near.mjd, abs=1e-9)
         assert own.near.amplitude == pytest.approx(whole.near.amplitude, rel=1e-4)
+        assert own.near.density == pytest.approx(whole.near.density, rel=1e-4)
 
 
 def test_the_seeded_fit_reaches_a_dense_grid(flares):
@@ -139,7 +152,8 @@ def test_duplicated_and_split_events_make_no_flare(sample, copies, seconds):
         season = np.ones(mjd.size, np.intp)
         added = Events(season, mjd, 3.3 * ones, 0.005 * ones, TXS.ra * ones, TXS.dec * ones)
         events, _ = clean_events(sample.detector, Events.concatenate([sample.events, added]))
-        return FlareSample(Sample.from_data(sample.detector, events)).search(TXS).observed().best.ts
+        own = Sample(sample.detector, events, sample.background)
+        return FlareSample(own).search(TXS).observed().best.ts
 
     start, steps = sample.detector.seasons[1].uptime.start[50] + 1e-3, np.arange(copies) / 86_400
     assert ts_with(start + seconds * steps) == pytest.approx(ts_with(np.array([start])), abs=0.01)

@@ -19,6 +19,7 @@ from nucalib.frequentist import (
 from nucalib.frequentist.search import WHOLE_SKY
 from nucalib.simulate.scramble import scramble_keys, scrambled
 from nucalib.sky import Source
+from nucalib.sky.angles import separation
 
 # The first two are close enough to share events.
 STACK = [
@@ -50,7 +51,8 @@ def plain_ts(sample, sources, weights):
 
 
 @pytest.mark.parametrize("weights", [[1.0], [3.0, 1.0, 0.5]], ids=["single", "stack"])
-def test_ts_is_the_plain_formula(sample, weights):
+def test_ts_is_the_plain_formula(rayleigh_sample, weights):
+    sample = rayleigh_sample
     sources = STACK[: len(weights)]
     ratio = sample.search(sources, np.array(weights)).observed()
     plain = plain_ts(sample, sources, weights)
@@ -62,6 +64,28 @@ def test_ts_is_the_plain_formula(sample, weights):
         (ratio.best.ns, ratio.best.gamma),
     ]:
         assert ratio.ts(ns, gamma) == pytest.approx(plain(ns, gamma), abs=5e-3)
+
+
+def test_the_table_likelihoods_ts_is_the_plain_formula(sample):
+    """Far events count as background, and the share of the signal that is near is simulated."""
+    (source, *_), events, flux = (
+        STACK,
+        sample.events,
+        unit_flux(sample.detector.log_energy_edges, 2.6),
+    )
+    likelihood, search = sample.likelihood, sample.search(source)
+    offset = separation(source.ra, source.dec, events.ra, events.dec)
+    row, weight = likelihood.source_terms(events, source, offset)
+    rate = (weight * likelihood.spectrum_table(source, flux[None])[0, row]).sum(axis=1)
+    signal = rate / (likelihood.source_exposure(WHOLE_SKY, source) @ flux)
+    signal *= offset < likelihood.search_radius(events.ang_err)
+
+    drawn = Injection(search, flux, "table").draw(np.random.default_rng(0), 400_000)
+    is_near = search.signal.offsets(0, drawn) < likelihood.search_radius(drawn.ang_err)
+    near = np.bincount(drawn.season, is_near)[events.season] / len(drawn)
+    assert 0.8 < is_near.mean() < 0.99
+    x = (signal / sample.background.density(events) - near) / sample.season_sizes[events.season]
+    assert search.observed().ts(20, 2.6) == pytest.approx(2 * np.log1p(20 * x).sum(), abs=0.06)
 
 
 def test_the_fit_finds_the_greatest_maximum(sample, txs):
@@ -122,7 +146,7 @@ def test_any_family_of_spectra_can_be_fitted(sample, hot_spot):
 def test_intervals_and_contours_match_a_dense_grid(hot_spot):
     ratio = hot_spot.observed()
     profile = Profile(ratio)
-    ns, gamma = np.meshgrid(np.linspace(5, 35, 151), np.linspace(2.4, 4, 161))
+    ns, gamma = np.meshgrid(np.linspace(5, 45, 201), np.linspace(2.4, 4, 161))
     inside = np.vectorize(ratio.ts)(ns, gamma) >= ratio.best.ts - chi2.ppf(0.9, 1)
     found, flux = profile.intervals(0.9), ratio.signal.flux(ns, gamma)[inside]
     assert (found.ns_lo, found.ns_hi) == pytest.approx(np.quantile(ns[inside], [0, 1]), abs=0.2)

@@ -38,7 +38,7 @@ REGIONS = {
     "large": Region.circle(0.1, 0.5, 2.2),
 }
 each_region = pytest.mark.parametrize("region", REGIONS.values(), ids=REGIONS)
-each_kind = pytest.mark.parametrize("kind", ["rayleigh", "detector"])
+each_kind = pytest.mark.parametrize("kind", ["rayleigh", "table", "detector"])
 
 
 def blurred_response(rng):
@@ -151,10 +151,10 @@ def plain_forward(rng, detector, dec_edges, ra_range, flux):
         index = np.repeat(np.arange(expected.size), rng.poisson(expected).ravel())
         strip, cell = np.unravel_index(index, expected.shape)
         dec = np.arcsin(rng.uniform(sin_edges[strip], sin_edges[strip + 1]))
+        # A band's share falls linearly from 3° within its edge to 3° beyond.
+        bands = np.digitize(dec + np.radians(rng.uniform(-3, 3, dec.size)), table.dec_edges[1:-1])
         for band, block in itertools.product(range(3), range(3)):
-            own = np.flatnonzero(
-                (np.digitize(dec, table.dec_edges) == band + 1) & (cell // 10 == block)
-            )
+            own = np.flatnonzero((bands == band) & (cell // 10 == block))
             boxes = table.rows(band, block)
             box = rng.choice(np.r_[boxes], own.size, p=table.probability[boxes])
             reco, offset, ang_err = rng.uniform(table.lower[box], table.upper[box]).T

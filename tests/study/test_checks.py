@@ -28,6 +28,8 @@ FAULTS = {
     "wrong_angular_width": {"ang_err_factor": 0.6},
 }
 SMALL = {
+    "simulator": "matched",
+    "likelihood": "rayleigh",
     "livetime": "3 yr",
     "selection": {"radius": "2 deg"},
     "wrong_models": {"variants": [{"name": name} | f for name, f in FAULTS.items()]},
@@ -46,16 +48,22 @@ def rows(scenario, count, **settings):
     return run_batch(skies, study_methods(skies, compiled_program()), range(count))
 
 
-def verdicts(variant):
+def verdicts(variant, **settings):
     scenario = Scenario("prior", 5.5, 0.04, max_excess_events=2000, variant=variant)
     bright = {"luminosity": {"centre": "2e45 erg/s", "width": 1}}
-    table = rank_table(gather_ranks([rows(scenario, 60, priors=bright)]))
+    table = rank_table(gather_ranks([rows(scenario, 60, priors=bright, **settings)]))
     return table.set_index("quantity")["passed"]
 
 
 def test_the_correct_model_passes_the_rank_check():
     passed = verdicts("reference")
     assert "log_likelihood" in passed
+    assert passed.all()
+
+
+def test_the_model_with_systematic_errors_passes_it():
+    passed = verdicts("matched", likelihood="table")
+    assert {"atmospheric_tilt", "energy_scale", "angular_scale"} <= set(passed.index)
     assert passed.all()
 
 

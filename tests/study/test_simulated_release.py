@@ -67,7 +67,7 @@ def test_skyllh_reads_the_sky_and_finds_its_source(written):
 
     folder, _ = written
     matrix = PDSmearingMatrix([str(folder / "irfs/IC86_II_smearing.csv")]).histogram
-    assert matrix.shape == (14, 14, 20, 20, 22)
+    assert matrix.shape == (14, 14, 17, 16, 15)
     np.testing.assert_allclose(matrix.sum(axis=(2, 3, 4)), 1, rtol=1e-5)
     config = Config()
     config["repository"]["download_from_origin"] = False

@@ -27,6 +27,8 @@ class Miscalibration:
 
 
 CALIBRATED = Miscalibration()
+# Less than this is only the floor that keeps the table likelihood finite.
+_LEAST_CHANCE = 1e-15
 
 
 def closest_likelihood(detector: Detector, kind: SimulatorKind) -> Likelihood:
@@ -66,7 +68,8 @@ class Reconstruction:
         if self.kind == "rayleigh":
             return np.asarray(self._energies[1][band])
         passing = band_density(self.response.smearing, band).passing(RECO_EDGES[self._first_bin])
-        return np.asarray(passing.sum(axis=(0, 1))[self._true_bins])
+        chance = passing.sum(axis=(0, 1))[self._true_bins]
+        return np.where(chance > _LEAST_CHANCE, chance, 0)
 
     def draw(self, rng: np.random.Generator, band: IntArray, cell: IntArray) -> FloatArray:
         """Return log Ê, offset and AngErr (the first axis) of neutrinos in these bands and cells."""
