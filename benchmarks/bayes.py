@@ -26,8 +26,8 @@ REPLICATES, UNCOMPRESSED_REPLICATES, JOB_REPLICATES, FAST_FITS = 40, 2, 50, 10
 ONE_CHAIN = SamplerSettings(warmup=1000, draws=1000, step_size=0.1, adapt_delta=0.8, chains=1)
 
 
-def skies_of(scenario: Scenario) -> Skies:
-    config = load_config()
+def skies_of(scenario: Scenario, **changes: str) -> Skies:
+    config = load_config(**changes)
     return scenario_skies(config, configured_observatory(config), scenario)
 
 
@@ -124,22 +124,29 @@ def source_share(latent: LatentFit) -> FloatArray:
     return rates[0] / rates.sum(axis=0)
 
 
-def against_latent_energies() -> dict:
-    """CPU time for an effective draw of the parameter that mixes worst."""
-    skies = skies_of(INJECTED)
+def against_latent_energies() -> list[dict]:
+    """CPU time for an effective draw of the parameter that mixes worst, on one sky."""
+    default, skies = (
+        skies_of(INJECTED),
+        skies_of(INJECTED, likelihood="rayleigh", simulator="matched"),
+    )
     model, events = skies.model, skies.replicate(0).events
     program, latent_program = compiled_program(), compiled_program("latent_energies")
-    fit(model, events, skies.rng(0, "loading"), program)
-    fits = [timed(fit, model, events, skies.rng(n, "fast"), program) for n in range(FAST_FITS)]
-    ours = sum(seconds for _, seconds in fits) / sum(result.diagnostics.ess for result, _ in fits)
+    ours = {}
+    for case, own in (("stan_vs_latent", default.model), ("stan_rayleigh_vs_latent", model)):
+        fit(own, events, skies.rng(0, "loading"), program)
+        fits = [timed(fit, own, events, skies.rng(n, "fast"), program) for n in range(FAST_FITS)]
+        ours[case] = sum(t for _, t in fits) / sum(result.diagnostics.ess for result, _ in fits)
     rng = skies.rng(0, "latent")
     latent, seconds = timed(fit_latent, model, events, rng, latent_program, (ONE_CHAIN,))
     print(f"latent energies of {len(events):,} events: {seconds:.0f} s, {latent.diagnostics}")
     print_agreement(fits[0][0], latent)
-    theirs = seconds / latent.diagnostics.ess
-    target, met = "10,000 times less", theirs >= 10_000 * ours
-    return row("stan_vs_latent", ours, target, met, "Stan with latent energies", theirs)
+    theirs, baseline = seconds / latent.diagnostics.ess, "Stan with latent energies"
+    return [
+        row(case, each, "20,000 times less", theirs >= 20_000 * each, baseline, theirs)
+        for case, each in ours.items()
+    ]
 
 
 def run() -> list[dict]:
-    return [*against_all_events(), job_memory(), against_latent_energies()]
+    return [*against_all_events(), job_memory(), *against_latent_energies()]

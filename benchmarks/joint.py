@@ -20,7 +20,7 @@ SIX_SECONDS, HUNDRED_SECONDS, HUNDRED_GB = 5, 300, 2
 
 def joint_fit(entries: Sequence[Entry], pooling: str, sky_number: int) -> tuple[Fit, float]:
     """A fit above 1 TeV, and the CPU time of building its model and fitting it."""
-    config = load_config(selection={"min_energy_reco": "1 TeV"})
+    config = load_config(likelihood="rayleigh", selection={"min_energy_reco": "1 TeV"})
     observatory, sources = configured_observatory(config), [entry.source for entry in entries]
     selection = selection_around(sources, config.selection)
     events = simulate_sky(observatory, selection, entries, "rayleigh", config.seed, sky_number)

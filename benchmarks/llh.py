@@ -36,8 +36,8 @@ def trial_rows(release: Path, size: str) -> list[dict]:
         ours = timed(trials, OUR_TRIALS)[1] / OUR_TRIALS
         theirs = timed(lambda m=mean: [peer.trial(m) for _ in range(THEIR_TRIALS)])[1]
         theirs /= THEIR_TRIALS
-        met = theirs >= 20 * ours
-        rows.append(row(f"llh_{kind}_{size}", ours, "ratio >= 20", met, "SkyLLH 26.1", theirs))
+        met = theirs >= 50 * ours
+        rows.append(row(f"llh_{kind}_{size}", ours, "ratio >= 50", met, "SkyLLH 26.1", theirs))
 
     def sensitivity():
         null = NullDistribution(search.background_ts(scramble_keys(1, 2000)))

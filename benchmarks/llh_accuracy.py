@@ -1,69 +1,50 @@
-"""How well the likelihood ratio agrees with SkyLLH, and why it finds more events than are injected.
+"""How well the likelihood ratio agrees with SkyLLH, and its ns for a faint source.
 
 Needs NUCALIB_TEST_DATA and the skyllh extra. Each row's result stands in its `target`.
 """
 
 import time
-from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from benchmarks._measure import row
+from benchmarks._real_skies import fourteen_years
 from benchmarks.llh import TXS, unpacked_release
 from nucalib.calibration import mean_with_error
 from nucalib.calibration.tails import NullDistribution
 from nucalib.detector.cleaning import read_clean_events
+from nucalib.detector.likelihoods import LikelihoodName
 from nucalib.frequentist import Injection, Sample, SignalTrials, unit_flux
 from nucalib.simulate.scramble import scramble_keys
 from nucalib.sky import Source
-from nucalib.sky.angles import displaced
 from nucalib.study.llh_skyllh import skyllh_search
 
 INJECTED, TRIALS = 10, 10_000
 SETS, SET_SIZE, FAR_RATE = 100, 1000, 2e-4
 
 
-class RealAngErr(Injection):
-    """Signal with the AngErr of real events like it, and Rayleigh offsets of that width."""
-
-    def draw(self, rng, count):
-        events, real = super().draw(rng, count), self.search.sample.events
-
-        def place(table):
-            return np.column_stack([100 * table.season, table.log_energy_reco, 2 * table.dec])
-
-        alike = KDTree(place(real)).query(place(events), k=10)[1]
-        ang_err = real.ang_err[alike[np.arange(count), rng.integers(10, size=count)]]
-        angle = rng.uniform(0, 2 * np.pi, count)
-        ra, dec = displaced(TXS.ra, TXS.dec, rng.rayleigh(ang_err), angle)
-        return replace(events, ang_err=ang_err, ra=ra, dec=dec)
-
-
-def bias_rows(release: Path) -> list[dict]:
-    sample, rows = Sample.from_data(*read_clean_events(release)[:2]), []
-    search, flux = sample.search(TXS), unit_flux(sample.detector.log_energy_edges, 2.0)
-    injections = {
-        "smearing_table": Injection(search, flux, "detector"),
-        "rayleigh_offsets": Injection(search, flux, "rayleigh"),
-        "real_ang_err": RealAngErr(search, flux, "rayleigh"),
-    }
-    for name, injection in injections.items():
-        start, rng = time.process_time(), np.random.default_rng(0)
-        ratios = injection.trials(rng, rng.poisson(INJECTED, TRIALS))
-        ns = np.array([(ratio.best.ns, ratio.fit_at(2.0).ns) for ratio in ratios])
-        free, fixed = ("{:.2f} ± {:.2f}".format(*mean_with_error(column)) for column in ns.T)
-        found = f"mean ns of {INJECTED} below SkyLLH's 12.6: {free} ({fixed} at the true index)"
-        seconds = time.process_time() - start
-        rows.append(row(f"llh_bias_{name}", seconds, found, ns[:, 0].mean() < 12.6))
-    return rows
+def faint_row(likelihood: LikelihoodName) -> dict:
+    """On the 14-year release's tables. Fitting γ finds more than there is, whatever the likelihood."""
+    start, rng = time.process_time(), np.random.default_rng(0)
+    sample = Sample.from_data(*read_clean_events(fourteen_years())[:2], likelihood)
+    injection = Injection(sample.search(TXS), unit_flux(sample.detector.log_energy_edges, 2.0))
+    ratios = injection.trials(rng, rng.poisson(INJECTED, TRIALS))
+    ns = np.array([(ratio.best.ns, ratio.fit_at(2.0).ns) for ratio in ratios])
+    free, fixed = ("{:.2f} ± {:.2f}".format(*mean_with_error(column)) for column in ns.T)
+    found = f"mean ns of {INJECTED} below SkyLLH's 12.6: {free} ({fixed} at the true index)"
+    return row(
+        f"llh_faint_{likelihood}", time.process_time() - start, found, ns[:, 0].mean() < 12.6
+    )
 
 
 def agreement_row(release: Path, seasons: list[str], rng: np.random.Generator) -> dict:
     """At each of ten random declinations, the five hottest places and five random ones."""
-    sample, start = Sample.from_data(*read_clean_events(release, seasons)[:2]), time.process_time()
+    sample, start = (
+        Sample.from_data(*read_clean_events(release, seasons)[:2], "rayleigh"),
+        time.process_time(),
+    )
     ras, agreed = np.linspace(0, 2 * np.pi, 500, endpoint=False), []
     for dec in np.arcsin(rng.uniform(-0.99, 0.99, 10)):
         source = Source("ring", 0.0, dec)
@@ -86,7 +67,10 @@ def agreement_row(release: Path, seasons: list[str], rng: np.random.Generator) -
 
 def background_rows(release: Path) -> list[dict]:
     """Quantiles and sensitivity beside SkyLLH's, and small sets' tails against the whole count."""
-    sample, start = Sample.from_data(*read_clean_events(release)[:2]), time.process_time()
+    sample, start = (
+        Sample.from_data(*read_clean_events(release)[:2], "rayleigh"),
+        time.process_time(),
+    )
     search = sample.search(TXS)
     trials = search.background_ts(scramble_keys(0, SETS * SET_SIZE))
     injection = Injection(search, unit_flux(sample.detector.log_energy_edges, 2.0))
@@ -112,5 +96,5 @@ def run() -> list[dict]:
     rng, samples = np.random.default_rng(0), (["IC40"], ["IC86_I"], ["IC40", "IC86_I"])
     with TemporaryDirectory() as scratch:
         release = unpacked_release(Path(scratch))
-        rows = background_rows(release) + bias_rows(release)
+        rows = background_rows(release) + [faint_row("table"), faint_row("rayleigh")]
         return rows + [agreement_row(release, seasons, rng) for seasons in samples]

@@ -16,7 +16,7 @@ from nucalib.calibration.importance import WeightedTail
 from nucalib.study.batches import run_batch
 from nucalib.study.methods import study_methods
 
-QUADRATURE = {"variant": "reference", "engine": "quadrature"}
+QUADRATURE = {"variant": "paper", "engine": "quadrature"}
 MIXTURE = replace(BACKGROUND, kind="mixture", n_injected=None, **QUADRATURE)
 FIVE_SIGMA, TAIL_REPLICATES, SHARED_REPLICATES = 2.87e-7, 14_000, 500
 

@@ -51,11 +51,15 @@ def simulate_at(
 
 @dataclass(frozen=True, eq=False)
 class PredictiveCheck:
-    """A histogram of the data, and the same of skies simulated from the posterior."""
+    """A histogram of the data, and the same of skies simulated from the posterior.
+
+    `parameters[sky, k]` are the main ones that each sky was simulated with.
+    """
 
     edges: FloatArray
     observed: IntArray
     replicated: IntArray
+    parameters: FloatArray
 
     @property
     def bin_p_values(self) -> FloatArray:
@@ -65,10 +69,24 @@ class PredictiveCheck:
 
     @property
     def p_value(self) -> float:
-        """How often a simulated sky lies as far from the mean of all, by Freeman and Tukey's χ²."""
-        skies = np.vstack([self.observed, self.replicated])
-        distance = ((np.sqrt(skies) - np.sqrt(skies.mean(axis=0))) ** 2).sum(axis=1)
-        return float(np.mean(distance >= distance[0]))
+        """How often a sky would lie as far from its own fit, by Freeman and Tukey's χ².
+
+        About the fit's prediction, simulated skies scatter by the noise plus the posterior's own
+        spread M. The data were fitted, and scatter by the noise less M. So each sky's noise is
+        shrunk to that, or the p-value would crowd towards 1 (Robins et al. 2000).
+        """
+        roots, centred = np.sqrt(self.replicated), self.parameters - self.parameters.mean(axis=0)
+        mean, size = roots.mean(axis=0), len(roots)
+        slopes, _, rank, _ = np.linalg.lstsq(centred / (centred.std(axis=0) + 1e-300), roots - mean)
+        fitted = centred / (centred.std(axis=0) + 1e-300) @ slopes
+        noise = (roots - mean - fitted) * np.sqrt(size / max(size - rank - 1, 1))
+        unit = noise.std(axis=0) + 1e-9
+        # The regression itself takes rank / size of the noise for spread.
+        spread, axes = np.linalg.eigh((fitted / unit).T @ (fitted / unit) / size)
+        left = np.sqrt(np.clip(1 - spread + rank / size, 0, 1))
+        distances = (((noise / unit) @ (axes * left) @ axes.T * unit) ** 2).sum(axis=1)
+        observed = ((np.sqrt(self.observed) - mean) ** 2).sum()
+        return float((1 + np.sum(distances >= observed - 1e-9)) / (1 + size))
 
 
 def predictive_checks(
@@ -95,11 +113,13 @@ def predictive_checks(
 
     kind: SimulatorKind = "detector" if model.table else "rayleigh"
     simulator = Simulator(model.detector, model.selection, kind, model.sky)
-    skies = [
-        histograms(simulate_at(model, simulator, theta, rng))
-        for theta in rng.choice(fit.theta, n_skies)
-    ]
+    thetas = rng.choice(fit.theta, n_skies)
+    skies = [histograms(simulate_at(model, simulator, theta, rng)) for theta in thetas]
+    signal = np.exp(fit.mixture.log_counts(thetas)[:, : len(model.sources)]).sum(axis=1)
+    parameters = np.column_stack(
+        [signal, thetas[:, [*model.components[0].shape, *model.nuisance_columns]]]
+    )
     return {
-        name: PredictiveCheck(edges[name], observed, np.array(replicated))
+        name: PredictiveCheck(edges[name], observed, np.array(replicated), parameters)
         for name, observed, *replicated in zip(edges, histograms(fit.events), *skies, strict=True)
     }
