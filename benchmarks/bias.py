@@ -52,7 +52,7 @@ def tabled_events(
     index: float,
     bounds: Spectrum | None = None,
 ) -> tuple[Events, float]:
-    """A source's events, and its flux at 1 TeV. Its spectrum has the `bounds` that a fit assumes."""
+    """A source's events, and its flux at 1 TeV. Its spectrum has the `bounds` of the fit."""
     flux, mean, parts = unit_flux(detector.log_energy_edges, index, bounds), EVENTS[index], []
     areas = [s.livetime * s.response.area.at(math.sin(source.dec)) for s in detector.seasons]
     expected = np.array(areas) * flux

@@ -26,7 +26,7 @@ SETS, SET_SIZE, FAR_RATE = 100, 1000, 2e-4
 
 
 def faint_row(likelihood: LikelihoodName) -> dict:
-    """On the 14-year release's tables. Fitting γ finds more than there is, whatever the likelihood."""
+    """On the 14-year tables. Fitting γ finds more than there is, whatever the likelihood."""
     start, rng = time.process_time(), np.random.default_rng(0)
     sample = Sample.from_data(*read_clean_events(fourteen_years())[:2], likelihood)
     injection = Injection(sample.search(TXS), unit_flux(sample.detector.log_energy_edges, 2.0))
@@ -96,5 +96,5 @@ def run() -> list[dict]:
     rng, samples = np.random.default_rng(0), (["IC40"], ["IC86_I"], ["IC40", "IC86_I"])
     with TemporaryDirectory() as scratch:
         release = unpacked_release(Path(scratch))
-        rows = background_rows(release) + [faint_row("table"), faint_row("rayleigh")]
+        rows = [*background_rows(release), faint_row("table"), faint_row("rayleigh")]
         return rows + [agreement_row(release, seasons, rng) for seasons in samples]

@@ -24,6 +24,11 @@ from nucalib.bayes.summary import source_summary
 THREE_DEGREES = {"radius": "3 deg"}
 
 
+def odds_from_draws(fit):
+    """Two fits of one bright source may report the odds of different routes."""
+    return fit.other_log_odds if fit.log_odds_basis == "quadrature" else fit.log_odds
+
+
 def both_fits(setup, events):
     fast, full = setup.fit(events), setup.fit(events, compressed=False)
     assert fast.diagnostics.converged, fast.diagnostics
@@ -42,7 +47,7 @@ def both_fits(setup, events):
 def test_compression_leaves_the_posterior_as_it_is(count, index, priors):
     setup = case(selection=THREE_DEGREES, priors=priors)
     fast, full = both_fits(setup, setup.sky((count, index)))
-    assert fast.log_odds == pytest.approx(full.log_odds, abs=0.1, rel=0.01)
+    assert odds_from_draws(fast) == pytest.approx(odds_from_draws(full), abs=0.1, rel=0.01)
     draws = named(setup.model, fast.theta)["n"]
     assert abs(draws.mean() - count) < 4 * draws.std()
 

@@ -4,7 +4,7 @@ import xarray as xr
 
 from nucalib.errors import InputError
 
-MKN_421 = ["--ra", 166.12, "--dec", 38.21]
+MKN_421 = ["--ra", 166.12, "--dec", 38.21, "--likelihood", "rayleigh"]  # as in the paper
 
 
 def test_one_source_with_limits(command, tmp_path):

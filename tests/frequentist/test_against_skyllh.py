@@ -86,7 +86,7 @@ def test_injected_events_are_split_between_seasons_at_random(sample, txs):
     assert chisquare(np.bincount(in_ic40, minlength=4), binomial).pvalue > 0.001
 
 
-def test_a_moved_source_gets_its_own_energy_density(sample):
+def test_a_moved_source_gets_its_own_energy_density(sample, rayleigh_sample):
     """A scan moves one source across all three bands of the smearing table."""
     fits = scan(sample, scan_pixels(2, Region.north_of(-np.pi / 2)))
     assert (fits["ts"] > 0.1).sum() > 10
@@ -94,7 +94,9 @@ def test_a_moved_source_gets_its_own_energy_density(sample):
         fresh = Sample(sample.detector, sample.events, sample.background)
         alone = fresh.search(Source("new", row.ra, row.dec)).observed().best
         assert row.ts == pytest.approx(alone.ts, rel=1e-10)  # threads change the rounding
-    north, south = (sample.search(Source("", 0.0, dec)).signal.table for dec in (1.0, -1.0))
+    north, south = (
+        rayleigh_sample.search(Source("", 0.0, dec)).signal.table for dec in (1.0, -1.0)
+    )
     assert south[20, :500].argmax() > north[20, :500].argmax() + 50
 
 

@@ -95,10 +95,11 @@ def test_informed_priors_are_the_papers(observatory):
     assert (index.centre, index.width) == (2.3, 0.1)
 
 
-def test_a_stated_count_gives_the_luminosity(observatory):
+def test_a_stated_count_gives_the_luminosity():
     """The paper's own code expects 14.85 events of its source 1, which has 5.8e43 erg/s."""
     entry = replace(PAPER_SOURCES[0], luminosity=None, events=15)
-    (complete,) = with_truths(load_config(), observatory, [entry])
+    config = load_config().for_paper()
+    (complete,) = with_truths(config, configured_observatory(config), [entry])
     assert complete.luminosity == pytest.approx(5.8e43 * 15 / 14.85, rel=0.05)
 
 
@@ -125,7 +126,7 @@ def test_the_latent_program_can_fit_the_single_source():
     entries, trees = [Entry(Source("A", 1, 1.4, 0.1), 1e45, 2, 6)], {}
     for program in ("point_sources", "latent_energies"):
         paper["single_source"]["program"] = program
-        config = load_config(**SMALL, livetime="0.1 yr", paper=paper)
+        config = load_config(**SMALL, paper=paper | {"livetime": "0.1 yr"}).for_paper()
         small, programs = configured_observatory(config), {"point_sources": compiled_program()}
         programs[program] = compiled_program(program)
         events = paper_sky(config, small, entries)

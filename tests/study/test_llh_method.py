@@ -45,18 +45,19 @@ def test_source_strengths_follow_the_paper(config):
 
 
 def test_comparison_tables_by_hand():
-    place = {"dec_deg": 5.0, "redshift": 0.1, "simulator": "matched"}
+    place = {"dec_deg": 5.0, "redshift": 0.1, "simulator": "matched", "gamma_injected": 2}
     background = {"scenario": "none", "kind": "background", "n_injected": 0.0}
-    background |= {"bayes_statistic": np.arange(9.0), "llh_statistic": np.arange(9.0) * 2}
+    background |= {"flat_statistic": np.arange(9.0), "llh_statistic": np.arange(9.0) * 2}
     injected = {
         **{"scenario": "four", "kind": "injected", "n_injected": 4.0, "true_n": 4, "true_gamma": 2},
-        **{"bayes_statistic": [9, 9, 9, 0], "llh_statistic": [17, 9, 9, 0]},
-        **{"bayes_n_median": [3, 3, 3, 3], "llh_n": [8, 6, 6, 0]},
-        **{"bayes_gamma_median": 2, "llh_gamma": [2, 2.5, 3, 4]},
+        **{"flat_statistic": [9, 9, 9, 0], "llh_statistic": [17, 9, 9, 0]},
+        **{"flat_n_median": [3, 3, 3, 3], "llh_n": [8, 6, 6, 0]},
+        **{"flat_gamma_median": 2, "llh_gamma": [2, 2.5, 3, 4]},
         **{"llh_n_drop": [0, 2.6, 2.8, 2.8]},
-        **{f"bayes_n_covered_{level}": [1, 1, 1, 0] for level in (50, 68, 90, 95)},
-        **{f"bayes_gamma_covered_{level}": 1 for level in (50, 68, 90, 95)},
+        **{f"flat_n_covered_{level}": [1, 1, 1, 0] for level in (50, 68, 90, 95)},
+        **{f"flat_gamma_covered_{level}": 1 for level in (50, 68, 90, 95)},
         "llh_gamma_drop": 0.0,
+        **{"bayes_n_median": 99, "bayes_gamma_median": 99},  # its prior knows more: not compared
     }
     fits = pd.concat([pd.DataFrame(place | background), pd.DataFrame(place | injected)])
     (power,) = power_difference_table(fits, [0.1, 0.01], seed=0).itertuples()

@@ -18,6 +18,7 @@ def fits(kind, statistic, dec_deg=5.0, redshift=0.04, n_injected=0.0, flagged=()
             "scenario": "_".join(map(str, labels.values())),
             "simulator": "matched",
             **labels,
+            "gamma_injected": 2.0,
             "replicate": numbers,
             "bayes_statistic": np.asarray(statistic, float),
             "bayes_converged": ~np.isin(numbers, flagged),

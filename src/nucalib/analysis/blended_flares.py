@@ -53,7 +53,7 @@ class BlendedFlareSearch(FlareSearch):
 
     def density(self, events: Events, steady: FloatArray) -> FloatArray:
         rate = super().density(events, self.blend.background.rate(events)) + self.blend.rate(events)
-        # The blend always has the table's factor for AngErr, which the search's likelihood may lack.
+        # The blend always has the table's factor for AngErr, which the search may lack.
         if (likelihood := self.steady.signal.likelihood.name) != self.blend.background.likelihood:
             own = replace(self.blend.background, likelihood=likelihood)
             rate *= own.density(events) / self.blend.background.density(events)

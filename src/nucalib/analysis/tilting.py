@@ -35,7 +35,7 @@ INDICES = np.array([1.0, 1.8, 2.4, 3.0, 4.0])
 STRENGTHS = 2.0 ** np.arange(-1.5, 9.1, 0.5)
 # σ in units of AngErr, a little wide since real offsets have tails; and where g ends, in σ.
 _WIDTH, _REACH = 1.15, 5.0
-# In AngErr: where g takes its height from the likelihood, whose peak may be sharper than a Gaussian's.
+# In AngErr: where g takes its height from the likelihood, which may peak above a Gaussian.
 _TYPICAL_OFFSET = 0.8
 # An event with less than this share of ⟨g⟩ under every spectrum is left untilted.
 _LEAST_SHARE = 1e-6

@@ -83,7 +83,7 @@ class BackgroundPosterior:
 
 
 def is_stuck(scores: FloatArray) -> bool:
-    """Whether a source far brighter than the backgrounds has driven them to their coordinates' end."""
+    """Whether a far brighter source has driven the backgrounds to their coordinates' end."""
     return bool(abs(scores).max() > _FARTHEST_SCORE - 1)
 
 

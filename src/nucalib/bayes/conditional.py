@@ -144,14 +144,14 @@ class Conditional:
         self, fluxes: list[FloatArray], is_near: BoolArray, far_weight: FloatArray
     ) -> tuple[FloatArray, FloatArray]:
         """The near events' densities at each draw, and the far ones' sum of ratios [node, draw]."""
-        near_rows, far, number = [], 0.0, is_near.cumsum() - 1
+        near_rows, far, number = [], np.zeros(()), is_near.cumsum() - 1
         for flux, (rows, places) in zip(fluxes, self._templates, strict=True):
             own = is_near[places]
             near_rows.append((np.tensordot(self.weights, rows[:, own], 1), number[places[own]]))
             by_event = rows.swapaxes(0, 1).reshape(places.size, rows.shape[0] * rows.shape[2])
             sums = (far_weight[places].T @ by_event).reshape(*self.weights.shape, -1)
             far = far + flux @ (self.weights[:, None] @ sums)[:, 0].T
-        return self._densities(fluxes, near_rows), np.asarray(far)
+        return self._densities(fluxes, near_rows), far
 
 
 @njit(cache=True)

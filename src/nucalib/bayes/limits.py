@@ -5,9 +5,9 @@ With the spectrum fixed, the flux is proportional to n̄, whose posterior is
     p(n̄) ∝ ∫ dβ p(β) exp(−n̄ − B(β)) Π_i (n̄ s_i + b_i(β) + o_i),    n̄ ≥ 0.
 
 s_i is the source's density at event i. b_i and B are the rate and the expected count of the
-backgrounds, whose parameters β, with the scales, are integrated by Laplace's method. o_i is the rate of the other
-sources; p(n̄) is averaged over the fit's draws of them. The limit is a quantile of p(n̄). With no
-event it is −ln(1 − level): 2.303 events at 90%.
+backgrounds, whose parameters β, with the scales, are integrated by Laplace's method. o_i is the
+rate of the other sources; p(n̄) is averaged over the fit's draws of them. The limit is a quantile of
+p(n̄). With no event it is −ln(1 − level): 2.303 events at 90%.
 """
 
 from collections.abc import Callable, Sequence

@@ -79,7 +79,7 @@ class PredictiveCheck:
         mean, size = roots.mean(axis=0), len(roots)
         slopes, _, rank, _ = np.linalg.lstsq(centred / (centred.std(axis=0) + 1e-300), roots - mean)
         fitted = centred / (centred.std(axis=0) + 1e-300) @ slopes
-        noise = (roots - mean - fitted) * np.sqrt(size / max(size - rank - 1, 1))
+        noise = (roots - mean - fitted) * np.sqrt(size / max(size - int(rank) - 1, 1))
         unit = noise.std(axis=0) + 1e-9
         # The regression itself takes rank / size of the noise for spread.
         spread, axes = np.linalg.eigh((fitted / unit).T @ (fitted / unit) / size)

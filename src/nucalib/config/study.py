@@ -113,7 +113,7 @@ class Config(Section):
         return "detector" if self.simulator == "detector" else self.likelihood
 
     def for_paper(self) -> Self:
-        """Return the config of the paper's results: `paper`'s simulator, likelihood and livetime."""
+        """Return this config with the simulator, likelihood and livetime of `paper`."""
         changes = self.paper.model_dump(include={"simulator", "likelihood"})
         if self.detector == BUILTIN and self.livetime is None:
             changes["livetime"] = self.paper.livetime

@@ -235,7 +235,7 @@ def _overlaps(edges: FloatArray, low: float, high: float) -> tuple[int, FloatArr
 @lru_cache(maxsize=16)
 def _reco_and_ang_err_draws(density: BandDensity, first_bin: int) -> Categorical:
     joint = density.reco_and_ang_err[first_bin:]
-    return Categorical.from_rows(joint.reshape(-1, joint.shape[-1]).T)
+    return Categorical.from_rows(joint.reshape(-1, joint.shape[-1]).T.astype(float))
 
 
 @lru_cache(maxsize=1)

@@ -28,7 +28,7 @@ def likelihood_of(detector: Detector, name: LikelihoodName) -> Likelihood:
 
 @njit(cache=True, fastmath={"reassoc", "contract"})
 def summed_terms(row: IntArray, weight: FloatArray, table: NDArray[np.floating]) -> FloatArray:
-    """Return the rates as [event, spectrum], from a table that is laid out as [row, k, spectrum]."""
+    """Return the rates as [event, spectrum], from a table laid out as [row, k, spectrum]."""
     rates = np.zeros((row.size, table.shape[2]))
     for i in range(row.size):
         own, total = table[row[i]], rates[i]

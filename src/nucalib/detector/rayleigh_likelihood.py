@@ -48,7 +48,7 @@ class RayleighLikelihood:
         return np.hstack(tables)[..., None]
 
     def source_areas(self, selection: Selection, source: Source) -> tuple[FloatArray, FloatArray]:
-        """Return cm² as [response, cell]: of all selected events, and of those a search looks at."""
+        """Return cm² as [response, cell]: of all selected events, and of the searched ones."""
         areas = folding.source_areas(self.detector, selection, source)
         return areas, areas
 

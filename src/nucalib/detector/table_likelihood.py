@@ -90,7 +90,7 @@ class TableLikelihood:
     def source_areas(
         self, selection: Selection, source: Source, shift: int = 0, stretch: float = 1
     ) -> tuple[FloatArray, FloatArray]:
-        """Return cm² as [response, cell]: of all selected events, and of those a search looks at."""
+        """Return cm² as [response, cell]: of all selected events, and of the searched ones."""
         covered = selection.region.ring_coverage(
             source.ra, source.dec, np.minimum(stretch * RINGS, RINGS[-1])
         )
@@ -164,7 +164,7 @@ class TableLikelihood:
     def _bands(
         self, response: Response, dec: FloatArray | float
     ) -> Iterator[tuple[FloatArray, BandDensity]]:
-        """The density of each band that has a share at any of these declinations, and that share."""
+        """The density of each band with a share at any of these declinations, and that share."""
         position = response.smearing.band_position(dec)
         if position.size:
             for band in range(int(position.min()), int(np.ceil(position.max())) + 1):

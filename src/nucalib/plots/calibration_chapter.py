@@ -51,7 +51,8 @@ def calibration_chapter(
     if (coverage["truth"] == "fixed").any():
         caption = (
             "Coverage of intervals and limits at a fixed truth, with the study's priors. "
-            "A stated prior pulls weak sources, and soft ones if it expects hard; limits always come from a flat one."
+            "A stated prior pulls weak sources, and soft ones if it expects hard; "
+            "limits always come from a flat one."
         )
         body.append(picture("coverage_fixed", figures.fixed_coverage(coverage), caption))
         body.append(picture("bias", figures.fixed_bias(tables["bias"]), "Their bias."))

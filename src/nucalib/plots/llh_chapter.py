@@ -111,8 +111,9 @@ def _bias_findings(bias: pd.DataFrame) -> list[str]:
         for method, value, error in zip(own["method"], own["bias"], own["bias_error"], strict=True)
     }
     return [
-        f"Of {nearest['n_injected']:g} injected events at {position_labels(own)[0]}, the likelihood "
-        f"ratio recovers {found['llh']} on average, and the Bayesian fit {found['bayes']}."
+        f"Of {nearest['n_injected']:g} injected events at {position_labels(own)[0]}, the "
+        f"likelihood ratio recovers {found['llh']} on average, and the Bayesian fit "
+        f"{found['bayes']}."
     ]
 
 

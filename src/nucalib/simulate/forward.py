@@ -28,8 +28,8 @@ from nucalib.sky.angles import displaced
 
 __all__ = ["ATMOSPHERIC", "DIFFUSE", "SimulatedEvents", "Simulator", "SourceSimulator"]
 
-# Below this log Ê a cut saves too few draws to be worth its tables. The tables for a higher cut reach
-# down to a multiple of the step, so that skies of many energy scales share a few.
+# Below this log Ê a cut saves too few draws to be worth its tables. The tables for a higher cut
+# reach down to a multiple of the step, so that skies of many energy scales share a few.
 _LOWEST_USEFUL_CUT, _CUT_STEP = 2.6, 0.2
 _MOST_TRIES_PER_EVENT = 100_000
 _LARGEST_ROUND = 1_000_000

@@ -72,7 +72,7 @@ class Reconstruction:
         return np.where(chance > _LEAST_CHANCE, chance, 0)
 
     def draw(self, rng: np.random.Generator, band: IntArray, cell: IntArray) -> FloatArray:
-        """Return log Ê, offset and AngErr (the first axis) of neutrinos in these bands and cells."""
+        """Return log Ê, offset and AngErr (the first axis) for these bands and cells."""
         if self.kind == "detector":
             return self._boxes[0].draw(rng, band, midpoints(self.response.log_energy_edges)[cell])
         if self.kind == "rayleigh":

@@ -15,7 +15,7 @@ from nucalib.study.skies import Replicate, Skies
 
 
 def paper_method(skies: Skies, executable: Path) -> Callable[[Replicate], dict[str, float]]:
-    """The paper's model: the Rayleigh likelihood with no systematic errors. It gives no estimates."""
+    """The paper's model: the Rayleigh likelihood, no systematic errors. It gives no estimates."""
     own = skies.fitted_with(skies.config.priors, "rayleigh")
     return _on_own_skies(own, quadrature_method(own, executable, with_estimates=False))
 

@@ -29,7 +29,7 @@ _FEWEST_EVENTS, _SIMULATED_EVENTS = 500, 50_000
 def response_table(
     detector: Detector, events: Events, config: Config | None = None
 ) -> pd.DataFrame:
-    """Return rows for each response's seasons: quantiles of Ê and AngErr, and counts by declination.
+    """Return, by response, the quantiles of Ê and AngErr and the counts by declination.
 
     They hold for the sky that the Earth shields well. A row has `passed` if ln(`ratio`) is within
     that of 1 + its tolerance, plus three times its statistical error. Seasons with under 500 such
@@ -99,16 +99,17 @@ def _compared(
 ) -> list[dict[str, Any]]:
     # Real events pile up at the floor of AngErr, and a table spreads them over its first bin.
     floor = max(seen.ang_err.min(), ANG_ERR_EDGES[0]) * ANG_ERR_EDGES[1] / ANG_ERR_EDGES[0]
-    rows = []
-    for quantity, of in (
-        ("energy_gev", lambda events: 10**events.log_energy_reco),
-        ("ang_err_deg", lambda events: np.degrees(np.maximum(events.ang_err, floor))),
-    ):
+    rows, both = [], (seen, predicted)
+    values = {
+        "energy_gev": [10**events.log_energy_reco for events in both],
+        "ang_err_deg": [np.degrees(np.maximum(events.ang_err, floor)) for events in both],
+    }
+    for quantity, samples in values.items():
         if len(predicted):
-            pairs = zip(_LEVELS, _quantiles(of(seen)), _quantiles(of(predicted)), strict=True)
-            rows += [_row(quantity, f"its {level:.0%} quantile", *both) for level, *both in pairs]
-    edges = np.arcsin(np.linspace(*np.sin(declinations), _BANDS + 1))
-    counts = (np.histogram(events.dec, edges)[0].clip(1) for events in (seen, predicted))
+            pairs = zip(_LEVELS, *map(_quantiles, samples), strict=True)
+            rows += [_row(quantity, f"its {level:.0%} quantile", *pair) for level, *pair in pairs]
+    edges = np.arcsin(np.linspace(math.sin(declinations[0]), math.sin(declinations[1]), _BANDS + 1))
+    counts = (np.histogram(events.dec, edges)[0].clip(1) for events in both)
     for low, high, real, simulated in zip(edges, edges[1:], *counts, strict=False):
         part = f"declinations {math.degrees(low):.0f}° to {math.degrees(high):.0f}°"
         rows.append(_row("events", part, (real, real**-0.5), (weight * simulated, simulated**-0.5)))

@@ -40,7 +40,7 @@ class Near(NamedTuple):
 
 
 class Model(NamedTuple):
-    """`rate[season, node]` is a steady source's share of events in a season, over its days of uptime.
+    """`rate[season, node]` is a season's share of a steady source's events, per day of uptime.
 
     `near_rate` counts only those within the search radius. There are at least four nodes.
     """

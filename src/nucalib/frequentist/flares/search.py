@@ -176,7 +176,7 @@ class FlareSearch:
 
     @cached_property
     def _table(self) -> FloatArray:
-        return _with_four_nodes(np.moveaxis(self.steady.signal.table, 0, -1))
+        return _with_four_nodes(np.moveaxis(self.steady.signal.table, 0, -1).astype(float))
 
     @cached_property
     def candidates(self) -> Candidates:
