@@ -24,7 +24,7 @@ def power_difference_figure(differences: pd.DataFrame) -> Figure:
     """Bayesian less likelihood-ratio power against injected events, at each target rate."""
     figure, panels = position_panels(differences)
     for axes, rows in panels:
-        axes.axhline(0, color=GREY, ls="--", lw=1)
+        _reference_line(axes, rows, 0)
         for number, (rate, curve, x) in enumerate(_side_by_side(rows, "target_rate")):
             y = curve["difference"]
             axes.errorbar(
@@ -99,7 +99,7 @@ def _method_panels(points: pd.DataFrame, quantity: str, reference: float) -> Fig
 
 
 def _method_points(axes: Axes, points: pd.DataFrame, reference: float) -> None:
-    axes.axhline(reference, color=GREY, ls="--", lw=1)
+    _reference_line(axes, points, reference)
     for number, (method, rows, x) in enumerate(_side_by_side(points, "method")):
         axes.errorbar(
             x,
@@ -112,9 +112,14 @@ def _method_points(axes: Axes, points: pd.DataFrame, reference: float) -> None:
         )
 
 
+def _reference_line(axes: Axes, rows: pd.DataFrame, value: float) -> None:
+    """It starts at no events, so that a single strength still gets a plain axis."""
+    axes.plot([0, 1.08 * rows["n_injected"].max()], [value, value], color=GREY, ls="--", lw=1)
+
+
 def _side_by_side(rows: pd.DataFrame, key: str) -> Iterator[tuple[object, pd.DataFrame, pd.Series]]:
     """Each group, and its injected events shifted so that error bars don't hide each other."""
     groups = rows.groupby(key, sort=False)
-    step = 0.022 * ((rows["n_injected"].max() - rows["n_injected"].min()) or 1)
+    step = 0.022 * rows["n_injected"].max()
     for number, (value, group) in enumerate(groups):
         yield value, group, group["n_injected"] + step * (number - (len(groups) - 1) / 2)
