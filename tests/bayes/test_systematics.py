@@ -11,7 +11,9 @@ from nucalib.bayes.associations import associations
 from nucalib.bayes.conditional import Conditional
 from nucalib.bayes.limits import upper_limits
 from nucalib.bayes.quadrature import fit_by_quadrature
+from nucalib.config import load_config
 from nucalib.config.physics import SYSTEMATICS
+from nucalib.errors import InputError
 from nucalib.simulate import Simulator, stream
 from nucalib.simulate.reconstruction import Miscalibration
 from nucalib.sky.angles import separation
@@ -122,3 +124,8 @@ def test_true_energies_have_no_sawtooth(setup):
     assert found.energy.sum(axis=1) == pytest.approx(1)
     bends = abs(np.diff(found.energy[:, 2:], 2)).max(axis=1) / found.energy.max(axis=1)
     assert np.quantile(bends, 0.99) < 0.25
+
+
+def test_an_angular_scale_wider_than_its_parabola_is_refused():
+    with pytest.raises(InputError, match=r"angular_scale.*twice min"):
+        load_config(priors={"angular_scale": {"min": 0.5, "max": 2}})

@@ -22,7 +22,7 @@ def test_the_real_season_passes_and_the_reprocessed_one_does_not(test_data):
     table = response_table(*read_clean_events(test_data / "icecube_14year_partial.zip")[:2])
     assert table.groupby("seasons")["passed"].all().to_dict() == {"IC40": True, "IC86_I": False}
     passed, failed = response_notes(table)
-    assert "IC40 look like" in passed
+    assert "From 0° to 90° in declination, the events of IC40 look like" in passed
     assert "IC86_I differ" in failed
 
 
@@ -48,6 +48,11 @@ def test_a_distortion_is_named_with_its_size(sky, quantity, change, ratio):
     failed = table[~table["passed"]]
     assert set(failed["quantity"]) == {quantity}
     assert failed["ratio"].median() == pytest.approx(ratio, rel=0.04)
+
+
+def test_a_raised_floor_of_ang_err_fails(sky):
+    floored = replace(sky[1], ang_err=np.maximum(sky[1].ang_err, np.radians(1)))
+    assert "AngErr is" in response_notes(response_table(sky[0], floored))[0]
 
 
 def test_events_that_were_cut_in_energy_are_compared_above_their_cut(sky):

@@ -18,6 +18,7 @@ from nucalib.simulate.real_sky import MeasuredBackground
 from nucalib.simulate.reconstruction import CALIBRATED, Miscalibration
 from nucalib.sky import Backgrounds, SkyModel, Source
 from nucalib.sky.declination_table import DeclinationTable
+from nucalib.sky.spectra import PowerLaw
 
 type Pooling = Literal["independent", "shared", "partial"]
 
@@ -102,14 +103,16 @@ class Model:
     def backgrounds(self, theta: FloatArray) -> Backgrounds:
         """The backgrounds of one row of theta."""
         diffuse, atmospheric = self.components[-2:]
-        index = 0.0
+        tilt = 0.0
         if emission := atmospheric.emission:
-            index = vars(emission.fixed_at(theta[list(atmospheric.shape)]))["index"]
+            spectrum = emission.fixed_at(theta[list(atmospheric.shape)])
+            assert isinstance(spectrum, PowerLaw)
+            tilt = -spectrum.index
         return Backgrounds(
             diffuse_flux=np.exp(theta[diffuse.norm]),
             diffuse_index=theta[diffuse.shape[0]],
             atmospheric_flux=np.exp(theta[atmospheric.norm]),
-            atmospheric_tilt=-index,
+            atmospheric_tilt=tilt,
         )
 
     def miscalibration(self, theta: FloatArray) -> Miscalibration:

@@ -231,6 +231,15 @@ class ResponseScalePrior(PriorConfig):
     max: ResponseScale
 
 
+class AngularScalePrior(ResponseScalePrior):
+    @model_validator(mode="after")
+    def _narrow(self) -> Self:
+        # Rates are parabolas in this scale's logarithm, which hold no farther.
+        if self.distribution != "fixed" and self.max > 2 * self.min:
+            raise ValueError("max may be at most twice min, unless the scale is fixed")
+        return self
+
+
 class PriorsConfig(Section):
     """`normalisation` names which of luminosity, flux and events sets a source's strength.
 
@@ -254,7 +263,7 @@ class PriorsConfig(Section):
     background_scale: ScalePrior
     atmospheric_tilt: TiltPrior
     energy_scale: ResponseScalePrior
-    angular_scale: ResponseScalePrior
+    angular_scale: AngularScalePrior
     luminosity_spread: ScalePrior
     index_spread: ScalePrior
 

@@ -107,9 +107,9 @@ def power_curves(power: pd.DataFrame) -> Figure:
             axes.plot(
                 x, curve["power"], marker=_MARKERS[number % 7], ms=4, color=colour, label=label
             )
-            axes.fill_between(
-                x, curve["power_lo"], curve["power_hi"], color=colour, alpha=0.15, lw=0
-            )
+            ends = curve["power_lo"], curve["power_hi"]
+            axes.fill_between(x, *ends, color=colour, alpha=0.15, lw=0)
+            axes.vlines(x, *ends, color=colour, alpha=0.4, lw=1)
         axes.set(ylim=(0, 1.03), xlim=(0, 1.05 * rows["n_injected"].max()))
     figure.supxlabel("injected events", size="medium")
     figure.supylabel("power", size="medium")

@@ -71,7 +71,7 @@ def _power_table(power: pd.DataFrame) -> Table:
         "position": position_labels(rows),
         "injected events": rows["n_injected"],
         "replicates": rows["n_trials"],
-        "Bayesian power": rows["power_bayes"],
+        "Bayesian power, flat priors": rows["power_bayes"],
         "likelihood-ratio power": rows["power_llh"],
         "only Bayesian": rows["only_bayes"],
         "only likelihood ratio": rows["only_llh"],
@@ -91,8 +91,9 @@ def _power_findings(power: pd.DataFrame) -> list[str]:
     widest = rows.iloc[[int(rows["difference"].abs().argmax())]]
     row = widest.iloc[0]
     return [
-        f"At a false-detection rate of {row['target_rate']:g}, the Bayesian fit has clearly more "
-        f"power than the likelihood ratio in {(rows['difference_lo'] > 0).sum()} of {len(rows)} "
+        f"At a false-detection rate of {row['target_rate']:g}, the Bayesian fit with flat priors "
+        "has clearly more power than the likelihood ratio "
+        f"in {(rows['difference_lo'] > 0).sum()} of {len(rows)} "
         f"scenarios, and clearly less in {(rows['difference_hi'] < 0).sum()}. The widest gap is "
         f"{row['difference']:+.2f} (95% interval {row['difference_lo']:+.2f} to "
         f"{row['difference_hi']:+.2f}), for {row['n_injected']:g} events at "
@@ -112,8 +113,8 @@ def _bias_findings(bias: pd.DataFrame) -> list[str]:
     }
     return [
         f"Of {nearest['n_injected']:g} injected events at {position_labels(own)[0]}, the "
-        f"likelihood ratio recovers {found['llh']} on average, and the Bayesian fit "
-        f"{found['bayes']}."
+        f"likelihood ratio recovers {found['llh']} on average, and the Bayesian fit with flat "
+        f"priors {found['bayes']}."
     ]
 
 
@@ -127,5 +128,5 @@ def _coverage_findings(coverage: pd.DataFrame) -> list[str]:
     }
     return [
         f"Over all fixed sources, Wilks's 90% intervals hold the true number of events in "
-        f"{found['llh']} skies, and credible ones in {found['bayes']}."
+        f"{found['llh']} skies, and credible ones from flat priors in {found['bayes']}."
     ]

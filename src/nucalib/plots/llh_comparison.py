@@ -18,6 +18,7 @@ from nucalib.study.llh_comparison import STATISTICS, with_background
 
 _MARKERS = "os^Dv<>"
 _LINES = ("-", "--", ":")
+_NAMES = METHOD_NAMES | {"bayes": METHOD_NAMES["flat"]}
 
 
 def power_difference_figure(differences: pd.DataFrame) -> Figure:
@@ -64,7 +65,7 @@ def roc_figure(fits: pd.DataFrame) -> Figure:
     figure.supxlabel("false-detection rate", size="medium")
     figure.supylabel("power", size="medium")
     legend_above(
-        figure, [Line2D([], [], color=METHOD_COLOURS[m], label=METHOD_NAMES[m]) for m in STATISTICS]
+        figure, [Line2D([], [], color=METHOD_COLOURS[m], label=_NAMES[m]) for m in STATISTICS]
     )
     return figure
 
@@ -108,7 +109,7 @@ def _method_points(axes: Axes, points: pd.DataFrame, reference: float) -> None:
             fmt=_MARKERS[number],
             ms=4,
             color=METHOD_COLOURS[str(method)],
-            label=METHOD_NAMES[str(method)],
+            label=_NAMES[str(method)],
         )
 
 

@@ -20,7 +20,7 @@ METHOD_COLOURS = {"bayes": COLOURS[0], "llh": COLOURS[1], "paper": COLOURS[3], "
 METHOD_NAMES = {
     "bayes": "Bayesian fit",
     "llh": "likelihood ratio",
-    "paper": "the paper's model",
+    "paper": "the paper's model (Rayleigh)",
     "flat": "Bayesian fit, flat in γ",
 }
 COLUMN_WIDTH, PAGE_WIDTH = 4.2, 8.4

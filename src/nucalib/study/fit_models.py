@@ -63,7 +63,8 @@ class RealData:
 
     @cached_property
     def response_check(self) -> pd.DataFrame:
-        return response_table(self.whole_seasons, self.real_sky.events, self.config)
+        modelled = self.config if self.config.background == "model" else None
+        return response_table(self.whole_seasons, self.real_sky.events, modelled)
 
     @cached_property
     def ring_background(self) -> DataBackground:

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+from nucalib.analysis.p_values import polar_notes
+from nucalib.detector.cleaning import listed_cut
 from nucalib.sky import Source
 from nucalib.study.fit_models import RealData
 from nucalib.study.fit_priors import described, described_keys, systematics
@@ -38,14 +40,16 @@ def fit_notes(query: FitQuery, data: RealData, sources: Sequence[Source]) -> lis
     if data.window:
         notes[0] += f" The time window holds {int(sky.in_window.sum()):,} of them."
         notes.append(str(data.window))
-    notes += response_notes(data.response_check)
+    notes += response_notes(data.response_check) + polar_notes(sources, sky)
     background = "estimated from the data" if config.background == "data" else "MCEq plus diffuse"
     shape = config.sky.source_spectrum.shape.replace("_", " ")
     notes.append(
         f"Events within {config.selection.radius:g}° and above "
-        f"{config.selection.min_energy_reco:g} GeV; background {background}; {config.likelihood} "
-        f"likelihood; spectrum: {shape}."
+        f"{config.selection.min_energy_reco:,.0f} GeV; background {background}; "
+        f"{config.likelihood} likelihood; spectrum: {shape}."
     )
+    if cut := listed_cut(sky.events):
+        notes[-1] += f" No event lies below {10**cut:,.0f} GeV, so the fit starts well above that."
     notes.append(f"Priors: {described(config.priors, data.sky.source_spectrum)}.")
     if config.source_priors:
         notes[-1] += f" These have their own: {', '.join(config.source_priors)}."

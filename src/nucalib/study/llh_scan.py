@@ -34,15 +34,28 @@ def scan_sky(query: LlhQuery) -> LlhResult:
         cores=query.cores,
     )
     fits = fits.assign(ra_deg=np.degrees(fits["ra"]), dec_deg=np.degrees(fits["dec"]))
-    fits = query.without_undefined(fits)
     if query.trials:
         fits = _with_significance(query, sample, fits)
-    tables = {"summary": _hot_spots(fits).reset_index(drop=True), "scan": fits}
+    spots = _with_own_estimates(query, sample, _hot_spots(fits).reset_index(drop=True))
+    tables = {"summary": query.without_undefined(spots), "scan": query.without_undefined(fits)}
     inner = fits.columns.intersection(["ra", "dec", "p_ranking"])
     tables = {name: table.drop(columns=inner) for name, table in tables.items()}
     return LlhResult(
         settings, note, tables | {"response_check": response_check}, ignored=query.ignored()
     )
+
+
+def _with_own_estimates(query: LlhQuery, sample: Sample, spots: pd.DataFrame) -> pd.DataFrame:
+    """Hot spots get the estimates of a source at their place, which is out of its background."""
+    sky, spectra = RealSky.of(sample.detector, sample.events), query.spectra(sample.detector)
+
+    def estimates(row: int) -> tuple[float, float, float]:
+        search = sample.search(Source("hot spot", *spots.loc[row, ["ra", "dec"]]), None, spectra)
+        best = SteadySearch(search, sky).ratio().best
+        return best.ns, best.gamma, float(search.signal.flux(best.ns, best.gamma))
+
+    ns, gamma, flux = np.transpose(mapped(estimates, spots.index.tolist(), query.cores))
+    return spots.assign(ns=ns, gamma=gamma, flux_1tev=flux)
 
 
 def _with_significance(query: LlhQuery, sample: Sample, fits: pd.DataFrame) -> pd.DataFrame:

@@ -9,7 +9,14 @@ import pandas as pd
 
 from nucalib.analysis.neighbourhood import Neighbourhood
 from nucalib.analysis.neighbours import find_neighbours, neighbour_names
-from nucalib.analysis.p_values import AT_POLE, UNTESTED, PValue, is_testable, with_trials_counted
+from nucalib.analysis.p_values import (
+    AT_POLE,
+    UNTESTED,
+    PValue,
+    is_testable,
+    polar_notes,
+    with_trials_counted,
+)
 from nucalib.analysis.steady_search import BlendedSearch, SteadySearch
 from nucalib.arrays import FloatArray
 from nucalib.calibration.tails import NullDistribution
@@ -106,7 +113,7 @@ def search_sources(query: LlhQuery) -> LlhResult:
         tables["limits"] = limits[["name", *limits.columns.drop("name")]]
     if "limits" in tables:
         tables["summary"] = summary.join(limit_columns(tables["limits"]), on="name")
-    notes = query.ignored()
+    notes = polar_notes(sources) + query.ignored()
     if query.stack and (poles := [source.name for source in sources if not is_testable(source)]):
         notes.append(f"The stack's test learns nothing from {', '.join(poles)}: {AT_POLE}.")
     return LlhResult(settings, note, tables | {"response_check": response_check}, trials, notes)

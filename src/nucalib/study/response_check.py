@@ -18,7 +18,8 @@ from nucalib.site import HORIZON_MARGIN_DEG
 from nucalib.sky import Region
 from nucalib.study.observatory import Observatory, configured_observatory
 
-COLUMNS = ["seasons", "quantity", "part", "observed", "predicted", "ratio", "ratio_error", "passed"]
+COLUMNS = ["seasons", "declinations", "quantity", "part", "observed", "predicted"]
+COLUMNS += ["ratio", "ratio_error", "passed"]
 # 1.5 times the width of the default prior on the energy scale, and twice that on the angular scale.
 TOLERANCES = {"energy_gev": 0.15, "ang_err_deg": 0.1, "events": 0.15}
 _NAMES = {"energy_gev": "Ê", "ang_err_deg": "AngErr", "events": "the rate"}
@@ -56,7 +57,7 @@ def response_table(
         )
         label = names[0] if len(names) == 1 else f"{names[0]} to {names[-1]}"
         found = _compared(seen, predicted[predicted.dec <= north], weight, (south, north))
-        rows += [{"seasons": label} | row for row in found]
+        rows += [{"seasons": label, "declinations": _span(south, north)} | row for row in found]
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
@@ -65,15 +66,17 @@ def response_notes(table: pd.DataFrame) -> list[str]:
     passed, notes = table.groupby("seasons", sort=False)["passed"].all(), []
     if passed.any():
         notes.append(
-            f"The events of {', '.join(passed.index[passed])} look like the atmospheric neutrinos "
-            "that the response predicts."
+            f"From {table['declinations'].iloc[0]} in declination, the events of "
+            f"{', '.join(passed.index[passed])} look like the atmospheric neutrinos that the "
+            "response predicts. The response is not checked elsewhere."
         )
     for seasons, rows in table[~table["passed"].astype(bool)].groupby("seasons", sort=False):
         worst = rows.sort_values("ratio", key=lambda ratio: -abs(np.log(ratio + 1e-9)))
+        worst = worst.assign(is_high=worst["ratio"] > 1).drop_duplicates(["quantity", "is_high"])
         differences = "; ".join(
             f"{_NAMES[row['quantity']]} is {abs(row['ratio'] - 1):.0%} "
-            f"{'higher' if row['ratio'] > 1 else 'lower'} at {row['part']}"
-            for row in worst.drop_duplicates("quantity").to_dict("records")
+            f"{'higher' if row['is_high'] else 'lower'} at {row['part']}"
+            for row in worst.to_dict("records")
         )
         notes.append(
             f"The events of {seasons} differ from the atmospheric neutrinos that the response "
@@ -98,7 +101,8 @@ def _compared(
     seen: Events, predicted: Events, weight: float, declinations: tuple[float, float]
 ) -> list[dict[str, Any]]:
     # Real events pile up at the floor of AngErr, and a table spreads them over its first bin.
-    floor = max(seen.ang_err.min(), ANG_ERR_EDGES[0]) * ANG_ERR_EDGES[1] / ANG_ERR_EDGES[0]
+    least = max(predicted.ang_err.min(initial=np.pi), ANG_ERR_EDGES[0])
+    floor = least * ANG_ERR_EDGES[1] / ANG_ERR_EDGES[0]
     rows, both = [], (seen, predicted)
     values = {
         "energy_gev": [10**events.log_energy_reco for events in both],
@@ -111,9 +115,13 @@ def _compared(
     edges = np.arcsin(np.linspace(math.sin(declinations[0]), math.sin(declinations[1]), _BANDS + 1))
     counts = (np.histogram(events.dec, edges)[0].clip(1) for events in both)
     for low, high, real, simulated in zip(edges, edges[1:], *counts, strict=False):
-        part = f"declinations {math.degrees(low):.0f}° to {math.degrees(high):.0f}°"
+        part = f"declinations {_span(low, high)}"
         rows.append(_row("events", part, (real, real**-0.5), (weight * simulated, simulated**-0.5)))
     return rows
+
+
+def _span(south: float, north: float) -> str:
+    return f"{round(math.degrees(south))}° to {round(math.degrees(north))}°"
 
 
 def _quantiles(values: FloatArray) -> FloatArray:
