@@ -107,7 +107,7 @@ class Model:
         if emission := atmospheric.emission:
             spectrum = emission.fixed_at(theta[list(atmospheric.shape)])
             assert isinstance(spectrum, PowerLaw)
-            tilt = -spectrum.index
+            tilt = -float(spectrum.index)
         return Backgrounds(
             diffuse_flux=np.exp(theta[diffuse.norm]),
             diffuse_index=theta[diffuse.shape[0]],
