@@ -1,5 +1,5 @@
 # The full study: the paper's six sources, with ensembles of joint fits, their rank checks, the wrong
-# models and the far tail. It takes about 4 CPU hours.
+# models and the far tail. It takes several CPU hours.
 
 name: paper
 
