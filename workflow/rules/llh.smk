@@ -69,7 +69,9 @@ rule skyllh:
     conda:
         ENVIRONMENT
     params:
-        settings=SETTINGS.resolved("seed", "atmosphere", "simulator", "likelihood", "sky", "whole_sky"),
+        settings=SETTINGS.resolved(
+            "seed", "atmosphere", "simulator", "likelihood", "sky", "whole_sky"
+        ),
         skyllh=SETTINGS.llh.skyllh.model_dump(mode="json"),
     script:
         "../scripts/skyllh_comparison.py"
