@@ -102,9 +102,13 @@ def test_a_table_has_no_index(ask, tmp_path):
     assert answer["limits"]["gamma"].isna().all()
 
 
-def test_a_hard_cut_gives_a_limit(ask):
-    limits = ask("fit", *TXS, "--min-energy", 3e6)["limits"]
+def test_a_hard_cut_gives_a_limit(ask, tmp_path):
+    """An uncertain energy scale blurs the exposure above a cut, the more so for a soft spectrum."""
+    (known := tmp_path / "known.yaml").write_text("priors: {energy_scale: {distribution: fixed}}")
+    limits = ask("fit", *TXS, "--min-energy", 3e6, "--config", known)["limits"]
     assert limits["events"].tolist() == pytest.approx([2.30, 2.30], abs=0.01)
+    hard, soft = ask("fit", *TXS, "--min-energy", 3e6)["limits"]["events"]
+    assert 2.31 < hard < soft < 2.5
 
 
 @pytest.mark.parametrize(("command", "dec"), [("llh", -60), ("llh", 85), ("flares", -60)])

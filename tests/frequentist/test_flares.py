@@ -146,14 +146,16 @@ def test_background_rarely_has_two_flares_and_its_post_trial_p_is_uniform(flares
 
 
 @pytest.mark.parametrize(("copies", "seconds"), [(2, 0), (2, 1e-3), (3, 1e-3)])
-def test_duplicated_and_split_events_make_no_flare(sample, copies, seconds):
+def test_duplicated_and_split_events_make_no_flare(sample, flares, copies, seconds):
     def ts_with(mjd):
         ones = np.ones(mjd.size)
         season = np.ones(mjd.size, np.intp)
         added = Events(season, mjd, 3.3 * ones, 0.005 * ones, TXS.ra * ones, TXS.dec * ones)
         events, _ = clean_events(sample.detector, Events.concatenate([sample.events, added]))
-        own = Sample(sample.detector, events, sample.background)
-        return FlareSample(own).search(TXS).observed().best.ts
+        # With one background, or the copies' share in its estimate would move TS a little.
+        own = FlareSample(Sample(sample.detector, events, sample.background))
+        vars(own)["azimuth"] = flares.azimuth
+        return own.search(TXS).observed().best.ts
 
     start, steps = sample.detector.seasons[1].uptime.start[50] + 1e-3, np.arange(copies) / 86_400
     assert ts_with(start + seconds * steps) == pytest.approx(ts_with(np.array([start])), abs=0.01)
