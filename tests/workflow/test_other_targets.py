@@ -10,7 +10,8 @@ from nucalib.study.stored_calibration import Calibration
 def test_tail_and_wrong_models(tmp_path):
     tail = {"declinations": ["5.5 deg"], "redshifts": [0.04], "replicates": 500}
     wrong = {"background_replicates": 400, "injected_replicates": 30, "prior_replicates": 10}
-    wrong |= {"target_rate": 0.1, "variants": [{"name": "high", "energy_factor": 1.2}]}
+    unguarded = {"name": "high", "energy_factor": 1.2, "likelihood": "rayleigh"}
+    wrong |= {"target_rate": 0.1, "variants": [unguarded]}
     changes = {"tail": tail | {"plain_replicates": 200}, "wrong_models": wrong}
     results = results_of(tmp_path, "tail", "wrong_models", **changes)
     thresholds = pd.read_csv(results / "tables/tail_thresholds.csv")

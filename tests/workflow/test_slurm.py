@@ -22,6 +22,6 @@ def test_slurm_gives_the_same_tables_though_a_job_is_cancelled(results, tmp_path
     run = subprocess.run(command, cwd=PROJECT, capture_output=True, text=True, timeout=1200)
     assert run.returncode == 0, run.stderr
     states = [line.split()[0] for line in run.stdout.splitlines() if "fit_batch" in line]
-    assert sorted(states) == ["CANCELLED", *["COMPLETED"] * 4]
+    assert sorted(states) == ["CANCELLED", *["COMPLETED"] * 6]
     assert_same_tables(tmp_path / "results/smoke", results)
     assert (tmp_path / "results/smoke/report.html").exists()

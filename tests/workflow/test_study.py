@@ -41,14 +41,15 @@ def test_no_replicate_is_dropped_and_every_fit_meets_the_bar(results):
     fits, injected = read_rows(results / "fits.nc"), PLAN["injected"]
     assert fits["kind"].value_counts().to_dict() == {
         "background": PLAN["background"]["replicates"],
-        "injected": injected["replicates"] * len(injected["events"]),
+        "injected": injected["replicates"] * len(injected["events"] + injected["soft_events"]),
         "prior": PLAN["prior"]["replicates"],
     }
     assert not fits.duplicated(["scenario", "replicate"]).any()
     assert fits.eval("bayes_ess > 1000 and bayes_rhat < 1.01 and bayes_divergences == 0").all()
     median = fits.groupby("n_injected")["bayes_statistic"].median()
     assert median[0] < 0 < median[14]
-    assert set(pd.read_csv(results / "tables/thresholds.csv")["method"]) == {"bayes", "llh"}
+    methods = pd.read_csv(results / "tables/thresholds.csv")["method"]
+    assert set(methods) == {"bayes", "paper", "flat", "llh"}
 
 
 def test_results_carry_their_provenance(results):
@@ -115,7 +116,7 @@ def test_a_mistake_gives_one_line_before_any_job(tmp_path, changes, words):
 def test_a_study_of_the_release(release, tmp_path):
     plan = {
         "background": {"replicates": 8},
-        "injected": {"replicates": 2, "events": [40]},
+        "injected": {"replicates": 2, "events": [40], "soft_events": []},
         "prior": {"replicates": 0},
         "target_rates": [0.2],
     }
@@ -124,7 +125,7 @@ def test_a_study_of_the_release(release, tmp_path):
     assert len(fits) == 10
     assert fits["bayes_converged"].all()
     assert fits.attrs["config"]["detector"] == str(release)
-    assert list(pd.read_csv(results / "tables/power.csv")["power"]) == [1, 1]
+    assert list(pd.read_csv(results / "tables/power.csv")["power"]) == [1] * 4
     assert release.name in (results / "calibration.html").read_text(encoding="utf-8")
 
 
@@ -144,12 +145,12 @@ def test_scrambled_real_events_as_skies_in_the_south(release, tmp_path):
     plan = {
         "positions": [{"dec": "-40 deg", "redshift": 0.1}],
         "background": {"replicates": 8},
-        "injected": {"replicates": 2, "events": [40]},
+        "injected": {"replicates": 2, "events": [40], "soft_events": []},
         "prior": {"replicates": 3},
         "target_rates": [0.2],
     }
     spectrum = {"source_spectrum": {"shape": "log_parabola"}}
     changes = {"detector": str(release), "background": "data", "calibration": plan, "sky": spectrum}
     results = results_of(tmp_path, "calibration", **changes)
-    assert list(pd.read_csv(results / "tables/power.csv")["power"]) == [1, 1]
+    assert list(pd.read_csv(results / "tables/power.csv")["power"]) == [1] * 4
     assert "curvature" in set(pd.read_csv(results / "tables/coverage.csv")["parameter"])

@@ -2,7 +2,7 @@ from pathlib import Path
 
 from nucalib.provenance import write_csv, write_provenance, write_rows
 from nucalib.study.batches import gather_batches
-from nucalib.study.jobs import job
+from nucalib.study.jobs import job, study_settings
 from nucalib.study.joint_tables import joint_tables
 
 with job(snakemake, for_paper=True) as config:
@@ -11,4 +11,4 @@ with job(snakemake, for_paper=True) as config:
     tables = joint_tables(config, fits)
     for path in map(Path, snakemake.output.tables):
         write_csv(tables[path.stem], path)
-    write_provenance(path.parent, config.resolved())
+    write_provenance(path.parent, study_settings(snakemake))

@@ -5,7 +5,7 @@ import xarray as xr
 
 from nucalib.plots.llh_paper_chapter import llh_paper_chapter
 from nucalib.provenance import write_csv, write_provenance
-from nucalib.study.jobs import job
+from nucalib.study.jobs import job, study_settings
 from nucalib.study.llh_paper import paper_fits
 from nucalib.study.llh_sensitivity import source_strengths
 from nucalib.study.observatory import stored_observatory
@@ -21,7 +21,7 @@ with job(snakemake, for_paper=True) as config:
     )
     for path in map(Path, snakemake.output.tables):
         write_csv(tables[path.stem], path)
-    write_provenance(path.parent, config.resolved())
+    write_provenance(path.parent, study_settings(snakemake))
     if given.curves:
         tables["sensitivity"] = pd.read_csv(given.curves)
     posterior = xr.open_datatree(given.posterior) if given.posterior else None

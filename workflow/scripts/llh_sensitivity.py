@@ -1,7 +1,7 @@
 from pathlib import Path
 
 from nucalib.provenance import write_csv, write_provenance
-from nucalib.study.jobs import job
+from nucalib.study.jobs import job, study_settings
 from nucalib.study.llh_sensitivity import sensitivity_table
 from nucalib.study.observatory import stored_observatory
 
@@ -9,4 +9,4 @@ with job(snakemake, for_paper=True) as config:
     observatory = stored_observatory(config, Path(snakemake.input.detector))
     path = Path(snakemake.output[0])
     write_csv(sensitivity_table(config, observatory), path)
-    write_provenance(path.parent, config.resolved())
+    write_provenance(path.parent, study_settings(snakemake))

@@ -6,7 +6,7 @@ import xarray as xr
 from nucalib.plots.paper_chapter import FigureFolder, paper_chapter
 from nucalib.plots.paper_ensemble_chapter import ensemble_chapter
 from nucalib.provenance import read_rows, write_csv, write_provenance
-from nucalib.study.jobs import job
+from nucalib.study.jobs import job, study_settings
 from nucalib.study.paper_sky import read_sky
 from nucalib.study.paper_tables import table_3, table_4, totals_table
 
@@ -21,7 +21,7 @@ with job(snakemake, for_paper=True) as config:
     }
     for path in map(Path, snakemake.output.tables):
         write_csv(tables[path.stem], path)
-    write_provenance(path.parent, config.resolved())
+    write_provenance(path.parent, study_settings(snakemake))
     folder = FigureFolder(Path(snakemake.output.figures[0]).parent, config)
     folder.remove_optional()
     events, single = read_sky(Path(stored.events)), xr.load_datatree(stored.single)

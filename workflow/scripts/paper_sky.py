@@ -3,7 +3,7 @@ from pathlib import Path
 from nucalib.bayes.posterior import write_posterior
 from nucalib.errors import InputError
 from nucalib.provenance import write_csv, write_provenance, write_rows
-from nucalib.study.jobs import job
+from nucalib.study.jobs import job, study_settings
 from nucalib.study.observatory import stored_observatory
 from nucalib.study.paper_fits import joint_posterior, summary_table
 from nucalib.study.paper_sky import paper_sky, sky_sources, source_table, write_sky
@@ -23,4 +23,4 @@ with job(snakemake, for_paper=True) as config:
         trees[case] = joint_posterior(config, observatory, entries, events, case, program)
         write_posterior(trees[case], Path(path), config.resolved())
     write_csv(summary_table(trees), Path(output.summary))
-    write_provenance(Path(output.summary).parent, config.resolved())
+    write_provenance(Path(output.summary).parent, study_settings(snakemake))

@@ -5,7 +5,7 @@ import pandas as pd
 from nucalib.plots.tail_chapter import tail_chapter
 from nucalib.provenance import write_tables
 from nucalib.study.batches import gather_batches
-from nucalib.study.jobs import job
+from nucalib.study.jobs import job, study_settings
 from nucalib.study.observatory import stored_observatory
 from nucalib.study.tail_tables import tail_results
 
@@ -14,7 +14,7 @@ with job(snakemake, for_paper=True) as config:
     fits = gather_batches(map(Path, snakemake.input.batches))
     calibration, tables = tail_results(config, observatory, fits)
     calibration.write(Path(snakemake.output.calibration), config.resolved())
-    write_tables(tables, snakemake.output.tables, config.resolved())
+    write_tables(tables, snakemake.output.tables, study_settings(snakemake))
     if snakemake.input.llh:
         tables["sensitivity"] = pd.read_csv(snakemake.input.llh)
     chapter = tail_chapter(config, tables, Path(snakemake.output.figures[0]).parent)

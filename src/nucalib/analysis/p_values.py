@@ -76,7 +76,7 @@ def polar_notes(sources: Sequence[Source], sky: RealSky | None = None) -> list[s
         return []
     return [
         f"Within {NEAR_POLE_DEG}° of a pole, the background takes up to 40% of a bright source's "
-        f"events. So the estimates for {', '.join(names)} may be low; p-values hold."
+        f"events. So estimates and limits for {', '.join(names)} may be low; p-values hold."
     ]
 
 

@@ -12,6 +12,11 @@ from nucalib.config import Config, resolve_config
 from nucalib.errors import InputError
 
 
+def study_settings(snakemake: Any) -> dict[str, Any]:
+    """Return the study's own settings, for the provenance of a folder that all jobs share."""
+    return resolve_config(snakemake.config).resolved()
+
+
 @contextmanager
 def job(snakemake: Any, for_paper: bool = False) -> Iterator[Config]:
     """Yield the config, log to the rule's log, and end on bad input with one line.
