@@ -1,5 +1,7 @@
 """The likelihood-ratio scan of a release's sky, and its hot spots."""
 
+from collections.abc import Callable
+
 import numpy as np
 import pandas as pd
 
@@ -7,13 +9,14 @@ from nucalib.analysis.p_values import UNTESTED, is_testable
 from nucalib.analysis.steady_search import SteadySearch
 from nucalib.calibration.population import sidak, significance
 from nucalib.calibration.tails import BOUND, COUNTED, RESOLVING_COUNT
-from nucalib.frequentist import Sample
 from nucalib.frequentist.scan import scan, scan_pixels
 from nucalib.parallel import mapped
 from nucalib.simulate.real_sky import RealSky
 from nucalib.sky import Source
 from nucalib.sky.angles import separation
 from nucalib.study.llh_query import LlhQuery, LlhResult, require_affordable
+
+type SearchAt = Callable[[float, float], SteadySearch]
 
 _HOT_SPOTS = 10
 _HOT_SPOT_RADIUS = np.radians(2)
@@ -24,10 +27,15 @@ def scan_sky(query: LlhQuery) -> LlhResult:
     pixels = scan_pixels(query.scan or 0, query.scan_region())
     require_affordable(len(pixels) * query.scan_trials + pixels["dec"].nunique() * query.trials)
     sample, settings, note, response_check = query.sample()
+    sky, spectra = RealSky.of(sample.detector, sample.events), query.spectra(sample.detector)
+
+    def search_at(ra: float, dec: float) -> SteadySearch:
+        return SteadySearch(sample.search(Source("hot spot", ra, dec), None, spectra), sky)
+
     fits = scan(
         sample,
         pixels,
-        query.spectra(sample.detector),
+        spectra,
         trials=query.trials,
         scan_trials=query.scan_trials,
         seed=query.seed,
@@ -35,8 +43,8 @@ def scan_sky(query: LlhQuery) -> LlhResult:
     )
     fits = fits.assign(ra_deg=np.degrees(fits["ra"]), dec_deg=np.degrees(fits["dec"]))
     if query.trials:
-        fits = _with_significance(query, sample, fits)
-    spots = _with_own_estimates(query, sample, _hot_spots(fits).reset_index(drop=True))
+        fits = _with_significance(query, search_at, fits)
+    spots = _with_own_estimates(query, search_at, _hot_spots(fits).reset_index(drop=True))
     tables = {"summary": query.without_undefined(spots), "scan": query.without_undefined(fits)}
     inner = fits.columns.intersection(["ra", "dec", "p_ranking"])
     tables = {name: table.drop(columns=inner) for name, table in tables.items()}
@@ -45,30 +53,27 @@ def scan_sky(query: LlhQuery) -> LlhResult:
     )
 
 
-def _with_own_estimates(query: LlhQuery, sample: Sample, spots: pd.DataFrame) -> pd.DataFrame:
+def _with_own_estimates(query: LlhQuery, search_at: SearchAt, spots: pd.DataFrame) -> pd.DataFrame:
     """Hot spots get the estimates of a source at their place, which is out of its background."""
-    sky, spectra = RealSky.of(sample.detector, sample.events), query.spectra(sample.detector)
 
     def estimates(row: int) -> tuple[float, float, float]:
-        search = sample.search(Source("hot spot", *spots.loc[row, ["ra", "dec"]]), None, spectra)
-        best = SteadySearch(search, sky).ratio().best
-        return best.ns, best.gamma, float(search.signal.flux(best.ns, best.gamma))
+        ratio = search_at(*spots.loc[row, ["ra", "dec"]]).ratio()
+        best = ratio.best
+        return best.ns, best.gamma, float(ratio.signal.flux(best.ns, best.gamma))
 
     ns, gamma, flux = np.transpose(mapped(estimates, spots.index.tolist(), query.cores))
     return spots.assign(ns=ns, gamma=gamma, flux_1tev=flux)
 
 
-def _with_significance(query: LlhQuery, sample: Sample, fits: pd.DataFrame) -> pd.DataFrame:
+def _with_significance(query: LlhQuery, search_at: SearchAt, fits: pd.DataFrame) -> pd.DataFrame:
     """Hot spots beyond their ring's trials get their own test, and pixels at a pole get none."""
-    sky, spectra = RealSky.of(sample.detector, sample.events), query.spectra(sample.detector)
     poles = [dec for dec in fits["dec"].unique() if not is_testable(Source("ring", 0.0, dec))]
     at_pole = fits["dec"].isin(poles)
     fits.loc[at_pole, fits.columns.intersection(["p_value", "p_ranking", "p_post_trial"])] = np.nan
     fits.loc[at_pole, "p_value_basis"] = UNTESTED.basis
 
     def extended(row: int) -> tuple[float, str]:
-        source = Source("hot spot", *fits.loc[row, ["ra", "dec"]])
-        ts, test = SteadySearch(sample.search(source, None, spectra), sky).test(query.seed)
+        ts, test = search_at(*fits.loc[row, ["ra", "dec"]]).test(query.seed)
         found = test.p_value(ts, query.trials)
         return found.value, found.basis
 
