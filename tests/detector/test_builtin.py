@@ -1,6 +1,5 @@
 """The built-in model against the real IC86 tables that it was fitted to."""
 
-import json
 import runpy
 import sys
 from dataclasses import replace
@@ -256,20 +255,29 @@ def test_joint_distribution(responses, band):
     assert correlation < 0.05
 
 
-def test_script_reproduces_the_shipped_coefficients(real_release, test_data, tmp_path, monkeypatch):
-    shipped = [builtin.MODEL_FILE, builtin_atmosphere.MODEL_FILE]
-    for module, path in zip((builtin, builtin_atmosphere), shipped, strict=True):
-        monkeypatch.setattr(module, "MODEL_FILE", tmp_path / path.name)
+def test_script_reproduces_the_shipped_model(
+    real_release, test_data, distributions, tmp_path, monkeypatch
+):
+    """The smearing is compared by its distributions.
+
+    Sparse blocks hardly constrain their coefficients, so those depend on the processor's rounding.
+    """
+    shipped = {builtin: "log10_area", builtin_atmosphere: "log10_flux"}
+    splines = {module: read_model(module.MODEL_FILE)[key] for module, key in shipped.items()}
+    for module in shipped:
+        monkeypatch.setattr(module, "MODEL_FILE", tmp_path / module.MODEL_FILE.name)
     monkeypatch.setattr(
         sys, "argv", ["", str(real_release), str(test_data / "mceq_h4a_sibyll23c.nc")]
     )
     runpy.run_path(str(PROJECT / "scripts/fit_builtin.py"), run_name="__main__")
-    for path in shipped:
-        old, new = [], []
-        json.loads(path.read_text(), parse_float=lambda text, to=old: to.append(float(text)))
-        json.loads(
-            (tmp_path / path.name).read_text(),
-            parse_float=lambda text, to=new: to.append(float(text)),
+    for module, key in shipped.items():
+        model = read_model(module.MODEL_FILE)
+        assert model["credit"].startswith("Fitted to")
+        np.testing.assert_allclose(
+            model[key].coefficients, splines[module].coefficients, atol=0.002
         )
-        assert new == pytest.approx(old, abs=0.02)
-        assert read_model(path)["credit"].startswith("Fitted to")
+    smearing = builtin.builtin_detector.__wrapped__().seasons[0].response.smearing
+    for axis, (cdfs, _) in distributions.items():
+        by_block = abs(block_cdfs(smearing, axis) - cdfs).max(axis=2)
+        assert np.median(by_block) < 0.001
+        assert by_block.mean() < 0.003
