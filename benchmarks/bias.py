@@ -152,10 +152,14 @@ def by_flares(
 METHODS = {"llh": by_llh, "fit": by_fit, "flares": by_flares}
 
 
-def bias_table(methods: Sequence[str] = tuple(METHODS), skies: int = SKIES) -> pd.DataFrame:
+def bias_table(
+    methods: Sequence[str] = tuple(METHODS),
+    skies: int = SKIES,
+    declinations: Sequence[float] = DECLINATIONS,
+) -> pd.DataFrame:
     """A row for each method and truth: estimates over the truth, and the share that is covered."""
     data, rows = real_data(), []
-    for name, index, dec in product(methods, EVENTS, DECLINATIONS):
+    for name, index, dec in product(methods, EVENTS, declinations):
         streams = (stream(0, "bias", repr(index), repr(dec), k) for k in range(skies))
         source = source_at(180, dec)
         found = pd.DataFrame([METHODS[name](data, source, index, rng) for rng in streams])

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy.stats import binom
 
-from benchmarks import llh_coverage
+from benchmarks import bias, llh_coverage
 from benchmarks._real_skies import signal, source_at
 from benchmarks.coverage import covered
 from nucalib.frequentist import unit_flux
@@ -118,11 +118,18 @@ def test_a_discovery_potential_is_a_value_or_a_reason(ask, command, dec):
     limits = answer["limits"].set_index("quantity")
     for row in limits.itertuples():
         assert row.events > 0 or row.reason in answer.text
-    if command == "llh" and pd.isna(limits["reason"]["discovery_5sigma"]):
+    if command == "llh":
         assert limits["events"]["discovery_3sigma"] < limits["events"]["discovery_5sigma"]
 
 
-@pytest.mark.xfail(strict=True, reason="78% of skies: the polar background absorbs the source")
 def test_a_limit_of_llh_covers_where_the_source_is_much_of_its_own_background(data):
     """Left in the background and the scrambles, the source is covered in about 74% of skies."""
     assert llh_coverage.covered(data, 88.8, skies=60) >= binom.ppf(0.01, 60, 0.9)
+
+
+@pytest.mark.parametrize("method", ["llh", "fit"])
+def test_a_source_beside_a_pole_keeps_its_events(data, method):
+    """Left in its own background, it would keep two thirds. The mean's error is about 0.05."""
+    estimate, source = bias.METHODS[method], source_at(180, 88.8)
+    shares = [estimate(data, source, 2.5, stream(0, "pole", k))["n"] for k in range(8)]
+    assert np.mean(shares) == pytest.approx(1, abs=0.17)

@@ -21,10 +21,7 @@ def test_a_source_is_tested_beside_its_neighbour(ask, sky, tmp_path, words):
     answer = ask(*words, "--catalogue", catalogue, "--trials", 200, data=sky)
     summary = answer["summary"].drop_duplicates("name").set_index("name")
     assert summary["p_value_alone"]["empty"] < 0.01 < summary["p_value"]["empty"]
-    bright = summary.loc["bright"]
-    # No tail fits these flare scrambles, which leaves the bound of all 100,000.
-    assert bright["significance"] > 5 or (words, bright["n_trials"]) == (["flares"], 100_000)
-    assert bright["p_value"] <= 1e-5
+    assert summary["significance"]["bright"] > 5
     assert summary["neighbours"].tolist() == ["empty", "bright"]
     assert "Fitted together with bright" in answer.text
 

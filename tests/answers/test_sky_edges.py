@@ -68,8 +68,12 @@ def test_events_that_were_cut_in_energy_give_the_limit_of_that_cut(ask, data, re
     assert ask("fit", *place, data=cut)["limits"]["flux_1tev"][1] / stated == pytest.approx(
         1, abs=0.1
     )
-    neyman = ask("llh", *place, "--inject-gamma", 3, data=cut)["limits"]["flux_1tev"][0]
-    assert 0.5 < neyman / stated < 2
+    # Unlike `fit`, `llh` uses the events right down to their cut.
+    neyman = ask("llh", *place, "--inject-gamma", 3, data=cut)["limits"].iloc[0]
+    bayes = ask("fit", *place, "--min-energy", 10**3.5)["limits"].iloc[1]
+    ratios = neyman[["events", "flux_1tev"]] / bayes[["events", "flux_1tev"]]
+    assert 0.5 < ratios["flux_1tev"] < 2
+    assert ratios["flux_1tev"] == pytest.approx(ratios["events"], rel=0.1)
 
 
 def test_events_that_start_late_are_refused(ask, data, release_of):

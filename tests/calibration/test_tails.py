@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from scipy.stats import chi2, kstest, norm
+from scipy.stats import chi2, gamma, kstest, norm
 
 from nucalib.calibration.tails import NullDistribution, post_trial_p_value
 
@@ -31,6 +31,21 @@ def test_a_tail_that_decays_more_slowly_than_chi_squared_is_not_overstated():
     fitted = [null for null in nulls if null.tail is not None]
     assert 1 / 3 < np.median([null.p_value(at) for null in fitted]) / 1e-12 < 3
     assert all(n.p_value(n.threshold(1e-9)[0]) / 1e-9 == pytest.approx(1) for n in fitted)
+
+
+def test_a_wide_null_is_extended_without_overstating():
+    """As beside a bright neighbour, whose events give every null sky a high TS."""
+    rng, wide = np.random.default_rng(7), gamma(4, scale=8)
+    nulls = [NullDistribution(wide.rvs(10_000, rng)) for _ in range(40)]
+    p_values = np.array([null.p_value(wide.isf(1e-12)) for null in nulls])
+    assert np.mean(p_values < norm.sf(5)) > 0.85
+    assert np.mean(p_values < 1e-12) < 0.1
+
+
+def test_a_wide_null_with_a_heavy_tail_is_rarely_extended():
+    rng = np.random.default_rng(8)
+    nulls = [NullDistribution(5 * rng.lognormal(0, 0.8, 10_000)) for _ in range(60)]
+    assert np.mean([null.tail is not None for null in nulls]) < 0.1
 
 
 def test_p_values_never_rise_and_never_reach_zero():

@@ -20,16 +20,13 @@ from nucalib.sky.angles import separation
 
 type LightCurve = Callable[[Events], FloatArray]
 
-# A bright source is part of the first estimate of the background, and is taken out of the next.
-_ROUNDS = 3
 _LEAST_PROBABILITY = 1e-3
 _TRIED_COUNTS = np.geomspace(0.1, 3000, 16)
 
 
 def ring_background(sky: RealSky, likelihood: LikelihoodName) -> DataBackground:
     """Return the window's background, from all right ascensions and so the same in any scramble."""
-    background = sky.census.estimate(likelihood)
-    return replace(background, counts=background.counts * sky.share)
+    return sky.in_window_of(sky.census.estimate(likelihood))
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,13 +77,19 @@ class Blend:
         """The best fit of the real events. Its own `skies` keep these sources' events."""
         observed, sky = skies.observed(), skies.sky
         signal = np.vstack([density(observed.events) for density in densities])
-        census, amplitudes = sky.census, np.zeros(len(signal))
-        for _ in range(_ROUNDS):
-            background = ring_background(replace(sky, census=census), densities[0].likelihood.name)
-            ratios = signal / background.rate(observed.events)
+        amplitudes = np.zeros(len(signal))
+
+        def origins(background: DataBackground) -> FloatArray:
+            nonlocal amplitudes
+            ratios = signal / sky.in_window_of(background).rate(observed.events)
             amplitudes = best_amplitudes(ratios, np.ones(ratios.shape[1]), amplitudes)[1]
-            origin = amplitudes[:, None] * ratios / (1 + amplitudes @ ratios)
-            census = sky.census.without(observed.events, origin.sum(axis=0))
+            return np.asarray(amplitudes[:, None] * ratios / (1 + amplitudes @ ratios))
+
+        background = sky.cross_fit.without_sources(
+            sky.census.estimate(densities[0].likelihood.name),
+            lambda background: (observed.events, origins(background).sum(axis=0)),
+        )
+        origin = origins(background)
         firsts = np.cumsum([0, *(len(density.cell_flux) for density in densities[:-1])])
         probability = np.add.reduceat(origin, firsts).T
         kept = probability.sum(axis=1) > _LEAST_PROBABILITY
@@ -96,7 +99,8 @@ class Blend:
             observed.events[kept],
             probability[kept],
         )
-        return cls(replace(skies, neighbours=neighbours), densities, background, amplitudes)
+        skies = replace(skies, neighbours=neighbours)
+        return cls(skies, densities, sky.in_window_of(background), amplitudes)
 
     def without(self, source: Source) -> Self:
         """The same fit, in which one of the sources no longer counts."""

@@ -27,7 +27,7 @@ from nucalib.simulate.scramble import scramble_keys
 from nucalib.sky import Source
 
 EXCESS_SIGMAS, EXCESS_POST_TRIAL = 3.0, 0.05
-POLE_RADIUS_DEG, NEAR_POLE_DEG = 1, 5
+POLE_RADIUS_DEG = 1
 AT_POLE = (
     f"within {POLE_RADIUS_DEG}° of a pole, scrambles leave events where they are, and a steady "
     "source can't be told from the background"
@@ -67,17 +67,6 @@ def is_testable(source: Source, sky: RealSky | None = None) -> bool:
     """Whether scrambles can tell a steady source here from the background; see `AT_POLE`."""
     is_brief = sky is not None and bool(sky.share.max() < _SHORT_WINDOW)
     return is_brief or round(90 - abs(math.degrees(source.dec)), 9) >= POLE_RADIUS_DEG
-
-
-def polar_notes(sources: Sequence[Source], sky: RealSky | None = None) -> list[str]:
-    """Return a line on the testable sources that their own short ring of declination absorbs."""
-    near = (source for source in sources if 90 - abs(math.degrees(source.dec)) < NEAR_POLE_DEG)
-    if not (names := [source.name for source in near if is_testable(source, sky)]):
-        return []
-    return [
-        f"Within {NEAR_POLE_DEG}° of a pole, the background takes up to 40% of a bright source's "
-        f"events. So estimates and limits for {', '.join(names)} may be low; p-values hold."
-    ]
 
 
 @dataclass(eq=False)

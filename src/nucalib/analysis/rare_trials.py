@@ -22,6 +22,8 @@ from nucalib.sky import Source
 # About 10σ. A lower p-value is given as a bound.
 DEEPEST_RATE = 1e-24
 _ROUND, _FEWEST_ROUNDS, _MOST_ROUNDS = 200, 3, 15
+# A p-value can fall back on a bound. A threshold can't, so it may take the rounds several times.
+_THRESHOLD_ATTEMPTS = 4
 # So many effective trials give a rate to about 15%. Beyond 5.2σ, 25% is only 0.05σ.
 _ENOUGH_TRIALS, _ENOUGH_BEYOND, _FAR_RATE = 40, 15, 1e-7
 _UNADAPTED_SHARE, _TEMPERING = 0.1, 0.7
@@ -55,11 +57,12 @@ class RareTrials:
 
     def threshold(self, rate: float) -> tuple[float, float]:
         """The statistic that scrambles exceed at `rate` and its error; NaN if it is unresolved."""
-        tail = self._resolve(rate)
-        value, (low, high) = tail.threshold(rate), tail.threshold_interval(rate)
-        if tail.rate(value).effective_trials < LEAST_EFFECTIVE_TRIALS:
-            return np.nan, np.nan
-        return value, (high - low) / 4  # a 95% interval spans about four errors
+        for _ in range(_THRESHOLD_ATTEMPTS):
+            tail = self._resolve(rate)
+            value, (low, high) = tail.threshold(rate), tail.threshold_interval(rate)
+            if tail.rate(value).effective_trials >= LEAST_EFFECTIVE_TRIALS:
+                return value, (high - low) / 4  # a 95% interval spans about four errors
+        return np.nan, np.nan
 
     def _resolve(self, depth: float, highest: float = np.inf) -> WeightedTail:
         """Add trials at the threshold of the rate `depth`, or at `highest` if that is lower."""

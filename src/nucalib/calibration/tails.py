@@ -18,8 +18,9 @@ RESOLVING_COUNT = 10
 # One rare event that can land on the source makes a shoulder, so only the far end is fitted.
 _FITTED_COUNTS, _LARGEST_FRACTION = (200, 100, 50), 0.1
 _CHECK_LEVEL = 0.01
-# A mean excess so many errors above Wilks's 2 is a slow tail; beyond the second it is no TS's.
-_SLOW_SIGMAS, _SLOWEST = 1.5, 4.0
+# A mean excess so many errors above Wilks's 2 is a slow tail. Beyond the second it may be a heavy
+# one, unless it is less than that of a tail which holds so many times the trials.
+_SLOW_SIGMAS, _SLOWEST, _WIDER = 1.5, 4.0, 5
 
 
 @dataclass(frozen=True)
@@ -28,8 +29,9 @@ class Tail:
 
     Wilks's theorem gives a likelihood ratio this tail's decay. A parameter that exists only under
     the alternative changes its power law, which the fitted `dof` follows. A TS that sums several
-    flares decays more slowly. That shows as a `mean_excess` over `start` well above 2, and the tail
-    is then the heavier of the χ² and an exponential of that mean.
+    flares, or whose null holds a bright neighbour, decays more slowly. That shows as a
+    `mean_excess` over `start` well above 2. A tail that `is_slow` is the heavier of the χ² and an
+    exponential of that mean.
     """
 
     start: float
@@ -38,11 +40,12 @@ class Tail:
     dof: float
     dof_error: float
     mean_excess: float
+    is_slow: bool
 
     def survival(self, statistic: Floats) -> FloatArray:
         beyond_start = max(chdtrc(self.dof, self.start), 1e-300)
         share = chdtrc(self.dof, statistic) / beyond_start
-        if self._is_slow:
+        if self.is_slow:
             share = np.maximum(share, np.exp((self.start - statistic) / self.mean_excess))
         return np.asarray(self.fraction * share)
 
@@ -54,15 +57,11 @@ class Tail:
 
         value = solve(self.dof, self.fraction)
         depth = math.log(self.fraction / rate)
-        if self._is_slow and (slow := self.start + self.mean_excess * depth) > value:
+        if self.is_slow and (slow := self.start + self.mean_excess * depth) > value:
             return slow, self.mean_excess * math.hypot(depth, 1) / math.sqrt(self.count)
         from_shape = solve(self.dof + self.dof_error, self.fraction) - value
         from_height = solve(self.dof, self.fraction * (1 + self.count**-0.5)) - value
         return value, math.hypot(from_shape, from_height)
-
-    @property
-    def _is_slow(self) -> bool:
-        return 2 * (1 + _SLOW_SIGMAS / math.sqrt(self.count)) < self.mean_excess < _SLOWEST
 
 
 class NullDistribution:
@@ -89,8 +88,13 @@ class NullDistribution:
         top = self.trials[self.trials > start]
         if not top.size:
             return None
-        shape = *_fit_dof(top, start), float(top.mean() - start)
-        return Tail(float(start), top.size / self.trials.size, top.size, *shape)
+        excess, slowest = float(top.mean() - start), _SLOWEST
+        if (wide := _WIDER * count) <= _LARGEST_FRACTION * self.trials.size:
+            # If the decay quickens outwards, an exponential errs towards higher p-values.
+            slowest = max(slowest, self.trials[-wide:].mean() - self.trials[-wide - 1])
+        is_slow = 2 * (1 + _SLOW_SIGMAS / math.sqrt(top.size)) < excess < slowest
+        fraction, (dof, dof_error) = top.size / self.trials.size, _fit_dof(top, start)
+        return Tail(float(start), fraction, top.size, dof, dof_error, excess, bool(is_slow))
 
     def count_reaching(self, statistic: Floats) -> FloatArray:
         return np.asarray(self.trials.size - np.searchsorted(self.trials, statistic), float)
@@ -178,7 +182,7 @@ def _fit_dof(top: FloatArray, start: float) -> tuple[float, float]:
 
 def _describes(tail: Tail, top: FloatArray) -> bool:
     """Kolmogorov's test, which sees the bulk, and the counts at the far end, which it doesn't."""
-    if chdtrc(tail.dof, tail.start) == 0:
+    if chdtrc(tail.dof, tail.start) == 0 or (tail.mean_excess > _SLOWEST and not tail.is_slow):
         return False
     beyond = tail.survival(top[::-1]) / tail.fraction
     ranks = np.array([1, 3, 10, 30])

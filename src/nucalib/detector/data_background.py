@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Protocol, Self
 
 import numpy as np
 from scipy.special import rel_entr
@@ -33,6 +33,16 @@ _MOST_HIDDEN = 0.5
 # Seasons are compared in cells between quantiles of declination and of energy. One leaves its pool
 # if its deviance is beyond chance (10⁻⁹ for 80 cells), and it is off by some 20% in a typical cell.
 _POOL_CELLS, _POOL_DEVIANCE, _POOL_DEVIANCE_PER_EVENT = (20, 4), 180, 0.04
+
+
+class Shape(Protocol):
+    """How the background of pooled seasons is spread."""
+
+    def density(self, events: Events, likelihood: LikelihoodName) -> FloatArray:
+        """Probability per steradian and unit log Ê; for `table`, times that of AngErr's bin."""
+
+    def fraction(self, selection: Selection) -> float:
+        """The share of all events that a selection takes."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,11 +85,13 @@ class BackgroundShape:
         energy = self.energy[band] * factor / above[:, :1]
         return replace(self, band_edges=edges, energy=energy, share_above=above / above[:, :1])
 
-    def density(self, events: Events) -> FloatArray:
-        """Probability per steradian and unit log Ê; beyond the rings, that of the nearest."""
+    def density(self, events: Events, likelihood: LikelihoodName) -> FloatArray:
+        """Beyond the rings, it is that of the nearest."""
         band = bin_index(self.band_edges, np.sin(events.dec))
-        energy = self.energy[band, reco_bin(events.log_energy_reco)]
-        return np.asarray(self.spatial[self.rings.index(events.dec)] * energy)
+        density = self.energy[band, reco_bin(events.log_energy_reco)]
+        if likelihood == "table":
+            density *= self.ang_err.probability(events)
+        return np.asarray(self.spatial[self.rings.index(events.dec)] * density)
 
     def fraction(self, selection: Selection) -> float:
         """The share of all events that a selection takes; there are none beyond the rings."""
@@ -99,7 +111,7 @@ class DataBackground:
     For the `likelihood` table, densities include the probability of each event's bin of AngErr.
     """
 
-    shapes: tuple[BackgroundShape, ...]
+    shapes: tuple[Shape, ...]
     counts: FloatArray
     likelihood: LikelihoodName
 
@@ -108,9 +120,7 @@ class DataBackground:
         density = np.empty(len(events))
         for shape in dict.fromkeys(self.shapes):
             own = np.flatnonzero(np.array([s is shape for s in self.shapes])[events.season])
-            density[own] = shape.density(part := events[own])
-            if self.likelihood == "table":
-                density[own] *= shape.ang_err.probability(part)
+            density[own] = shape.density(events[own], self.likelihood)
         return density
 
     def rate(self, events: Events) -> FloatArray:

@@ -8,12 +8,11 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from nucalib.arrays import FloatArray, IntArray
+from nucalib.detector import Events
+from nucalib.detector.data_background import DataBackground
 from nucalib.frequentist.background import Background
 from nucalib.frequentist.likelihood import LikelihoodRatio
 from nucalib.frequentist.search import Search
-
-# A round takes away most of the bias that is left, but less near a pole, where rings are short.
-_MOST_ROUNDS, _SETTLED = 8, 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,16 +28,21 @@ class OwnEvents:
     def of(cls, search: Search) -> Self:
         """A sample whose background is not estimated from its events keeps it."""
         sample, first = search.sample, search.observed()
-        ratio, background, paired = first, sample.background, sample.events[first.pairs.event]
-        for _ in range(_MOST_ROUNDS):
-            if sample.census is None or not ratio.best.ns:
-                break
-            rows, probability = ratio.signal_probabilities()
-            census = sample.census.without(sample.events[rows], probability)
-            background = census.estimate(background.likelihood)
-            gain = sample.background.density(paired) / background.density(paired)
-            pairs = replace(first.pairs, weight=first.pairs.weight * gain[:, None])
-            before, ratio = ratio.best.ns, replace(first, pairs=pairs)
-            if abs(ratio.best.ns - before) < _SETTLED * before:
-                break
-        return cls(*ratio.signal_probabilities(), background, ratio)
+        paired, background = sample.events[first.pairs.event], sample.background
+        density = background.density(paired)
+
+        def ratio_over(other: Background) -> LikelihoodRatio:
+            gain = density / other.density(paired)
+            weight = first.pairs.weight * gain[:, None]
+            return replace(first, pairs=replace(first.pairs, weight=weight))
+
+        def signal(other: DataBackground) -> tuple[Events, FloatArray]:
+            rows, probability = ratio_over(other).signal_probabilities()
+            return sample.events[rows], probability
+
+        if sample.census is not None and first.best.ns:
+            assert isinstance(background, DataBackground)
+            subtracted = sample.cross_fit.without_sources(background, signal)
+            if (ratio := ratio_over(subtracted)).best.ns:
+                return cls(*ratio.signal_probabilities(), subtracted, ratio)
+        return cls(*first.signal_probabilities(), background, first)

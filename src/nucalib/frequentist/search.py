@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from nucalib.arrays import FloatArray, IntArray
 from nucalib.detector import Detector, Events, Selection
 from nucalib.detector.cleaning import listed_cut
+from nucalib.detector.cross_fit import CrossFit
 from nucalib.detector.data_background import EventCensus
 from nucalib.detector.likelihoods import Likelihood, LikelihoodName, likelihood_of
 from nucalib.frequentist.background import Background
@@ -66,6 +67,11 @@ class Sample:
     @property
     def likelihood(self) -> Likelihood:
         return likelihood_of(self.detector, self.background.likelihood)
+
+    @cached_property
+    def cross_fit(self) -> CrossFit:
+        assert self.census is not None
+        return CrossFit.of(self.census, self.events)
 
     @cached_property
     def season_sizes(self) -> IntArray:

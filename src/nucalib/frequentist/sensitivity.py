@@ -59,7 +59,7 @@ class SignalStrength:
         if math.isfinite(self.events):
             return ""
         if not math.isfinite(self.threshold):
-            return "the scrambles don't resolve its threshold; raise --trials"
+            return "the scrambles don't resolve its threshold; try more --trials or another --seed"
         return f"no signal of this spectrum, up to {MOST_EVENTS:,} events, is enough; try another"
 
 

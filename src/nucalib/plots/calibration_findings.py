@@ -20,10 +20,11 @@ def fixed_alpha_findings(fixed_alpha: pd.DataFrame) -> list[str]:
             for place, rows in by_position(background[background["method"] == method])
         ]
         alpha = background["alpha"].iloc[0]
-        findings += [
-            f"With {model} model, background alone gives Pr(n̄ ≥ 1) > {alpha:g} in {listed(rates)}."
-            for _ in rates[:1]
-        ]
+        if rates:
+            findings.append(
+                f"With {model} model, background alone gives Pr(n̄ ≥ 1) > {alpha:g} in "
+                f"{listed(rates)}."
+            )
     return findings
 
 

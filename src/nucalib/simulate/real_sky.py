@@ -8,17 +8,21 @@ import numpy as np
 
 from nucalib.arrays import BoolArray, FloatArray, IntArray
 from nucalib.detector import Detector, Events, Selection
+from nucalib.detector.cross_fit import CrossFit
 from nucalib.detector.data_background import DataBackground, EventCensus
 from nucalib.detector.likelihoods import LikelihoodName
 from nucalib.detector.seasons import Uptime
 from nucalib.errors import InputError
 from nucalib.simulate.forward import ATMOSPHERIC, SimulatedEvents
 from nucalib.simulate.scramble import scrambled_ra
+from nucalib.sky import Region
 
 # Nearly all of a source's energetic events, which could bend the estimate, lie this close to it.
 _HIDDEN_RADIUS = np.radians(3)
 # Near a pole the hidden circle shrinks so as to stop at the pole, but no further than to this.
 _LEAST_HIDDEN_RADIUS = np.radians(1)
+# Nearer to a pole, the tail of a source beyond that circle is much of its short rings.
+NEAR_POLE = np.radians(10)
 # A window's own rate of events counts as much as the seasons' mean rate once it holds this many.
 _EVENTS_TO_TRUST = 100
 
@@ -62,6 +66,14 @@ class RealSky:
         rate = (seen + _EVENTS_TO_TRUST) / (of_time * census.season_sizes + _EVENTS_TO_TRUST)
         return cls(detector, events, census, in_window, np.minimum(of_time * rate, 1))
 
+    @cached_property
+    def cross_fit(self) -> CrossFit:
+        return CrossFit.of(self.census, self.events)
+
+    def in_window_of(self, background: DataBackground) -> DataBackground:
+        """Return a background of the whole seasons, with the counts that the window expects."""
+        return replace(background, counts=background.counts * self.share)
+
     def background(
         self, selection: Selection, likelihood: LikelihoodName, away: bool = True
     ) -> "MeasuredBackground":
@@ -70,18 +82,37 @@ class RealSky:
         That hides the events within 3° of each centre. If a centre is nearer than that to a pole,
         the radius is its polar angle, and at least 1°.
         """
-        south, north = selection.region.dec_range
-        rows = np.flatnonzero((self.events.dec >= south) & (self.events.dec <= north))
-        band, hidden = self.events[rows], None
-        if away:
-            region = selection.region
-            polar_angle = np.pi / 2 - abs(region.dec).max()
-            radius = np.clip(polar_angle, _LEAST_HIDDEN_RADIUS, _HIDDEN_RADIUS)
-            cores = replace(region, radius=min(region.radius, float(radius)))
-            hidden = cores, band[cores.contains(band.ra, band.dec)]
-        estimate = self.census.estimate(likelihood, hidden)
-        estimate = replace(estimate, counts=estimate.counts * self.share)
-        return MeasuredBackground(self, selection, estimate, rows)
+        hidden = self._hidden(selection.region) if away else None
+        return self._measured(selection, self.census.estimate(likelihood, hidden))
+
+    def background_without(
+        self, selection: Selection, likelihood: LikelihoodName, events: Events, weights: FloatArray
+    ) -> "MeasuredBackground":
+        """The same, where sources `NEAR_POLE` are not hidden, but these `events` of theirs leave.
+
+        Each is taken away with its weight in [0, 1].
+        """
+        region, hidden = selection.region, None
+        if (far := np.pi / 2 - abs(region.dec) >= NEAR_POLE).any():
+            hidden = self._hidden(replace(region, ra=region.ra[far], dec=region.dec[far]))
+            weights = weights * ~hidden[0].contains(events.ra, events.dec)
+        estimate = self.cross_fit.without(events, weights).estimate(likelihood, hidden)
+        return self._measured(selection, estimate)
+
+    def _hidden(self, region: Region) -> tuple[Region, Events]:
+        polar_angle = np.pi / 2 - abs(region.dec).max()
+        radius = np.clip(polar_angle, _LEAST_HIDDEN_RADIUS, _HIDDEN_RADIUS)
+        cores = replace(region, radius=min(region.radius, float(radius)))
+        band = self.events[self._rows_at(cores)]
+        return cores, band[cores.contains(band.ra, band.dec)]
+
+    def _measured(self, selection: Selection, estimate: DataBackground) -> "MeasuredBackground":
+        rows = self._rows_at(selection.region)
+        return MeasuredBackground(self, selection, self.in_window_of(estimate), rows)
+
+    def _rows_at(self, region: Region) -> IntArray:
+        south, north = region.dec_range
+        return np.flatnonzero((self.events.dec >= south) & (self.events.dec <= north))
 
 
 @dataclass(frozen=True, eq=False)

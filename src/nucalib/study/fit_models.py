@@ -10,6 +10,8 @@ from typing import Self
 import pandas as pd
 
 from nucalib.analysis.blend import ring_background
+from nucalib.analysis.neighbourhood import Neighbourhood
+from nucalib.analysis.p_values import is_testable
 from nucalib.bayes import Model, Priors, build_model
 from nucalib.bayes.model import Pooling
 from nucalib.config import Config
@@ -18,7 +20,7 @@ from nucalib.detector import Detector, Events
 from nucalib.detector.cleaning import EventCounts, listed_cut, read_clean_events
 from nucalib.detector.data_background import DataBackground
 from nucalib.errors import InputError
-from nucalib.simulate.real_sky import RealSky
+from nucalib.simulate.real_sky import NEAR_POLE, RealSky
 from nucalib.sky import SkyModel, Source
 from nucalib.study.fit_query import FitQuery
 from nucalib.study.observatory import configured_data, configured_observatory, selection_around
@@ -74,6 +76,12 @@ class RealData:
         own = self.config.source_priors.get(source.name)
         return self.config.priors.changed(implied_normalisation(own)) if own else self.config.priors
 
+    def polar(self, sources: Sequence[Source]) -> list[Source]:
+        """Those that lie so near a pole that hiding them would leave them in their background."""
+        near = (source for source in sources if math.pi / 2 - abs(source.dec) < NEAR_POLE)
+        is_measured = self.config.background == "data"
+        return [source for source in near if is_measured and is_testable(source, self.real_sky)]
+
     def region(
         self,
         sources: Sequence[Source],
@@ -83,12 +91,20 @@ class RealData:
     ) -> tuple[Model, Events]:
         """The model of these sources, and their events. `priors` replace the config's.
 
-        `for_intervals` takes the priors that estimates come from, in place of those of detection.
+        `for_intervals` takes the priors that estimates come from, in place of those of detection,
+        and a background without the fitted events of the sources that are `polar`.
         """
         selection = selection_around(list(sources), self.config.selection)
         measured = self.real_sky.background(selection, self.config.likelihood)
         if not measured.rows.size:
             raise InputError(f"The data hold no events at the declination of {sources[0].name}.")
+        if for_intervals and (polar := self.polar(sources)):
+            around = Neighbourhood(self.real_sky, polar[0], polar[1:], selection.log_energy_min)
+            own = around.together.skies.neighbours
+            assert own is not None
+            measured = self.real_sky.background_without(
+                selection, self.config.likelihood, own.events, own.probability.sum(axis=1)
+            )
         each = [Priors.from_config(priors or self.priors_of(source)) for source in sources]
         model = build_model(
             self.real_sky.detector,

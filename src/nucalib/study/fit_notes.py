@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-from nucalib.analysis.p_values import polar_notes
 from nucalib.detector.cleaning import listed_cut
 from nucalib.sky import Source
 from nucalib.study.fit_models import RealData
@@ -40,7 +39,7 @@ def fit_notes(query: FitQuery, data: RealData, sources: Sequence[Source]) -> lis
     if data.window:
         notes[0] += f" The time window holds {int(sky.in_window.sum()):,} of them."
         notes.append(str(data.window))
-    notes += response_notes(data.response_check) + polar_notes(sources, sky)
+    notes += response_notes(data.response_check)
     background = "estimated from the data" if config.background == "data" else "MCEq plus diffuse"
     shape = config.sky.source_spectrum.shape.replace("_", " ")
     notes.append(

@@ -138,7 +138,7 @@ def _examine(
     rng, places = _rng(query, own, "fit"), [group.members.index(k) for k in group.reported]
     estimates = detection = fit(*data.region(own, group.pooling), rng)
     model, events = data.region(own, group.pooling, for_intervals=True)
-    if model.priors != detection.model.priors:
+    if model.priors != detection.model.priors or data.polar(own):
         estimates = fit(model, events, rng, odds=False)
     bounds = data.config.sky.source_spectrum.energy_min, data.config.sky.source_spectrum.energy_max
     limits = upper_limits(estimates, bounds, query.level, sources=places)

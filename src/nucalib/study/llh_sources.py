@@ -14,7 +14,6 @@ from nucalib.analysis.p_values import (
     UNTESTED,
     PValue,
     is_testable,
-    polar_notes,
     with_trials_counted,
 )
 from nucalib.analysis.steady_search import BlendedSearch, SteadySearch
@@ -113,7 +112,7 @@ def search_sources(query: LlhQuery) -> LlhResult:
         tables["limits"] = limits[["name", *limits.columns.drop("name")]]
     if "limits" in tables:
         tables["summary"] = summary.join(limit_columns(tables["limits"]), on="name")
-    notes = polar_notes(sources) + query.ignored()
+    notes = query.ignored()
     if query.stack and (poles := [source.name for source in sources if not is_testable(source)]):
         notes.append(f"The stack's test learns nothing from {', '.join(poles)}: {AT_POLE}.")
     return LlhResult(settings, note, tables | {"response_check": response_check}, trials, notes)
