@@ -10,6 +10,7 @@ from benchmarks._real_skies import signal, source_at
 from benchmarks.coverage import covered
 from nucalib.frequentist import unit_flux
 from nucalib.simulate import stream
+from nucalib.sky import Region
 
 EMPTY_WINDOW = ["--ra", 150, "--dec", 20, "--mjd-min", 55800.50, "--mjd-max", 55800.5116]
 TXS = ["--ra", 77.35, "--dec", 5.7]
@@ -118,7 +119,10 @@ def test_a_discovery_potential_is_a_value_or_a_reason(ask, command, dec):
     limits = answer["limits"].set_index("quantity")
     for row in limits.itertuples():
         assert row.events > 0 or row.reason in answer.text
-    if command == "llh":
+    if dec == 85:
+        assert limits["events"].isna().tolist() == [False, True, True, False]
+        assert "within 10° of a pole" in answer.text
+    elif command == "llh":
         assert limits["events"]["discovery_3sigma"] < limits["events"]["discovery_5sigma"]
 
 
@@ -133,3 +137,14 @@ def test_a_source_beside_a_pole_keeps_its_events(data, method):
     estimate, source = bias.METHODS[method], source_at(180, 88.8)
     shares = [estimate(data, source, 2.5, stream(0, "pole", k))["n"] for k in range(8)]
     assert np.mean(shares) == pytest.approx(1, abs=0.17)
+
+
+@pytest.mark.parametrize("shines_outside", [True, False])
+def test_a_window_beside_a_pole_keeps_its_events(ask, sky_with, detector, shines_outside):
+    """The background rests on all times. With the events outside left in it, n is a quarter low."""
+    events = signal(stream(5), detector, source_at(120, 88.5), 600, 2.5)
+    inside = events[(events.mjd > 55700) & (events.mjd < 55800)]
+    options = ["--ra", 120, "--dec", 88.5, "--mjd-min", 55700, "--mjd-max", 55800, "--trials", 0]
+    row = ask("fit", *options, data=sky_with(events if shines_outside else inside)).row()
+    near = Region.circle(*np.radians([120, 88.5, 5])).contains(inside.ra, inside.dec)
+    assert row["n_median"] == pytest.approx(near.sum(), rel=0.15)

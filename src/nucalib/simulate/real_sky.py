@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from nucalib.arrays import BoolArray, FloatArray, IntArray
+from nucalib.arrays import BoolArray, FloatArray, Floats, IntArray
 from nucalib.detector import Detector, Events, Selection
 from nucalib.detector.cross_fit import CrossFit
 from nucalib.detector.data_background import DataBackground, EventCensus
@@ -25,6 +25,11 @@ _LEAST_HIDDEN_RADIUS = np.radians(1)
 NEAR_POLE = np.radians(10)
 # A window's own rate of events counts as much as the seasons' mean rate once it holds this many.
 _EVENTS_TO_TRUST = 100
+
+
+def is_near_pole(dec: Floats) -> BoolArray:
+    """Whether a source at this declination, in radians, is much of its own background."""
+    return np.asarray(np.pi / 2 - np.abs(dec) < NEAR_POLE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +98,7 @@ class RealSky:
         Each is taken away with its weight in [0, 1].
         """
         region, hidden = selection.region, None
-        if (far := np.pi / 2 - abs(region.dec) >= NEAR_POLE).any():
+        if (far := ~is_near_pole(region.dec)).any():
             hidden = self._hidden(replace(region, ra=region.ra[far], dec=region.dec[far]))
             weights = weights * ~hidden[0].contains(events.ra, events.dec)
         estimate = self.cross_fit.without(events, weights).estimate(likelihood, hidden)

@@ -7,11 +7,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
+import numpy as np
 import pandas as pd
 
 from nucalib.analysis.blend import ring_background
 from nucalib.analysis.neighbourhood import Neighbourhood
 from nucalib.analysis.p_values import is_testable
+from nucalib.arrays import FloatArray
 from nucalib.bayes import Model, Priors, build_model
 from nucalib.bayes.model import Pooling
 from nucalib.config import Config
@@ -20,7 +22,7 @@ from nucalib.detector import Detector, Events
 from nucalib.detector.cleaning import EventCounts, listed_cut, read_clean_events
 from nucalib.detector.data_background import DataBackground
 from nucalib.errors import InputError
-from nucalib.simulate.real_sky import NEAR_POLE, RealSky
+from nucalib.simulate.real_sky import RealSky, is_near_pole
 from nucalib.sky import SkyModel, Source
 from nucalib.study.fit_query import FitQuery
 from nucalib.study.observatory import configured_data, configured_observatory, selection_around
@@ -78,9 +80,9 @@ class RealData:
 
     def polar(self, sources: Sequence[Source]) -> list[Source]:
         """Those that lie so near a pole that hiding them would leave them in their background."""
-        near = (source for source in sources if math.pi / 2 - abs(source.dec) < NEAR_POLE)
+        near = (source for source in sources if is_near_pole(source.dec))
         is_measured = self.config.background == "data"
-        return [source for source in near if is_measured and is_testable(source, self.real_sky)]
+        return [source for source in near if is_measured and is_testable(source)]
 
     def region(
         self,
@@ -99,12 +101,8 @@ class RealData:
         if not measured.rows.size:
             raise InputError(f"The data hold no events at the declination of {sources[0].name}.")
         if for_intervals and (polar := self.polar(sources)):
-            around = Neighbourhood(self.real_sky, polar[0], polar[1:], selection.log_energy_min)
-            own = around.together.skies.neighbours
-            assert own is not None
-            measured = self.real_sky.background_without(
-                selection, self.config.likelihood, own.events, own.probability.sum(axis=1)
-            )
+            own = self._own_events(polar, selection.log_energy_min)
+            measured = self.real_sky.background_without(selection, self.config.likelihood, *own)
         each = [Priors.from_config(priors or self.priors_of(source)) for source in sources]
         model = build_model(
             self.real_sky.detector,
@@ -117,6 +115,25 @@ class RealData:
             measured=measured if self.config.background == "data" else None,
         )
         return model, measured.observed
+
+    def _own_events(self, sources: Sequence[Source], cut: float) -> tuple[Events, FloatArray]:
+        """Events of the whole seasons, and the probability that each is one of these sources'.
+
+        The background rests on all times, so a source is fitted outside the window too.
+        """
+        sky, flares = self.real_sky, {}
+        if not sky.in_window.all():
+            share = sky.detector.livetimes.sum() / self.whole_seasons.livetimes.sum()
+            times = sky.events.mjd[sky.in_window]
+
+            def box(events: Events) -> FloatArray:
+                return np.asarray(np.isin(events.mjd, times) / share)
+
+            flares = {source.name: [box] for source in sources}
+            sky = RealSky.of(self.whole_seasons, sky.events)
+        own = Neighbourhood(sky, sources[0], sources[1:], cut, flares).together.skies.neighbours
+        assert own is not None
+        return own.events, own.probability.sum(axis=1)
 
     def require_fittable(self, sources: Sequence[Source]) -> None:
         """Refuse, before any long work, a source that its priors or its background rule out."""

@@ -18,6 +18,7 @@ from nucalib.frequentist.sensitivity import LIMIT_LEVEL, Null, SignalStrength, a
 from nucalib.frequentist.signal import SignalModel
 from nucalib.frequentist.spectra import unit_emission
 from nucalib.simulate import stream
+from nucalib.simulate.real_sky import NEAR_POLE, is_near_pole
 from nucalib.sky import PowerLaw
 from nucalib.sky.emission import Emission
 from nucalib.sky.spectrum_tables import TabulatedSpectrum
@@ -25,6 +26,10 @@ from nucalib.study.llh_query import LlhQuery
 from nucalib.study.query import QUICK_PRECISION
 
 _UNKNOWN = SignalStrength(math.nan, math.nan, math.nan, math.nan, 0, False)
+_NEAR_POLE = (
+    f"within {math.degrees(NEAR_POLE):.0f}° of a pole, a source is much of its own background and "
+    "scrambles, which injected trials leave out; analyse skies from `nucalib simulate` instead"
+)
 _LIMIT_COLUMNS = {
     "flux_1tev": "flux_1tev_limit",
     "table_multiple": "table_multiple_limit",
@@ -57,9 +62,15 @@ def limit_table(query: LlhQuery, search: Search, null: Null | None, ts: float) -
     """
     found = dict.fromkeys(["sensitivity", "discovery_3sigma", "discovery_5sigma"], _UNKNOWN)
     found["upper_limit"] = _UNKNOWN
+    is_polar = all(is_near_pole(source.dec) for source in search.search.signal.sources)
     if null is not None:
         trials = _signal_trials(query, search, null, None)
-        found = trials.reach() if query.limits else {}
+        if not query.limits:
+            found = {}
+        elif is_polar:
+            found["sensitivity"] = trials.sensitivity()
+        else:
+            found = trials.reach()
         found["upper_limit"] = _upper_limit(query, search, trials, ts, None)
     signal = search.search.signal
     emission = unit_emission(search.search.sample.detector.log_energy_edges, query.shape)
@@ -71,7 +82,10 @@ def limit_table(query: LlhQuery, search: Search, null: Null | None, ts: float) -
         | {"energy_lo_gev": low, "energy_hi_gev": high}
         for quantity, strength in found.items()
     ]
-    return query.without_undefined(pd.DataFrame(rows))
+    table = pd.DataFrame(rows)
+    if is_polar and null is not None:
+        table.loc[table["quantity"].str.startswith("discovery"), "reason"] = _NEAR_POLE
+    return query.without_undefined(table)
 
 
 def limit_columns(limits: pd.DataFrame) -> pd.DataFrame:

@@ -13,6 +13,10 @@ from nucalib.study.query import FEWEST_TRIALS_FOR_LIMITS, MOST_DESCRIBED, best_f
 
 _COLUMNS = ["name", "ra_deg", "dec_deg", "ts", "ns", "gamma", "flux_1tev", "table_multiple"]
 _COLUMNS += ["significance", "p_value", "p_post_trial"]
+_FIXED_BACKGROUND = (
+    "As is usual, discovery potentials keep the signal out of the background and the scrambles. A "
+    "real source enters both, and needs more events, most of all far from the equator."
+)
 _LIMIT_COLUMNS = ["name", "quantity", "gamma", "level", "events", "flux_1tev", "table_multiple"]
 _LIMIT_COLUMNS += ["relative_error"]
 
@@ -32,6 +36,8 @@ def llh_answer(result: LlhResult) -> list[str]:
     if result.settings["limits"]:
         limits = ranked[["name"]][:MOST_DESCRIBED].merge(result.tables["limits"])
         lines += sentences.limit_table_lines(limits, _LIMIT_COLUMNS)
+        if limits["events"][limits["quantity"].str.startswith("discovery")].notna().any():
+            lines.append(_FIXED_BACKGROUND)
     units = f"flux_1tev is dN/dE of {FLAVOUR} at 1 TeV, in {FLUX_UNIT}."
     return [*lines, "", units, result.events_note, *result.ignored]
 
