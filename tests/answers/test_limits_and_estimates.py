@@ -112,6 +112,18 @@ def test_a_hard_cut_gives_a_limit(ask, tmp_path):
     assert 2.31 < hard < soft < 2.5
 
 
+@pytest.mark.parametrize(("dec", "cut", "radius"), [(50, 3e6, 5), (79, 1e6, 5), (50, 1e7, 0.5)])
+def test_a_cut_at_the_end_of_the_response_leaves_the_source_bounded(
+    ask, test_data, dec, cut, radius
+):
+    """No event passes. The limit is 2.3 with known scales, and 23 if a tenth of events are left."""
+    options = ["--ra", 10, "--dec", dec, "--min-energy", cut, "--radius", radius, "--trials", 0]
+    answer = ask("fit", *options, data=test_data / "icecube_14year_partial.zip")
+    assert answer["limits"]["events"].between(2.2, 23).all()
+    assert answer.row()["converged"]
+    assert answer.row()["n_median"] < 7
+
+
 @pytest.mark.parametrize(("command", "dec"), [("llh", -60), ("llh", 85), ("flares", -60)])
 def test_a_discovery_potential_is_a_value_or_a_reason(ask, command, dec):
     options = ["--ra", 40, "--dec", dec, "--limits", "--trials", 500, "--precision", 0.2]

@@ -25,6 +25,8 @@ from nucalib.simulate.reconstruction import Miscalibration
 SHIFT_STEP = 3
 NODES_PER_E_FOLD = 1 / (math.log(10) * SHIFT_STEP * RECO_STEP)
 _PARABOLA_STEP = 0.15
+# The least share of a bin's events that the energy scale leaves, and that the angular scale does.
+_LEAST_BY_ENERGY, _LEAST_BY_ANGLE = 0.1, 0.2
 
 
 @dataclass(frozen=True)
@@ -99,6 +101,26 @@ class Scales:
             return self.sky_weights(theta)
         change = self.angular.at(theta) - self.angular.middle
         return np.column_stack([self.sky_weights(theta), change, change**2])
+
+    def floored(self, templates: FloatArray, counts: FloatArray) -> FloatArray:
+        """Return a source's `templates[template, ..., bin]`, kept from emptying any bin.
+
+        `counts[template, bin]` are their expected events. Under a cut at the end of the response,
+        a low energy scale would leave none, or with R′ fewer than none, and n̄ would have no bound.
+        """
+        size = self.nodes.size
+        middle = int(abs(self.nodes - self.energy.middle * NODES_PER_E_FOLD).argmin())
+        own = np.maximum(counts[middle], 1e-300)
+        lacking = np.maximum(_LEAST_BY_ENERGY * counts[middle] - counts[:size], 0)
+        shape = (size, *[1] * (templates.ndim - 2), own.size)
+        by_energy = templates[:size] + (lacking / own).reshape(shape) * templates[middle]
+        if self.angular.column is None:
+            return np.asarray(by_energy)
+        change = np.linspace(*self.angular.bounds, 9)[:, None] - self.angular.middle
+        loss = -(change * counts[size] + change**2 * counts[size + 1]).min(axis=0)
+        allowed = (1 - _LEAST_BY_ANGLE) * (counts[:size] + lacking).min(axis=0)
+        damping = np.divide(allowed, loss, out=np.ones(loss.size), where=loss > allowed)
+        return np.concatenate([by_energy, damping * templates[size:]])
 
     def miscalibration(self, theta: FloatArray) -> Miscalibration:
         """Return the scales in one row of theta, for a simulator."""

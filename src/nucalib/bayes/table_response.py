@@ -36,29 +36,33 @@ class TableResponse:
 
     def source(self, component: Component, source: Source) -> Component:
         """Return a source's component with its templates."""
-        exposure = partial(self._sharpened.source_exposure, self.selection, source)
-        exposures = self._source_templates(lambda *scales: exposure(*scales) * self._reference)
+        counts = self._source_counts(source)
         return self._with_templates(
-            component, self._reference, exposures, self.scales.source_weights
+            component,
+            self._reference,
+            self.scales.floored(counts, counts),
+            self.scales.source_weights,
         )
 
     def diffuse(self, component: Component) -> Component:
         """Return the diffuse flux's component with its templates."""
-        exposures = self._sky_exposures(None) * self._reference
-        return self._with_templates(component, self._reference, exposures, self.scales.sky_weights)
+        counts = (self._sky_exposures(None) * self._reference) @ self.likelihood.in_bin
+        return self._with_templates(component, self._reference, counts, self.scales.sky_weights)
 
     def atmospheric(self, component: Component) -> Component:
         """The same of the atmosphere, whose flux is 1 /GeV in every cell if it has no tilt."""
         assert component.emission is not None
-        exposures, widths = self._sky_exposures(self.atmosphere), component.emission.cells[1]
-        return self._with_templates(component, widths, exposures, self.scales.sky_weights)
+        counts = self._sky_exposures(self.atmosphere) @ self.likelihood.in_bin
+        widths = component.emission.cells[1]
+        return self._with_templates(component, widths, counts, self.scales.sky_weights)
 
     def source_reach(self, events: Events, source: Source) -> Reach:
         """Return the events that a source can have made, and their rows."""
         offset = separation(source.ra, source.dec, events.ra, events.dec)
         near = np.flatnonzero(offset <= max(_TAIL_RADIUS, self.selection.region.radius))
         terms = partial(self._sharpened.source_terms, events[near], source, offset[near])
-        rows = self._source_templates(lambda *scales: terms(*scales)[1]).swapaxes(0, 1)
+        rows = self._source_templates(lambda *scales: terms(*scales)[1])
+        rows = self.scales.floored(rows, self._source_counts(source)).swapaxes(0, 1)
         areas = self.likelihood.spectrum_table(source, self._reference[None])[0]
         own = areas[self.likelihood.detector.response_of_season[events.season[near]]]
         return Reach(near, _flat(rows * own[:, None]))
@@ -73,6 +77,14 @@ class TableResponse:
             )
             for flux in (self._reference, self.atmosphere.at(np.sin(events.dec)))
         ]
+
+    def _source_counts(self, source: Source) -> FloatArray:
+        """The expected events of the reference flux, as [template, bin]."""
+        if (place := (source.ra, source.dec)) not in self._counts:
+            exposure = partial(self._sharpened.source_exposure, self.selection, source)
+            in_cells = self._source_templates(lambda *scales: exposure(*scales) * self._reference)
+            self._counts[place] = in_cells @ self.likelihood.in_bin
+        return self._counts[place]
 
     def _source_templates(self, at_scales: Callable[[int, float], FloatArray]) -> FloatArray:
         """Along the first axis, from a function of the shift and the stretch."""
@@ -96,12 +108,16 @@ class TableResponse:
         counts: FloatArray,
         weights: Callable[[FloatArray], FloatArray],
     ) -> Component:
-        """`counts[template, cell]` are the expected events of the `reference` flux."""
+        """`counts[template, bin]` are the expected events of the `reference` flux."""
         in_bin = self.likelihood.in_bin
         expected = (component.exposure * reference) @ in_bin
         fold = component.exposure[:, None] * in_bin / np.where(expected > 0, expected, 1)
         is_signed = len(counts) > self.scales.nodes.size
-        return replace(component, templates=Templates(fold, counts @ in_bin, weights, is_signed))
+        return replace(component, templates=Templates(fold, counts, weights, is_signed))
+
+    @cached_property
+    def _counts(self) -> dict[tuple[float, float], FloatArray]:
+        return {}
 
     @cached_property
     def _sharpened(self) -> TableLikelihood:
