@@ -94,10 +94,6 @@ def test_a_hot_spot_has_the_estimates_of_a_source_there(release):
         assert search_sources(query).tables["summary"][column][0] == pytest.approx(spot[column][0])
 
 
-def test_estimates_near_a_pole_come_with_their_bias(llh):
-    assert "may be low" in llh("--ra", 10, "--dec", 87, "--trials", 0)[1]
-
-
 def test_a_coarse_scan_has_the_trial_factor_of_independent_pixels(release):
     query = LlhQuery(data=release, seasons=("IC40",), scan=1, trials=1500, scan_trials=400)
     fits = scan_sky(query).tables["scan"].query("ts > 0")

@@ -37,11 +37,15 @@ _LEAST_LISTED_WEIGHT = 0.1
 
 
 def reported_fit(tested: FlareSearch, fitted: FlareSearch) -> FlareFit:
-    """The TS of the `tested` search, shared among the flares of the `fitted` one."""
+    """The TS of the `tested` search, shared among the flares of the `fitted` one.
+
+    The threshold for a further flare holds for the tested search, so that sets how many there are.
+    """
     test = tested.observed().with_best_cluster()
     if fitted is tested or not test.ts > 0 or not (fit := fitted.observed().best).ts > 0:
         return test
-    return FlareFit(test.ts, fit.flares, tuple(share * test.ts / fit.ts for share in fit.shares))
+    flares, shares = fit.flares[: len(test.flares)], fit.shares[: len(test.flares)]
+    return FlareFit(test.ts, flares, tuple(share * test.ts / sum(shares) for share in shares))
 
 
 def flare_table(search: FlareSearch, fit: FlareFit, test: ScrambleTest) -> pd.DataFrame:
