@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -130,7 +130,8 @@ class RealData:
                 return np.asarray(np.isin(events.mjd, times) / share)
 
             flares = {source.name: [box] for source in sources}
-            sky = RealSky.of(self.whole_seasons, sky.events)
+            always, whole = np.ones_like(sky.in_window), np.ones_like(sky.share)
+            sky = replace(sky, detector=self.whole_seasons, in_window=always, share=whole)
         own = Neighbourhood(sky, sources[0], sources[1:], cut, flares).together.skies.neighbours
         assert own is not None
         return own.events, own.probability.sum(axis=1)
