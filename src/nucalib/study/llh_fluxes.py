@@ -28,7 +28,7 @@ from nucalib.study.query import QUICK_PRECISION
 _UNKNOWN = SignalStrength(math.nan, math.nan, math.nan, math.nan, 0, False)
 _NEAR_POLE = (
     f"within {math.degrees(NEAR_POLE):.0f}° of a pole, a source is much of its own background and "
-    "scrambles, which injected trials leave out; analyse skies from `nucalib simulate` instead"
+    "scrambles, which injected trials leave out; add a source to the events and analyse them afresh"
 )
 _LIMIT_COLUMNS = {
     "flux_1tev": "flux_1tev_limit",
