@@ -9,7 +9,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from nucalib.config import load_config
-from nucalib.provenance import write_csv, write_provenance
+from nucalib.io.provenance import write_csv, write_provenance
 
 FOLDER = Path(__file__).parent
 OUTPUT = FOLDER.parent / "results/bench.csv"

@@ -26,7 +26,7 @@ from nucalib.frequentist import Profile, Sample, unit_flux
 from nucalib.frequentist.flares import Flare, FlareSample, FlareSimulator, flare_intervals
 from nucalib.frequentist.search import WHOLE_SKY
 from nucalib.frequentist.spectra import unit_emission
-from nucalib.provenance import write_csv
+from nucalib.io.provenance import write_csv
 from nucalib.simulate import stream
 from nucalib.simulate.real_sky import RealSky
 from nucalib.sky import Source, Spectrum

@@ -2,7 +2,7 @@
 
 from benchmarks._measure import row, timed
 from benchmarks.bias import OUTPUT, bias_table
-from nucalib.provenance import write_csv
+from nucalib.io.provenance import write_csv
 
 DECLINATIONS, SKIES = (-88.5, 82, 86, 88.8), 60
 

@@ -19,7 +19,7 @@ from nucalib.bayes.summary import source_summary
 from nucalib.calibration.tails import NullDistribution
 from nucalib.frequentist import Injection, Sample, SignalTrials, unit_flux
 from nucalib.frequentist.search import WHOLE_SKY
-from nucalib.provenance import write_csv
+from nucalib.io.provenance import write_csv
 from nucalib.simulate import SourceSimulator, stream
 from nucalib.simulate.real_sky import RealSky
 from nucalib.simulate.scramble import scramble_keys

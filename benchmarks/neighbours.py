@@ -19,7 +19,7 @@ from nucalib.analysis.neighbours import find_neighbours
 from nucalib.analysis.steady_search import BlendedSearch, SteadySearch
 from nucalib.frequentist import Sample
 from nucalib.frequentist.flares import FlareSample
-from nucalib.provenance import write_csv
+from nucalib.io.provenance import write_csv
 from nucalib.simulate import stream
 from nucalib.simulate.real_sky import RealSky
 from nucalib.simulate.scramble import scramble_keys

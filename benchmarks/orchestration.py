@@ -8,8 +8,8 @@ from tempfile import TemporaryDirectory
 import yaml
 
 from benchmarks._measure import row, timed_command, with_peak_memory
-from nucalib.files import PROJECT
-from nucalib.provenance import read_rows, write_rows
+from nucalib.io.files import PROJECT
+from nucalib.io.provenance import read_rows, write_rows
 
 SMALL = {"population": {"draws": 0}, "ranks": {"replicates": 0}}
 

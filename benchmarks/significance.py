@@ -24,9 +24,9 @@ from benchmarks._real_skies import (
 from benchmarks._releases import unpacked_release
 from nucalib.analysis.p_values import ScrambleTest
 from nucalib.analysis.steady_search import SteadySearch
-from nucalib.files import PROJECT
 from nucalib.frequentist import Sample
 from nucalib.frequentist.flares import FlareSample
+from nucalib.io.files import PROJECT
 from nucalib.simulate import stream
 from nucalib.simulate.real_sky import RealSky
 from nucalib.sky.catalogue import read_catalogue

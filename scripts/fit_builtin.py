@@ -20,7 +20,7 @@ from nucalib.detector import builtin, read_detector
 from nucalib.detector.area import AreaTable
 from nucalib.detector.builtin import Arrays
 from nucalib.detector.smearing import ANG_ERR, ENERGY, OFFSET, Smearing
-from nucalib.files import written_whole
+from nucalib.io.files import written_whole
 from nucalib.sky import Atmosphere, builtin_atmosphere, read_atmosphere
 from nucalib.sky.splines import MODEL_VERSION, basis
 

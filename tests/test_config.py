@@ -5,7 +5,7 @@ import yaml
 
 from nucalib.config import load_config, resolve_config
 from nucalib.errors import InputError
-from nucalib.files import PROJECT
+from nucalib.io.files import PROJECT
 
 
 def changed(text):

@@ -13,7 +13,7 @@ import typer
 
 from nucalib.cli import app
 from nucalib.config.schema import config_schema
-from nucalib.files import PROJECT
+from nucalib.io.files import PROJECT
 
 PAGES = [PROJECT / "README.md", *PROJECT.glob("*/README.md"), *PROJECT.glob("docs/*.md")]
 PAGES = [page for page in PAGES if not page.parent.name.startswith(".")]

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from nucalib.errors import InputError
-from nucalib.outputs import MANIFEST, file_stems, prepare_output_folder, seal_output_folder
+from nucalib.io.outputs import MANIFEST, file_stems, prepare_output_folder, seal_output_folder
 
 
 def run(folder, *names):

@@ -2,11 +2,11 @@
 
 from nucalib.config import load_config
 from nucalib.errors import InputError
+from nucalib.io.provenance import read_rows
 from nucalib.plots.fit_folder import run_fit
 from nucalib.plots.flare_folder import run_flares
 from nucalib.plots.llh_folder import run_llh
 from nucalib.plots.tracks_folder import run_tracks
-from nucalib.provenance import read_rows
 from nucalib.study.fit_query import FitQuery, FitResult
 from nucalib.study.fit_sources import fit_sources
 from nucalib.study.flare_query import FlareQuery, FlareResult

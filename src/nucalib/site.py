@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from nucalib.errors import InputError
+from nucalib.io.yaml_files import parse_settings
 from nucalib.release_layout import SITE_FILE, find_tables
-from nucalib.yaml_files import parse_settings
 
 # Up to this height above the horizon, the ice or water still stops the muons.
 HORIZON_MARGIN_DEG = 5.0

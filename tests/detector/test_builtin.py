@@ -13,7 +13,7 @@ from nucalib.detector import builtin, read_detector
 from nucalib.detector.response import build_response
 from nucalib.detector.seasons import SECONDS_PER_YEAR
 from nucalib.detector.smearing import ANG_ERR, ENERGY, OFFSET
-from nucalib.files import PROJECT
+from nucalib.io.files import PROJECT
 from nucalib.sky import PowerLaw, builtin_atmosphere, read_atmosphere
 from nucalib.sky.splines import read_model
 

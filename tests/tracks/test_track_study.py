@@ -15,8 +15,8 @@ from nucalib.calibration.weighted import (
 )
 from nucalib.config import load_config
 from nucalib.errors import InputError
-from nucalib.files import PROJECT
-from nucalib.provenance import read_rows
+from nucalib.io.files import PROJECT
+from nucalib.io.provenance import read_rows
 from nucalib.study.tracks_samples import fit_sample
 from nucalib.tracks.arrays import module_positions
 from nucalib.tracks.prior import COSINES

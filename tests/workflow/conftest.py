@@ -3,7 +3,7 @@ import os
 import pytest
 from workflow.runs import results_of
 
-from nucalib.files import locked
+from nucalib.io.files import locked
 
 
 @pytest.fixture(scope="session")

@@ -6,8 +6,8 @@ import sys
 import pandas as pd
 import yaml
 
-from nucalib.files import PROJECT
-from nucalib.provenance import read_rows
+from nucalib.io.files import PROJECT
+from nucalib.io.provenance import read_rows
 
 SMOKE = PROJECT / "config/smoke.yaml"
 

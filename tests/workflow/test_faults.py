@@ -17,7 +17,7 @@ from workflow.runs import assert_same_tables, command_line, results_of, snakemak
 
 from nucalib.bayes import watchdog
 from nucalib.errors import InputError
-from nucalib.files import PROJECT
+from nucalib.io.files import PROJECT
 
 TINY = {
     "calibration": {

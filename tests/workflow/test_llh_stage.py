@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from nucalib.files import PROJECT
+from nucalib.io.files import PROJECT
 
 CONFIG = """
 livetime: 0.5 yr

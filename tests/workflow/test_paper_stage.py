@@ -8,9 +8,9 @@ import pytest
 import xarray as xr
 import yaml
 
-from nucalib.files import PROJECT
+from nucalib.io.files import PROJECT
+from nucalib.io.provenance import read_rows
 from nucalib.plots.report import Chapter
-from nucalib.provenance import read_rows
 from nucalib.study.paper_sky import read_sky
 
 NAMES = [r"=$\broken{$ <b>", "007"]

@@ -11,7 +11,7 @@ from scipy import stats
 from scipy.integrate import cumulative_trapezoid
 
 from nucalib.config import load_config
-from nucalib.files import PROJECT
+from nucalib.io.files import PROJECT
 from nucalib.plots.report import Chapter
 from nucalib.sky import Cosmology
 from nucalib.sky.population import index_density, luminosity_density, sources_per_redshift

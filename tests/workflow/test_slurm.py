@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from workflow.runs import assert_same_tables, command_line
 
-from nucalib.files import PROJECT
+from nucalib.io.files import PROJECT
 
 
 def test_slurm_gives_the_same_tables_though_a_job_is_cancelled(results, tmp_path):

@@ -8,7 +8,7 @@ import pytest
 import yaml
 from workflow.runs import SMOKE, assert_same_tables, results_of, snakemake
 
-from nucalib.provenance import read_rows
+from nucalib.io.provenance import read_rows
 
 PLAN = yaml.safe_load(SMOKE.read_text())["calibration"]
 COLUMNS = {

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 from nucalib.errors import InputError
-from nucalib.files import PROJECT
+from nucalib.io.files import PROJECT
 from nucalib.toolchain import cmdstan_folder
 
 

@@ -1,4 +1,4 @@
-from nucalib.files import PROJECT
+from nucalib.io.files import PROJECT
 
 SKY_FILES = [
     *checked(atmosphere_files, key="atmosphere"),

@@ -2,7 +2,7 @@
 import atexit
 import tempfile
 
-from nucalib.files import locked
+from nucalib.io.files import locked
 from nucalib.study.estimate import estimate
 from nucalib.study.resuming import claim_study, remove_cut_short
 from nucalib.toolchain import cmdstan_folder, require_conda

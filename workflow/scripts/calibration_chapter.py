@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from nucalib.io.provenance import read_rows
 from nucalib.plots.calibration_chapter import calibration_chapter
-from nucalib.provenance import read_rows
 from nucalib.study.jobs import job
 
 with job(snakemake) as config:

@@ -1,7 +1,7 @@
 from pathlib import Path
 
+from nucalib.io.provenance import write_rows, write_tables
 from nucalib.plots.wrong_model_chapter import wrong_model_chapter
-from nucalib.provenance import write_rows, write_tables
 from nucalib.study.batches import gather_batches
 from nucalib.study.jobs import job
 from nucalib.study.wrong_model_table import wrong_model_table

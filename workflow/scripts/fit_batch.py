@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from nucalib.provenance import write_rows
+from nucalib.io.provenance import write_rows
 from nucalib.study.batches import run_batch
 from nucalib.study.jobs import job
 from nucalib.study.methods import study_methods

@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from nucalib.provenance import write_tables
+from nucalib.io.provenance import write_tables
 from nucalib.study.flare_performance import FlarePerformance
 from nucalib.study.flare_stage import stored_flare_sample
 from nucalib.study.jobs import job

@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from nucalib.provenance import write_rows, write_tables
+from nucalib.io.provenance import write_rows, write_tables
 from nucalib.study.batches import gather_batches
 from nucalib.study.detection_tables import fixed_alpha_table, power_table, threshold_table
 from nucalib.study.estimate_tables import bias_table, coverage_table

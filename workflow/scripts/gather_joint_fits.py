@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from nucalib.provenance import write_csv, write_provenance, write_rows
+from nucalib.io.provenance import write_csv, write_provenance, write_rows
 from nucalib.study.batches import gather_batches
 from nucalib.study.jobs import job, study_settings
 from nucalib.study.joint_tables import joint_tables

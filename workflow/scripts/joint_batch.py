@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from nucalib.provenance import write_rows
+from nucalib.io.provenance import write_rows
 from nucalib.study.jobs import job
 from nucalib.study.joint_batches import run_joint_batch
 from nucalib.study.joint_scenarios import JointScenario

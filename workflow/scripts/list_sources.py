@@ -1,7 +1,7 @@
 from pathlib import Path
 
 from nucalib.config.population import DRAWN
-from nucalib.provenance import write_provenance
+from nucalib.io.provenance import write_provenance
 from nucalib.study.jobs import job
 from nucalib.study.sources import (
     listed_populations,

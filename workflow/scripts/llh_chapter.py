@@ -1,7 +1,7 @@
 from pathlib import Path
 
+from nucalib.io.provenance import read_rows, write_csv
 from nucalib.plots.llh_chapter import llh_chapter
-from nucalib.provenance import read_rows, write_csv
 from nucalib.study import llh_comparison
 from nucalib.study.jobs import job
 

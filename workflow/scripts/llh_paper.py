@@ -3,8 +3,8 @@ from pathlib import Path
 import pandas as pd
 import xarray as xr
 
+from nucalib.io.provenance import write_csv, write_provenance
 from nucalib.plots.llh_paper_chapter import llh_paper_chapter
-from nucalib.provenance import write_csv, write_provenance
 from nucalib.study.jobs import job, study_settings
 from nucalib.study.llh_paper import paper_fits
 from nucalib.study.llh_sensitivity import source_strengths

@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from nucalib.provenance import write_csv, write_provenance
+from nucalib.io.provenance import write_csv, write_provenance
 from nucalib.study.jobs import job, study_settings
 from nucalib.study.llh_sensitivity import sensitivity_table
 from nucalib.study.observatory import stored_observatory

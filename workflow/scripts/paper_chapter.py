@@ -3,9 +3,9 @@ from pathlib import Path
 import pandas as pd
 import xarray as xr
 
+from nucalib.io.provenance import read_rows, write_csv, write_provenance
 from nucalib.plots.paper_chapter import FigureFolder, paper_chapter
 from nucalib.plots.paper_ensemble_chapter import ensemble_chapter
-from nucalib.provenance import read_rows, write_csv, write_provenance
 from nucalib.study.jobs import job, study_settings
 from nucalib.study.paper_sky import read_sky
 from nucalib.study.paper_tables import table_3, table_4, totals_table

@@ -1,7 +1,7 @@
 from pathlib import Path
 
 from nucalib.bayes.posterior import write_posterior
-from nucalib.provenance import write_csv
+from nucalib.io.provenance import write_csv
 from nucalib.study.jobs import job
 from nucalib.study.observatory import stored_observatory
 from nucalib.study.paper_fits import single_source_posterior, summary_table

@@ -2,7 +2,7 @@ from pathlib import Path
 
 from nucalib.bayes.posterior import write_posterior
 from nucalib.errors import InputError
-from nucalib.provenance import write_csv, write_provenance, write_rows
+from nucalib.io.provenance import write_csv, write_provenance, write_rows
 from nucalib.study.jobs import job, study_settings
 from nucalib.study.observatory import stored_observatory
 from nucalib.study.paper_fits import joint_posterior, summary_table

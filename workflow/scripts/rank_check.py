@@ -1,7 +1,7 @@
 from pathlib import Path
 
+from nucalib.io.provenance import write_rows, write_tables
 from nucalib.plots.rank_chapter import rank_chapter
-from nucalib.provenance import write_rows, write_tables
 from nucalib.study.batches import gather_batches
 from nucalib.study.jobs import job
 from nucalib.study.ranks import gather_ranks, rank_table

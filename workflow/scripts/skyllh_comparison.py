@@ -1,8 +1,8 @@
 from pathlib import Path
 
+from nucalib.io.provenance import write_csv, write_provenance
 from nucalib.plots.llh_peer import skyllh_figure
 from nucalib.plots.style import save_figure
-from nucalib.provenance import write_csv, write_provenance
 from nucalib.study.jobs import job
 from nucalib.study.llh_peer import skyllh_comparison
 

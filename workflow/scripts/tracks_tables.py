@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from nucalib.provenance import read_rows, write_csv, write_provenance
+from nucalib.io.provenance import read_rows, write_csv, write_provenance
 from nucalib.study.jobs import job
 from nucalib.study.tracks_tables import study_tables
 

@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from nucalib.io.provenance import write_tables
 from nucalib.plots.tail_chapter import tail_chapter
-from nucalib.provenance import write_tables
 from nucalib.study.batches import gather_batches
 from nucalib.study.jobs import job, study_settings
 from nucalib.study.observatory import stored_observatory

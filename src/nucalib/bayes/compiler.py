@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 from nucalib.errors import InputError
-from nucalib.files import PROJECT, cache_folder, locked, written_whole
+from nucalib.io.files import PROJECT, cache_folder, locked, written_whole
 from nucalib.toolchain import INSTALL_CMDSTAN, cmdstan_folder
 
 STAN_FOLDER = PROJECT / "stan"

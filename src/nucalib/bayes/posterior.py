@@ -19,8 +19,8 @@ from nucalib.bayes.predictive import PredictiveCheck, predictive_checks
 from nucalib.bayes.quantities import shared_quantities, source_flux, source_quantities
 from nucalib.bayes.sampler import CHAINS
 from nucalib.bayes.summary import source_summary, total_summary
-from nucalib.files import written_whole
-from nucalib.provenance import netcdf_stamp
+from nucalib.io.files import written_whole
+from nucalib.io.provenance import netcdf_stamp
 
 _PRIOR_DRAWS = 4000
 _FLUX_QUANTILES = [0.05, 0.2, 0.35, 0.5, 0.65, 0.8, 0.95]

@@ -17,7 +17,7 @@ import numpy as np
 from nucalib.arrays import FloatArray
 from nucalib.bayes.watchdog import killed_if_idle
 from nucalib.errors import InputError
-from nucalib.files import check_space
+from nucalib.io.files import check_space
 from nucalib.toolchain import cmdstan_folder
 
 CHAINS = 4

@@ -12,9 +12,9 @@ from pydantic_core import ErrorDetails
 from nucalib.config.fields import BUILTIN, Declination, merged
 from nucalib.config.study import Config
 from nucalib.errors import InputError
-from nucalib.files import PROJECT
+from nucalib.io.files import PROJECT
+from nucalib.io.yaml_files import parse_settings
 from nucalib.site import SOUTH_POLE, Site, read_site
-from nucalib.yaml_files import parse_settings
 
 DEFAULTS = [PROJECT / "config/config.yaml", *sorted(PROJECT.glob("config/stages/*.yaml"))]
 

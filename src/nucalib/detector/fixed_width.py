@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from nucalib.arrays import FloatArray
-from nucalib.files import written_whole
+from nucalib.io.files import written_whole
 
 type Characters = NDArray[np.uint8]
 

@@ -25,7 +25,7 @@ from nucalib.detector.storage import (
     save_detector,
 )
 from nucalib.errors import InputError
-from nucalib.files import cache_folder
+from nucalib.io.files import cache_folder
 from nucalib.release_layout import TableFile, find_tables
 from nucalib.site import read_site
 

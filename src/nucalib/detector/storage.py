@@ -12,7 +12,7 @@ from nucalib.detector.events import Events
 from nucalib.detector.response import Response
 from nucalib.detector.seasons import Detector, Season, Uptime
 from nucalib.errors import InputError
-from nucalib.files import written_whole
+from nucalib.io.files import written_whole
 from nucalib.site import Site
 
 # Part of every cache key. Raise it when the archive's layout changes.

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from nucalib.analysis.p_values import AT_POLE, is_excess
 from nucalib.bayes.posterior import write_posterior
-from nucalib.outputs import check_output_folder, file_stems
+from nucalib.io.outputs import check_output_folder, file_stems
 from nucalib.plots.answers.fit import SUMMARY_COLUMNS, joint_lines, source_lines
 from nucalib.plots.answers.sentences import Row, shown, title_of, unresolved_lines
 from nucalib.plots.folder import Drawings, Writers, data_note, figure_names, write_folder

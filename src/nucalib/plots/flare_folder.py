@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from nucalib.frequentist.flares import FlareSample
-from nucalib.outputs import check_output_folder
+from nucalib.io.outputs import check_output_folder
 from nucalib.plots import flare_search as plots
 from nucalib.plots.folder import Drawings, Writers, figure_names, write_folder, write_trials
 from nucalib.study.flare_query import FlareQuery, FlareResult

@@ -10,11 +10,11 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from nucalib.arrays import FloatArray
-from nucalib.files import written_whole
-from nucalib.outputs import prepare_output_folder, seal_output_folder
+from nucalib.io.files import written_whole
+from nucalib.io.outputs import prepare_output_folder, seal_output_folder
+from nucalib.io.provenance import netcdf_stamp, write_csv, write_provenance
 from nucalib.parallel import mapped
 from nucalib.plots.style import save_stamped
-from nucalib.provenance import netcdf_stamp, write_csv, write_provenance
 
 type Drawings = dict[str, Callable[[], Figure]]
 type Writers = dict[str, Callable[[Path], None]]

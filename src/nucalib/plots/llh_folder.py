@@ -7,13 +7,13 @@ from pathlib import Path
 import pandas as pd
 from astropy.table import Table
 
-from nucalib.files import written_whole
-from nucalib.outputs import check_output_folder
+from nucalib.io.files import written_whole
+from nucalib.io.outputs import check_output_folder
+from nucalib.io.provenance import stamp
 from nucalib.plots import llh_search as plots
 from nucalib.plots.answers.llh import spectrum_name
 from nucalib.plots.answers.sentences import title_of
 from nucalib.plots.folder import Drawings, Writers, write_folder, write_trials
-from nucalib.provenance import stamp
 from nucalib.study.llh_query import LlhQuery, LlhResult
 from nucalib.study.llh_sources import search_sources
 from nucalib.study.query import FEWEST_TRIALS_FOR_LIMITS

@@ -12,9 +12,9 @@ from matplotlib.figure import Figure
 from pydantic import BaseModel
 
 from nucalib.config import Config
-from nucalib.files import written_whole
+from nucalib.io.files import written_whole
+from nucalib.io.provenance import stamp
 from nucalib.plots.style import inputs_note, save_figure
-from nucalib.provenance import stamp
 
 
 class Text(BaseModel):

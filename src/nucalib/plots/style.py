@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 
 from nucalib.config import Config
 from nucalib.config.fields import BUILTIN
-from nucalib.files import written_whole
-from nucalib.provenance import stamp
+from nucalib.io.files import written_whole
+from nucalib.io.provenance import stamp
 
 # Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")

@@ -11,9 +11,9 @@ from rich.progress import Progress
 
 from nucalib.config import Config
 from nucalib.errors import InputError
-from nucalib.files import written_whole
-from nucalib.outputs import check_output_folder, prepare_output_folder, seal_output_folder
-from nucalib.provenance import write_csv, write_provenance
+from nucalib.io.files import written_whole
+from nucalib.io.outputs import check_output_folder, prepare_output_folder, seal_output_folder
+from nucalib.io.provenance import write_csv, write_provenance
 from nucalib.study.tracks_file import HitFile, Plan, event_streams, reconstruct_file
 from nucalib.tracks.display import display_table
 from nucalib.tracks.reconstruct import Reconstructor

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nucalib.provenance import read_rows
+from nucalib.io.provenance import read_rows
 from nucalib.study.methods import Method
 from nucalib.study.skies import Skies
 

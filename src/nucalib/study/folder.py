@@ -4,11 +4,11 @@ import shutil
 from pathlib import Path
 
 from nucalib.errors import InputError
-from nucalib.files import PROJECT, written_whole
+from nucalib.io.files import PROJECT, written_whole
 
 _SNAKEFILE = """\
 # Runs the workflow of the installed nucalib, with the settings in config/ beside this file.
-from nucalib.files import PROJECT
+from nucalib.io.files import PROJECT
 
 
 include: PROJECT / "Snakefile"

@@ -14,8 +14,8 @@ import xarray as xr
 from nucalib.config import Config
 from nucalib.config.mceq import DOWNLOAD, MceqConfig
 from nucalib.errors import InputError
-from nucalib.files import written_whole
-from nucalib.provenance import netcdf_stamp
+from nucalib.io.files import written_whole
+from nucalib.io.provenance import netcdf_stamp
 from nucalib.sky.atmosphere import FLUX_UNITS
 
 _WITHOUT_MCEQ = (

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from nucalib.config.loading import read_yaml
-from nucalib.files import PROJECT
+from nucalib.io.files import PROJECT
 from nucalib.sky.spectrum_tables import TabulatedSpectrum
 from nucalib.study.quadrature_method import quadrature_method
 from nucalib.study.skies import Replicate, Skies

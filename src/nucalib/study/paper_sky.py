@@ -10,7 +10,7 @@ import pandas as pd
 
 from nucalib.config import Config
 from nucalib.errors import InputError
-from nucalib.provenance import read_rows, write_rows
+from nucalib.io.provenance import read_rows, write_rows
 from nucalib.simulate import SimulatedEvents
 from nucalib.sky.catalogue import Entry
 from nucalib.study.joint_models import expected_events, joint_selection, regions, with_truths

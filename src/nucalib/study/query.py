@@ -64,7 +64,7 @@ class Query:
         return [Entry(Source("source", math.radians(self.ra), math.radians(self.dec)))]
 
     def resolved(self) -> dict[str, Any]:
-        """Plain data for `nucalib.provenance`: every field that a result depends on."""
+        """Plain data for `nucalib.io.provenance`: every field that a result depends on."""
         fields = asdict(self)
         del fields["cores"]
         return dict(json.loads(json.dumps(fields, default=str)))

@@ -10,7 +10,7 @@ from nucalib.config.fields import merged
 from nucalib.config.loading import read_yaml
 from nucalib.config.physics import Normalisation, Shape
 from nucalib.errors import InputError
-from nucalib.files import PROJECT
+from nucalib.io.files import PROJECT
 
 _SHAPES = [shape for shape in get_args(Shape.__value__) if shape != "table"]
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import IO
 
 from nucalib.errors import InputError
-from nucalib.files import check_space, locked
+from nucalib.io.files import check_space, locked
 
 _HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
 

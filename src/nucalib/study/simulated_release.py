@@ -15,9 +15,9 @@ from nucalib.detector.fixed_width import decimal, write_columns
 from nucalib.detector.release import response_name
 from nucalib.detector.release_writing import write_area, write_events, write_smearing, write_uptime
 from nucalib.errors import InputError
-from nucalib.files import written_whole
-from nucalib.outputs import prepare_output_folder, seal_output_folder
-from nucalib.provenance import write_csv, write_provenance
+from nucalib.io.files import written_whole
+from nucalib.io.outputs import prepare_output_folder, seal_output_folder
+from nucalib.io.provenance import write_csv, write_provenance
 from nucalib.release_layout import TableFile, find_tables
 from nucalib.simulate import SimulatedEvents
 from nucalib.site import SOUTH_POLE

@@ -9,7 +9,7 @@ import pandas as pd
 
 from nucalib.config.population import DRAWN, NONE, PAPER
 from nucalib.errors import InputError
-from nucalib.provenance import write_csv
+from nucalib.io.provenance import write_csv
 from nucalib.sky import Source
 from nucalib.sky.catalogue import PAPER_SOURCES, Entry, catalogue_entries, read_catalogue
 from nucalib.sky.catalogue_files import MAX_SOURCES, Row, read_cells

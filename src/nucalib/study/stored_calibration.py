@@ -15,8 +15,8 @@ from nucalib.bayes import Fit
 from nucalib.bayes.conditions import Conditions, differing_conditions, fit_conditions
 from nucalib.calibration.importance import LEAST_EFFECTIVE_TRIALS, WeightedTail
 from nucalib.errors import InputError
-from nucalib.files import written_whole
-from nucalib.provenance import READABLE_VERSIONS, netcdf_stamp
+from nucalib.io.files import written_whole
+from nucalib.io.provenance import READABLE_VERSIONS, netcdf_stamp
 
 
 @dataclass(frozen=True)

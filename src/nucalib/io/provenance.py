@@ -10,7 +10,7 @@ import xarray as xr
 
 from nucalib import __version__
 from nucalib.errors import InputError
-from nucalib.files import written_whole
+from nucalib.io.files import written_whole
 
 FORMAT_VERSION = 2
 # Version 2 added columns and made a study's intervals highest-density ones; both read alike.

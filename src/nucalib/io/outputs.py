@@ -10,7 +10,7 @@ from itertools import count
 from pathlib import Path
 
 from nucalib.errors import InputError
-from nucalib.files import written_whole
+from nucalib.io.files import written_whole
 
 MANIFEST = ".nucalib-files.json"
 

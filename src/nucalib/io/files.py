@@ -15,7 +15,7 @@ from platformdirs import user_cache_path
 from nucalib.errors import InputError
 
 _FULL_BELOW_BYTES = 2**16
-_PACKAGE = Path(__file__).resolve().parent
+_PACKAGE = Path(__file__).resolve().parents[1]
 
 # A wheel carries config/, stan/ and the workflow in the package; a checkout has them at its root.
 PROJECT = _PACKAGE / "project" if (_PACKAGE / "project").is_dir() else _PACKAGE.parents[1]

@@ -1,0 +1,1 @@
+"""Reading tables and settings, and writing files, output folders and their provenance."""
