@@ -1,6 +1,7 @@
 """`nucalib data fetch`, against a server on loopback that answers as Dataverse is said to."""
 
 import io
+import json
 import threading
 import zipfile
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -22,6 +23,11 @@ LAYOUTS = {"dr1": (EARLY + IC86[:7], EARLY + IC86[:2]), "dr2": (EARLY + IC86, [*
 class Dataverse(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.requests.append(self.path)
+        if "/downloadsize" in self.path:
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(self.server.size)
+            return
         self.send_response(self.server.status)
         if self.server.promised:
             self.send_header("Content-Length", self.server.promised)
@@ -39,6 +45,7 @@ def server(monkeypatch, tmp_path):
     with HTTPServer(("127.0.0.1", 0), Dataverse) as server:
         server.url, server.requests = f"http://127.0.0.1:{server.server_port}", []
         server.status, server.promised, server.body = 200, None, b""
+        server.size = json.dumps({"status": "OK", "data": {"storageSize": 1_234_000_000}}).encode()
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
         server.shutdown()
@@ -71,12 +78,23 @@ def test_the_command_fetches_once_and_the_result_can_be_read(server, members, tm
     arguments = ["data", "fetch", name, "--out", str(tmp_path / "data"), "--server", server.url]
     first, again = (CliRunner().invoke(app, arguments, catch_exceptions=False) for _ in range(2))
     (path,) = (tmp_path / "data").iterdir()
-    assert f"--data {path}" in first.stdout and first.stdout == again.stdout
+    announcement, rest = first.stdout.split("\n", 1)
+    assert announcement == f"Downloading version 2.0 of doi:10.7910/DVN/{doi}: 1.23 GB unpacked."
+    assert f"--data {path}" in rest and rest == again.stdout
     assert "B/s" in first.stderr
+    which = f"persistentId=doi:10.7910/DVN/{doi}"
     assert server.requests == [
-        f"/api/access/dataset/:persistentId/versions/2.0?persistentId=doi:10.7910/DVN/{doi}"
+        f"/api/datasets/:persistentId/versions/2.0/downloadsize?{which}&mode=Archival",
+        f"/api/access/dataset/:persistentId/versions/2.0?{which}",
     ]
     assert read_events(path)[0].season_names == LAYOUTS[name][0]
+
+
+@pytest.mark.parametrize("answer", [b"<html>", b'{"status": "ERROR"}', b'{"data": null}'])
+def test_a_server_that_states_no_size_still_serves(server, members, tmp_path, answer):
+    server.size, server.body, said = answer, zipped(members["dr1"]), []
+    assert fetch_release("dr1", tmp_path, server.url, progress=False, announce=said.append).exists()
+    assert said[0].endswith("the server doesn't state its size.")
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,4 @@
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -17,6 +18,7 @@ def fetch(
     """Download one of IceCube's public point-source releases, and check its members."""
     from nucalib.detector.download import DATAVERSE, RELEASES, fetch_release
 
-    path = fetch_release(release, out, server or DATAVERSE)
-    print(f"The release is whole; use it with --data {path}")
-    print(f"Cite it as IceCube Collaboration, doi:{RELEASES[release.lower()].doi}.")
+    path = fetch_release(release, out, server or DATAVERSE, announce=partial(print, flush=True))
+    public = RELEASES[release.lower()]
+    print(f"The release is whole ({path.stat().st_size / 1e6:,.1f} MB); use it with --data {path}")
+    print(f"Cite it as IceCube Collaboration, doi:{public.doi}, version {public.version}.")
