@@ -155,7 +155,8 @@ dependencies:
   - astropy-iers-data==0.2026.12.28.0.32.20
   - astropy==8.0.3
   - astropy_healpix==2.0.1
-  - attrs==26.1.0
+  - attrs==26.2.0
+  - beautifulsoup4==4.15.0
   - black==26.12.0
   - cftime==1.6.7
   - click==8.5.1
@@ -236,6 +237,7 @@ dependencies:
   - snakemake-interface-scheduler-plugins==2.0.2
   - snakemake-interface-storage-plugins==4.4.1
   - snakemake==9.27.2
+  - soupsieve==4.1.6
   - SQLAlchemy==2.0.59
   - sqlmodel==0.0.37
   - tabulate==0.10.0
@@ -243,7 +245,7 @@ dependencies:
   - threadpoolctl==3.8.0
   - throttler==1.2.3
   - traitlets==5.16.1
-  - typer==0.34.0
+  - typer==0.35.0
   - types-psutil==7.2.2.20261223
   - types-PyYAML==6.0.12.20261230
   - wrapt==2.5.2
