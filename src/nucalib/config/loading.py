@@ -1,7 +1,9 @@
 """Reads a config over the defaults, and turns any mistake into one line."""
 
 import difflib
+import json
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from functools import reduce
 from pathlib import Path
 from typing import Any
@@ -9,6 +11,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
+from nucalib.config.as_typed import TEXT_KEYS, typed_in_arguments, typed_in_file
 from nucalib.config.fields import BUILTIN, Declination, merged
 from nucalib.config.study import Config
 from nucalib.errors import InputError
@@ -54,16 +57,31 @@ def configured_site(detector: str) -> Site:
 
 def read_yaml(path: Path) -> dict[str, Any]:
     try:
-        return parse_settings(Path(path).read_bytes(), path)
+        content = Path(path).read_bytes()
     except OSError as error:
         raise InputError(f"{path} can't be read: {error.strerror}.") from None
+    return parse_settings(content, path) | typed_in_file(content)
 
 
-def check_config_files(paths: Iterable[Path | str]) -> None:
-    """For the files of `--configfile`, in which Snakemake lets a repeated key pass."""
-    for path in map(Path, paths):
-        if path.suffix != ".json":
-            read_yaml(path)
+def check_config_files(paths: Iterable[Path | str]) -> list[dict[str, Any]]:
+    """Read Snakemake's config files again, since it lets a repeated key pass."""
+    return [_read_json_or_yaml(Path(path)) for path in paths]
+
+
+def typed_settings(files: Iterable[Path | str], arguments: Iterable[str]) -> dict[str, Any]:
+    """Return what must replace Snakemake's reading of its config files and of `--config`.
+
+    The files are in rising order of precedence.
+    """
+    in_files = reduce(merged, check_config_files(files), dict[str, Any]())
+    typed = {key: in_files[key] for key in TEXT_KEYS if key in in_files}
+    return typed | typed_in_arguments(arguments)
+
+
+def _read_json_or_yaml(path: Path) -> dict[str, Any]:
+    with suppress(OSError, ValueError, TypeError):
+        return dict(json.loads(path.read_bytes()))
+    return read_yaml(path)
 
 
 def _seen_from(site: Site, defaults: dict[str, Any]) -> dict[str, Any]:
