@@ -1,5 +1,6 @@
 """Real Snakemake and MCEq's real solver, with a small database in place of MCEq's own."""
 
+import os
 import shutil
 
 import numpy as np
@@ -88,7 +89,6 @@ def test_the_table_is_the_mean_of_the_months(inputs, table):
 def test_the_table_serves_as_the_atmosphere(table, tmp_path):
     run = snakemake(tmp_path, "--dry-run", atmosphere=str(table))
     assert run.returncode == 0, run.stderr
-    assert str(table) in run.stdout
     ours, builtin = (
         configured_observatory(load_config(atmosphere=name)).sky for name in (str(table), "builtin")
     )
@@ -99,13 +99,15 @@ def test_the_table_serves_as_the_atmosphere(table, tmp_path):
     )
 
 
-def test_only_a_newer_database_solves_again(inputs, settings):
+def test_only_a_changed_database_solves_again(inputs, settings):
     def plan():
         return snakemake(inputs.parents[2], "mceq", "--dry-run", mceq=settings).stdout
 
+    os.utime(settings["database"])
     assert "Nothing to be done" in plan()
     with h5py.File(settings["database"], "a") as database:
         database.attrs["note"] = "edited"
+    os.utime(settings["database"], (0, 0))
     assert "rule mceq_month" in plan()
 
 

@@ -40,3 +40,6 @@ def test_flares_of_a_simulated_sky(tmp_path):
     page = (results / "flares.html").read_text()
     assert page.count("data:image/png") == 12
     assert all(f"Table {number}." in page for number in (1, 2, 3))
+    results_of(tmp_path, "population")
+    assert {path.name for path in results.glob("flares*/**/*.*")} == {"provenance.json"}
+    assert not (results / "flares.html").exists()

@@ -12,9 +12,9 @@ SCENARIO_OF = {scenario_folder(scenario): scenario for plan in PLANS for scenari
 rule fit_batch:
     """Simulate and fit one batch of a scenario's replicates."""
     input:
-        SKY_FILES,
-        program=STAN_PROGRAM,
-        detector=rules.detector.output[0],
+        # The folder's fingerprint covers both.
+        program=ancient(STAN_PROGRAM),
+        detector=ancient(DETECTOR),
     output:
         RESULTS / "batches/{scenario}/{first}-{stop}.nc",
     log:
@@ -45,7 +45,7 @@ rule gather_fits:
     conda:
         ENVIRONMENT
     params:
-        settings=SETTINGS.resolved(),
+        settings=ALL_SETTINGS,
     script:
         "../scripts/gather_fits.py"
 
@@ -62,6 +62,8 @@ rule calibration_chapter:
         LOGS / "calibration_chapter.log",
     conda:
         ENVIRONMENT
+    params:
+        settings=ALL_SETTINGS,
     script:
         "../scripts/calibration_chapter.py"
 
@@ -71,5 +73,8 @@ rule calibration:
         RESULTS / "calibration.html",
 
 
+FINGERPRINTED.update(SCENARIO_OF)
+MAY_WRITE["gather_fits"] = [RESULTS / "tables/event_thresholds.csv"]
+MAY_WRITE["calibration_chapter"] = figure_files("power", "coverage_prior", "coverage_fixed", "bias")
 CHAPTERS.insert(0, rules.calibration_chapter.output.chapter)
 TARGET_CHAPTERS["calibration"] = [rules.calibration_chapter.output.chapter]

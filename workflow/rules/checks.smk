@@ -7,7 +7,7 @@ rule rank_check:
     """Test the ranks of truths drawn from the prior, and the reliability of probabilities."""
     input:
         single=batch_files(rank_scenarios(SETTINGS)),
-        joint=joint_batch_files(SETTINGS, RESULTS, JOINT_RANK_SCENARIOS),
+        joint=joint_batch_files(CONTENTS, RESULTS, JOINT_RANK_SCENARIOS),
     output:
         ranks=RESULTS / "ranks.nc",
         tables=[RESULTS / "tables/ranks.csv", RESULTS / "tables/reliability.csv"],
@@ -17,6 +17,8 @@ rule rank_check:
         LOGS / "rank_check.log",
     conda:
         ENVIRONMENT
+    params:
+        settings=ALL_SETTINGS,
     script:
         "../scripts/rank_check.py"
 
@@ -35,7 +37,7 @@ rule compare_wrong_models:
     conda:
         ENVIRONMENT
     params:
-        settings=SETTINGS.resolved("calibration", "wrong_models"),
+        settings=ALL_SETTINGS,
     script:
         "../scripts/compare_wrong_models.py"
 
@@ -43,7 +45,6 @@ rule compare_wrong_models:
 rule weigh_tail:
     """Weight skies with sources back to background, for thresholds out to 5σ."""
     input:
-        SKY_FILES,
         batches=batch_files(tail_scenarios(SETTINGS)),
         detector=rules.detector.output[0],
         llh=rules.llh_sensitivity.output.curves if SETTINGS.llh.sensitivity.declinations else [],
@@ -60,8 +61,7 @@ rule weigh_tail:
     conda:
         ENVIRONMENT
     params:
-        rates=SETTINGS.tail.rates,
-        alpha=SETTINGS.calibration.alpha,
+        settings=ALL_SETTINGS,
     script:
         "../scripts/weigh_tail.py"
 
@@ -81,6 +81,12 @@ rule tail:
         RESULTS / "tail.html",
 
 
+MAY_WRITE["rank_check"] = [
+    path
+    for model in ("single", *(f"joint_{case}" for case in JOINT_CASES))
+    for kind in ("ecdf", "histograms", "coverage", "contraction")
+    for path in figure_files(f"ranks_{model}_{kind}")
+]
 TARGET_CHAPTERS["ranks"] = [rules.rank_check.output.chapter]
 TARGET_CHAPTERS["wrong_models"] = [rules.compare_wrong_models.output.chapter]
 TARGET_CHAPTERS["tail"] = [rules.weigh_tail.output.chapter]

@@ -7,11 +7,13 @@ from pathlib import Path
 from snakemake.settings.types import DeploymentMethod
 
 from nucalib.config import resolve_config
-from nucalib.config.fields import BUILTIN
-from nucalib.config.loading import check_config_files
+from nucalib.config.fields import BUILTIN, merged
+from nucalib.config.loading import DEFAULTS, typed_settings
 from nucalib.errors import InputError
 from nucalib.release_layout import find_tables
 from nucalib.study.batch_plan import batch_paths
+from nucalib.study.input_contents import release_digest, stan_digest, with_contents
+from nucalib.study.other_settings import set_aside_path
 from nucalib.study.scenarios import (
     FIT_KEYS,
     fingerprint,
@@ -31,46 +33,30 @@ def checked(function, *arguments, key=None):
         os._exit(1)  # Snakemake would add a traceback to any exception, SystemExit too
 
 
-def figure_files(*names):
-    return [RESULTS / f"figures/{name}.{kind}" for name in names for kind in ("png", "pdf")]
+def figure_files(*names, folder="figures"):
+    return [RESULTS / folder / f"{name}.{kind}" for name in names for kind in ("png", "pdf")]
 
 
-def release_files(with_events=False):
-    """The files of a release that make its detector; reading their names checks its layout."""
-    if SETTINGS.detector == BUILTIN:
-        return []
-    release = Path(SETTINGS.detector)
-    tables = find_tables(release)
-    if unknown := set(SETTINGS.seasons or []) - set(tables["uptime"]):
-        raise InputError(
-            f"it has no season {min(unknown)}; choose from {', '.join(tables['uptime'])}."
-        )
-    if not release.is_dir():
-        return [release]
-    kinds = [kind for kind in tables if with_events or kind != "events"]
-    return [str(file) for kind in kinds for file in tables[kind].values()]
+def check_seasons():
+    seasons = find_tables(Path(SETTINGS.detector))["uptime"]
+    if unknown := set(SETTINGS.seasons or []) - set(seasons):
+        raise InputError(f"it has no season {min(unknown)}; choose from {', '.join(seasons)}.")
 
 
-def atmosphere_files():
-    if SETTINGS.atmosphere == BUILTIN:
-        return []
+def check_atmosphere():
     from nucalib.sky import read_atmosphere
 
     read_atmosphere(Path(SETTINGS.atmosphere))
-    return [SETTINGS.atmosphere]
 
 
-def spectrum_files():
-    if SETTINGS.sky.source_spectrum.table is None:
-        return []
+def check_spectrum():
     from nucalib.study.spectrum import configured_spectrum
 
     configured_spectrum(SETTINGS.sky.source_spectrum)
-    return [SETTINGS.sky.source_spectrum.table]
 
 
 def scenario_folder(scenario):
-    return f"{scenario.name}-{fingerprint(*scenario.settings(SETTINGS))}"
+    return f"{scenario.name}-{fingerprint(*scenario.settings(CONTENTS))}"
 
 
 def batch_files(planned):
@@ -78,18 +64,37 @@ def batch_files(planned):
     return [
         path
         for scenario, replicates in planned.items()
+        for folder in [RESULTS / "batches" / scenario_folder(scenario)]
         for path in batch_paths(
-            RESULTS / "batches" / scenario_folder(scenario),
+            folder,
             replicates,
             scenario.batch_size(SETTINGS),
-            [plan[scenario] for plan in PLANS if scenario in plan],
+            cuts=[plan[scenario] for plan in PLANS if scenario in plan],
+            aside=set_aside_path(RESULTS, folder),
         )
     ]
 
 
-checked(check_config_files, workflow.config_settings.configfiles)
+CONFIG_FILES = [DEFAULTS[0], *EDITED_CONFIGS, *workflow.config_settings.configfiles]
+TYPED = checked(typed_settings, CONFIG_FILES, workflow.config_settings.config_args)
+config.update(merged(config, TYPED))  # the jobs' scripts read it too
 SETTINGS = checked(resolve_config, config)
-PAPER_SETTINGS = SETTINGS.for_paper()
+
+# A rule's `params` hold all that its results depend on, upstream too. They are made from CONTENTS,
+# which has a digest in place of each path. No file that the config names counts by its date.
+CONTENTS = checked(with_contents, SETTINGS)
+PAPER_CONTENTS = CONTENTS.for_paper()
+WHOLE_RELEASE = None
+if SETTINGS.detector != BUILTIN:
+    WHOLE_RELEASE = release_digest(Path(SETTINGS.detector), with_events=True)
+# For pages, figures and summary tables, which are quick to make and state the whole config.
+ALL_SETTINGS = [
+    SETTINGS.model_dump(mode="json", exclude={"batch_size"}),
+    fingerprint(CONTENTS.model_dump(mode="json", exclude={"batch_size", "mceq"})),
+    WHOLE_RELEASE,
+    stan_digest(),
+]
+
 RESULTS = Path("results") / SETTINGS.name
 LOGS = RESULTS / "logs"
 PLANS = [
@@ -107,3 +112,7 @@ if not SETTINGS.population.draws:  # only popsynth has an environment of its own
 CHAPTERS = []
 # The chapters of each target that has a report of its own, <target>.html.
 TARGET_CHAPTERS = {}
+# By rule, the files that it writes only under some settings, or for several wildcards.
+MAY_WRITE = {}
+# The names of the files and folders that carry a fingerprint of the present settings.
+FINGERPRINTED = set()

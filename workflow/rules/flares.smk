@@ -4,16 +4,23 @@ FLARE_SEARCH_TABLES = [
     *("variability", "events", "seasons", "fake_flares"),
 ]
 FLARE_PERFORMANCE_TABLES = ["reach", "durations", "recovery", "distributions", "variability_reach"]
-FLARE_CATALOGUE = [] if SETTINGS.flares.catalogue == BUILTIN else [SETTINGS.flares.catalogue]
-FLARE_SETTINGS = SETTINGS.flares.model_dump(mode="json")
+FLARE_PERFORMANCE_FILES = [FLARES / f"performance/{name}.csv" for name in FLARE_PERFORMANCE_TABLES]
+FLARE_FIGURES = [
+    *("catalogue", "significances", "cumulative", "binomial", "binomial_trials", "weights"),
+    *("fake_flares", *FLARE_PERFORMANCE_TABLES),
+]
+FLARE_SETTINGS = CONTENTS.flares.model_dump(mode="json")
+FLARE_SKY_SETTINGS = [
+    CONTENTS.resolved(*DETECTOR_KEYS, "seed", "atmosphere", "simulator", "likelihood", "sky"),
+    WHOLE_RELEASE,
+    FLARE_SETTINGS["catalogue"],
+    FLARE_SETTINGS["simulated"],
+]
 
 
 rule flare_sky:
     """Store the events to search: a release's own, or a simulated sky's."""
     input:
-        SKY_FILES,
-        FLARE_CATALOGUE,
-        checked(release_files, True, key="detector"),
         rules.detector.output,
     output:
         FLARES / "sky.npz",
@@ -22,8 +29,7 @@ rule flare_sky:
     conda:
         ENVIRONMENT
     params:
-        settings=SETTINGS.resolved("seed", "atmosphere", "simulator", "likelihood", "sky"),
-        simulated=FLARE_SETTINGS["simulated"],
+        settings=FLARE_SKY_SETTINGS,
     script:
         "../scripts/flare_sky.py"
 
@@ -31,7 +37,6 @@ rule flare_sky:
 rule flare_search:
     """Search the catalogue, and calibrate it on scrambles that all its sources share."""
     input:
-        FLARE_CATALOGUE,
         sky=rules.flare_sky.output[0],
     output:
         [FLARES / f"tables/{name}.csv" for name in FLARE_SEARCH_TABLES],
@@ -41,6 +46,7 @@ rule flare_search:
         ENVIRONMENT
     threads: 16
     params:
+        sky=FLARE_SKY_SETTINGS,
         settings=FLARE_SETTINGS | {"performance": None},
     script:
         "../scripts/flare_search.py"
@@ -49,7 +55,6 @@ rule flare_search:
 rule flare_performance:
     """Inject flares, for one table of what the search can find."""
     input:
-        FLARE_CATALOGUE,
         sky=rules.flare_sky.output[0],
     output:
         FLARES / "performance/{table}.csv",
@@ -59,6 +64,7 @@ rule flare_performance:
         ENVIRONMENT
     threads: 2
     params:
+        sky=FLARE_SKY_SETTINGS,
         settings=FLARE_SETTINGS | {"posterior_trials": None, "variability": None},
     script:
         "../scripts/flare_performance.py"
@@ -68,14 +74,16 @@ rule flare_chapter:
     """Draw the multi-flare paper's figures, and write that chapter of the report."""
     input:
         rules.flare_search.output,
-        [FLARES / f"performance/{name}.csv" for name in FLARE_PERFORMANCE_TABLES],
+        FLARE_PERFORMANCE_FILES,
     output:
         chapter=RESULTS / "chapters/flares.json",
-        figures=directory(FLARES / "figures"),
+        figures=figure_files("catalogue", folder="flares/figures"),
     log:
         LOGS / "flares/chapter.log",
     conda:
         ENVIRONMENT
+    params:
+        settings=ALL_SETTINGS,
     script:
         "../scripts/flare_chapter.py"
 
@@ -85,4 +93,6 @@ rule flares:
         RESULTS / "flares.html",
 
 
+MAY_WRITE["flare_performance"] = FLARE_PERFORMANCE_FILES
+MAY_WRITE["flare_chapter"] = figure_files(*FLARE_FIGURES, folder="flares/figures")
 TARGET_CHAPTERS["flares"] = [rules.flare_chapter.output.chapter]

@@ -1,34 +1,33 @@
-from nucalib.io.files import PROJECT
+if workflow.is_main_process:
+    if SETTINGS.detector != BUILTIN:
+        checked(check_seasons, key="detector")
+    if SETTINGS.atmosphere != BUILTIN:
+        checked(check_atmosphere, key="atmosphere")
+    if SETTINGS.sky.source_spectrum.table is not None:
+        checked(check_spectrum, key="sky.source_spectrum.table")
 
-SKY_FILES = [
-    *checked(atmosphere_files, key="atmosphere"),
-    *checked(spectrum_files, key="sky.source_spectrum.table"),
-]
+DETECTOR_KEYS = ("detector", "seasons", "livetime", "background", "ang_err_systematic")
+# It is set aside with its batches. To make it again would make Snakemake fit them again.
+DETECTOR = RESULTS / f"inputs/detector-{fingerprint(CONTENTS.resolved(*DETECTOR_KEYS))}.npz"
+STAN_PROGRAM = RESULTS / "inputs/stan/point_sources"
 
 
 rule detector:
     """Convert the detector once, so that no later job reads a release or a cache."""
-    input:
-        checked(release_files, SETTINGS.background == "data", key="detector"),
     output:
-        RESULTS / "inputs/detector.npz",
+        DETECTOR,
     log:
         LOGS / "detector.log",
     conda:
         ENVIRONMENT
     params:
-        settings=SETTINGS.resolved(
-            "detector", "seasons", "livetime", "background", "ang_err_systematic"
-        ),
+        settings=CONTENTS.resolved(*DETECTOR_KEYS),
     script:
         "../scripts/detector.py"
 
 
 rule compile_model:
     """Compile a Stan program, once for all jobs."""
-    input:
-        PROJECT / "stan/{program}.stan",
-        sorted(PROJECT.glob("stan/parts/*.stan")),
     output:
         RESULTS / "inputs/stan/{program}",
     log:
@@ -36,8 +35,11 @@ rule compile_model:
     priority: 10
     conda:
         ENVIRONMENT
+    params:
+        sources=stan_digest(),
     script:
         "../scripts/compile_model.py"
 
 
-STAN_PROGRAM = RESULTS / "inputs/stan/point_sources"
+FINGERPRINTED.add(DETECTOR.name)
+MAY_WRITE["compile_model"] = [STAN_PROGRAM, STAN_PROGRAM.with_name("latent_energies")]

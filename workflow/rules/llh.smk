@@ -5,7 +5,6 @@ PAPER_LLH_TABLES = ["source_strengths", "paper_llh_fits", "paper_llh_contours"]
 rule llh_sensitivity:
     """Find the likelihood ratio's sensitivity and discovery potentials over the northern sky."""
     input:
-        SKY_FILES,
         detector=rules.detector.output[0],
     output:
         curves=RESULTS / "tables/sensitivity.csv",
@@ -14,7 +13,7 @@ rule llh_sensitivity:
     conda:
         ENVIRONMENT
     params:
-        settings=PAPER_SETTINGS.resolved(*(key for key in FIT_KEYS if key != "priors")),
+        settings=PAPER_CONTENTS.resolved(*(key for key in FIT_KEYS if key != "priors")),
         sensitivity=SETTINGS.llh.sensitivity.model_dump(mode="json"),
     script:
         "../scripts/llh_sensitivity.py"
@@ -23,7 +22,6 @@ rule llh_sensitivity:
 rule llh_paper:
     """Fit each source of the paper's sky, and draw the paper's Figures 2 and 10."""
     input:
-        SKY_FILES,
         detector=rules.detector.output[0],
         sources=rules.population.output[0],
         events=rules.paper_sky.output.events,
@@ -36,6 +34,8 @@ rule llh_paper:
         LOGS / "llh_paper.log",
     conda:
         ENVIRONMENT
+    params:
+        settings=ALL_SETTINGS,
     script:
         "../scripts/llh_paper.py"
 
@@ -51,6 +51,8 @@ rule llh_chapter:
         LOGS / "llh_chapter.log",
     conda:
         ENVIRONMENT
+    params:
+        settings=ALL_SETTINGS,
     script:
         "../scripts/llh_chapter.py"
 
@@ -58,7 +60,6 @@ rule llh_chapter:
 rule skyllh:
     """Optional: fit one simulated release with the real SkyLLH, and plot its fits against ours."""
     input:
-        SKY_FILES,
         rules.detector.output,
         rules.population.output,
     output:
@@ -69,9 +70,8 @@ rule skyllh:
     conda:
         ENVIRONMENT
     params:
-        settings=SETTINGS.resolved(
-            "seed", "atmosphere", "simulator", "likelihood", "sky", "whole_sky"
-        ),
+        settings=CONTENTS.resolved(*FIT_KEYS, "whole_sky"),
+        sources=SOURCE_SETTINGS,
         skyllh=SETTINGS.llh.skyllh.model_dump(mode="json"),
     script:
         "../scripts/skyllh_comparison.py"
@@ -83,6 +83,8 @@ rule llh:
         RESULTS / "llh.html",
 
 
+MAY_WRITE["llh_chapter"] = figure_files("power_difference", "roc", "method_bias", "method_coverage")
+MAY_WRITE["llh_paper"] = figure_files("llh_sensitivity", "llh_regions")
 TARGET_CHAPTERS["llh"] = [rules.llh_chapter.output.chapter]
 if SETTINGS.fits_index:
     TARGET_CHAPTERS["llh"].append(rules.llh_paper.output.chapter)

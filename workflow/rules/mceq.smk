@@ -1,12 +1,8 @@
-MCEQ_MODEL = SETTINGS.mceq.model_dump(exclude={"months"})
-MCEQ_COPY = Path(SETTINGS.mceq.database).expanduser()
+MCEQ_MODEL = CONTENTS.mceq.model_dump(exclude={"months"})
 
 
 rule mceq_database:
     """Get MCEq's database and check the settings, once, before any month is solved."""
-    input:
-        # A newer copy solves again. The job itself explains a missing one.
-        [MCEQ_COPY] if MCEQ_COPY.is_file() else [],
     output:
         RESULTS / "inputs/mceq/database.txt",
     log:
@@ -16,6 +12,7 @@ rule mceq_database:
         ENVIRONMENT
     params:
         settings=MCEQ_MODEL,
+        path=SETTINGS.mceq.database,
     script:
         "../scripts/mceq_database.py"
 

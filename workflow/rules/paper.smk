@@ -1,14 +1,23 @@
-from nucalib.study.joint_scenarios import joint_batch_files, joint_scenarios
+from typing import get_args
 
-JOINT_BATCHES = joint_batch_files(SETTINGS, RESULTS, joint_scenarios(SETTINGS))
+from nucalib.config.paper import Case
+from nucalib.study.joint_scenarios import joint_batch_files, joint_folder, joint_scenarios
+
+JOINT_CASES = get_args(Case)
+JOINT_BATCHES = joint_batch_files(CONTENTS, RESULTS, joint_scenarios(SETTINGS))
 JOINT_TABLES = ["stated", "fixed_alpha", "thresholds", "coverage", "bias"]
 JOINT_POSTERIORS = {case: RESULTS / f"paper/joint_{case}.nc" for case in SETTINGS.paper.cases}
+PAPER_SKY_SETTINGS = [
+    PAPER_CONTENTS.resolved(*FIT_KEYS),
+    SETTINGS.paper.model_dump(mode="json", include={"sky", "cases", "joint"}),
+    SOURCE_SETTINGS,
+    stan_digest(),
+]
 
 
 rule paper_sky:
     """Simulate one northern sky, and fit all its sources together in each case."""
     input:
-        SKY_FILES,
         program=STAN_PROGRAM,
         detector=rules.detector.output[0],
         sources=rules.population.output[0],
@@ -22,8 +31,7 @@ rule paper_sky:
     conda:
         ENVIRONMENT
     params:
-        settings=PAPER_SETTINGS.resolved(*FIT_KEYS),
-        paper=SETTINGS.paper.model_dump(mode="json", include={"sky", "cases", "joint"}),
+        settings=PAPER_SKY_SETTINGS,
     script:
         "../scripts/paper_sky.py"
 
@@ -31,7 +39,6 @@ rule paper_sky:
 rule paper_single_source:
     """Fit that sky's first source alone, with all of its events and with fewer."""
     input:
-        SKY_FILES,
         programs=sorted({STAN_PROGRAM, STAN_PROGRAM.parent / SETTINGS.paper.single_source.program}),
         detector=rules.detector.output[0],
         sources=rules.population.output[0],
@@ -44,6 +51,7 @@ rule paper_single_source:
     conda:
         ENVIRONMENT
     params:
+        sky=PAPER_SKY_SETTINGS,
         settings=SETTINGS.paper.single_source.model_dump(mode="json"),
     script:
         "../scripts/paper_single_source.py"
@@ -52,10 +60,10 @@ rule paper_single_source:
 rule joint_batch:
     """Simulate one batch of skies around all sources, and fit each by one joint model."""
     input:
-        SKY_FILES,
-        program=STAN_PROGRAM,
-        detector=rules.detector.output[0],
-        sources=rules.population.output[0],
+        # The folder's fingerprint covers all three.
+        program=ancient(STAN_PROGRAM),
+        detector=ancient(DETECTOR),
+        sources=ancient(BATCH_SOURCES),
     output:
         RESULTS / "joint_batches/joint_{case}_{kind}-{content}/{first}-{stop}.nc",
     log:
@@ -80,7 +88,7 @@ rule gather_joint_fits:
     conda:
         ENVIRONMENT
     params:
-        settings=SETTINGS.resolved(),
+        settings=ALL_SETTINGS,
     script:
         "../scripts/gather_joint_fits.py"
 
@@ -102,7 +110,7 @@ rule paper_chapter:
     conda:
         ENVIRONMENT
     params:
-        alpha=SETTINGS.calibration.alpha,
+        settings=ALL_SETTINGS,
     script:
         "../scripts/paper_chapter.py"
 
@@ -112,6 +120,12 @@ rule paper:
         RESULTS / "paper.html",
 
 
+FINGERPRINTED.update(joint_folder(CONTENTS, scenario) for scenario in joint_scenarios(SETTINGS))
+MAY_WRITE["paper_sky"] = [RESULTS / f"paper/joint_{case}.nc" for case in JOINT_CASES]
+MAY_WRITE["paper_chapter"] = figure_files(
+    *(f"paper_figure_{number}" for number in range(4, 10)),
+    *("paper_table_3", "paper_table_4", "joint_stated", "joint_false_detections", "joint_total"),
+)
 if SETTINGS.fits_index:
     CHAPTERS.append(rules.paper_chapter.output.chapter)
 TARGET_CHAPTERS["paper"] = [rules.paper_chapter.output.chapter]

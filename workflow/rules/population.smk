@@ -2,6 +2,8 @@ import json
 
 from nucalib import __version__
 from nucalib.config.population import DRAWN, NONE, PAPER
+from nucalib.study.input_contents import file_digest
+from nucalib.study.joint_scenarios import source_settings
 
 POPULATION_BATCHES = [
     RESULTS / f"inputs/populations/{numbers.start}-{numbers.stop}.npz"
@@ -15,12 +17,16 @@ DRAWING = {
     **SETTINGS.population.model_dump(exclude={"sources", "draws", "draws_per_job"}),
 }
 SOURCE_FILES = {DRAWN: POPULATION_BATCHES, PAPER: [], NONE: []}
+DRAWING_SCRIPT = Path(str(workflow.current_basedir)).parent / "scripts/draw_populations.py"
+SOURCE_SETTINGS = source_settings(CONTENTS)
+# The copy that joint batches read, which is set aside with them.
+BATCH_SOURCES = RESULTS / f"inputs/sources-{fingerprint(SOURCE_SETTINGS)}.csv"
 
 
 rule draw_populations:
     """Draw a batch of populations with popsynth, which needs an older Python."""
     input:
-        script=f"{workflow.current_basedir}/../scripts/draw_populations.py",
+        script=ancient(DRAWING_SCRIPT),
     output:
         RESULTS / "inputs/populations/{first}-{stop}.npz",
     log:
@@ -29,6 +35,7 @@ rule draw_populations:
         "../envs/popsynth.yaml"
     params:
         settings=lambda w: json.dumps(DRAWING | {"populations": [int(w.first), int(w.stop)]}),
+        content=fingerprint(DRAWING, file_digest(DRAWING_SCRIPT)),
     shell:
         "python -I {input.script:q} {params.settings:q} {output:q} >{log:q} 2>&1"
         " || (tail -n 1 {log:q} >&2; false)"
@@ -37,15 +44,16 @@ rule draw_populations:
 rule population:
     """List the sources of the study's skies: drawn, the paper's or the user's."""
     input:
-        SOURCE_FILES.get(SETTINGS.population.sources, SETTINGS.population.sources),
+        SOURCE_FILES.get(SETTINGS.population.sources, ancient(SETTINGS.population.sources)),
     output:
         RESULTS / "inputs/sources.csv",
+        BATCH_SOURCES,
     log:
         LOGS / "population.log",
     conda:
         ENVIRONMENT
     params:
-        sources=SETTINGS.population.sources,
+        sources=SOURCE_SETTINGS,
     script:
         "../scripts/list_sources.py"
 
@@ -61,9 +69,13 @@ rule population_chapter:
         LOGS / "population_chapter.log",
     conda:
         ENVIRONMENT
+    params:
+        settings=ALL_SETTINGS,
     script:
         "../scripts/population_chapter.py"
 
 
+FINGERPRINTED.add(BATCH_SOURCES.name)
+MAY_WRITE["draw_populations"] = RESULTS.glob("inputs/populations/[0-9]*-[0-9]*.npz")
 if SETTINGS.population.draws:
     CHAPTERS.append(rules.population_chapter.output.chapter)

@@ -12,7 +12,7 @@ rule report:
     conda:
         ENVIRONMENT
     params:
-        settings=SETTINGS.resolved(),
+        settings=ALL_SETTINGS,
     script:
         "../scripts/report.py"
 
@@ -27,3 +27,6 @@ use rule report as target_report with:
 
 
 ruleorder: report > target_report
+
+
+MAY_WRITE["target_report"] = [RESULTS / f"{target}.html" for target in TARGET_CHAPTERS]

@@ -1,11 +1,9 @@
-from nucalib.config.tracks import BUILTIN_ARRAYS
-
 TRACKS = RESULTS / "tracks"
-TRACK_FILES = [
-    file
-    for file in (SETTINGS.tracks.study.array, SETTINGS.tracks.prior.table)
-    if file not in ("builtin", *BUILTIN_ARRAYS)
-]
+TRACK_SETTINGS = [SETTINGS.resolved("seed", "tracks"), fingerprint(CONTENTS.resolved("tracks"))]
+SAMPLE_FOLDERS = {
+    sample: f"{sample}-{fingerprint(SETTINGS.seed, CONTENTS.tracks.sample_settings(sample))}"
+    for sample in SETTINGS.tracks.study.samples
+}
 TRACK_TABLES = [
     *("selections", "curves", "comparison", "background_tail", "purity"),
     *("resolution", "regimes", "regime_odds", "reliability", "display"),
@@ -18,17 +16,12 @@ TRACK_FIGURES = [
 
 rule tracks_sample:
     """Simulate and reconstruct one batch of events."""
-    input:
-        TRACK_FILES,
     output:
-        TRACKS / "batches/{sample}/{first}-{stop}.nc",
+        TRACKS / "batches/{sample}-{content}/{first}-{stop}.nc",
     log:
-        LOGS / "tracks/{sample}/{first}-{stop}.log",
+        LOGS / "tracks/{sample}-{content}/{first}-{stop}.log",
     conda:
         ENVIRONMENT
-    params:
-        seed=SETTINGS.seed,
-        settings=lambda wildcards: SETTINGS.tracks.sample_settings(wildcards.sample),
     script:
         "../scripts/tracks_sample.py"
 
@@ -39,7 +32,8 @@ rule tracks_tables:
         [
             path
             for sample, (events, batch) in SETTINGS.tracks.study.samples.items()
-            for path in batch_paths(TRACKS / "batches" / sample, events, batch)
+            for folder in [TRACKS / "batches" / SAMPLE_FOLDERS[sample]]
+            for path in batch_paths(folder, events, batch, aside=set_aside_path(RESULTS, folder))
         ],
     output:
         [TRACKS / f"tables/{name}.csv" for name in TRACK_TABLES],
@@ -49,7 +43,7 @@ rule tracks_tables:
     conda:
         ENVIRONMENT
     params:
-        settings=SETTINGS.resolved("seed", "tracks"),
+        settings=TRACK_SETTINGS,
     script:
         "../scripts/tracks_tables.py"
 
@@ -59,11 +53,16 @@ rule tracks:
     input:
         rules.tracks_tables.output,
     output:
-        [TRACKS / f"figures/{name}.{kind}" for name in TRACK_FIGURES for kind in ("png", "pdf")],
+        figure_files(*TRACK_FIGURES, folder="tracks/figures"),
         page=TRACKS / "report.html",
     log:
         LOGS / "tracks/report.log",
     conda:
         ENVIRONMENT
+    params:
+        settings=TRACK_SETTINGS,
     script:
         "../scripts/tracks_report.py"
+
+
+FINGERPRINTED.update(SAMPLE_FOLDERS.values())

@@ -8,5 +8,5 @@ from nucalib.study.jobs import job
 with job(snakemake) as config:
     text = dict.fromkeys(["name", "names", "season"], str)
     tables = {Path(path).stem: pd.read_csv(path, converters=text) for path in snakemake.input}
-    chapter = flare_chapter(config, tables, Path(snakemake.output.figures))
+    chapter = flare_chapter(config, tables, Path(snakemake.output.figures[0]).parent)
     chapter.write(Path(snakemake.output.chapter))

@@ -16,5 +16,6 @@ with job(snakemake) as config:
         populations = selected_populations(draws, config.population.draws)
     else:
         populations = listed_populations(config.population.sources)
-    write_populations(populations, Path(snakemake.output[0]))
+    for path in snakemake.output:
+        write_populations(populations, Path(path))
     write_provenance(Path(snakemake.output[0]).parent, config.resolved())

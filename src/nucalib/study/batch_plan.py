@@ -10,9 +10,15 @@ from pathlib import Path
 _BATCH_NAME = re.compile(r"(\d+)-(\d+)\.nc")
 
 
-def batch_paths(folder: Path, replicates: int, size: int, cuts: Iterable[int] = ()) -> list[Path]:
-    """Files that hold each of the first `replicates` once. The folder's own are used again."""
-    names = os.listdir(folder) if folder.is_dir() else []  # noqa: PTH208 (paths are slow to make)
+def batch_paths(
+    folder: Path, replicates: int, size: int, cuts: Iterable[int] = (), aside: Path | None = None
+) -> list[Path]:
+    """Return files that hold each of the first `replicates` once.
+
+    The folder's own are used again, and so are those that will come back to it from `aside`.
+    """
+    places = [place for place in (folder, aside) if place and place.is_dir()]
+    names = [name for place in places for name in os.listdir(place)]  # noqa: PTH208 (far quicker)
     done = [range(int(m[1]), int(m[2])) for m in map(_BATCH_NAME.fullmatch, names) if m]
     batches = plan_batches(replicates, size, done, cuts)
     return [folder / f"{batch.start}-{batch.stop}.nc" for batch in batches]

@@ -3,6 +3,7 @@
 import shutil
 from pathlib import Path
 
+from nucalib.config.loading import DEFAULTS
 from nucalib.errors import InputError
 from nucalib.io.files import PROJECT, written_whole
 
@@ -37,6 +38,16 @@ def init_study(folder: Path) -> tuple[list[Path], list[Path]]:
     except OSError as error:
         raise InputError(f"{folder} can't be written: {error.strerror}.") from None
     return new, kept
+
+
+def edited_configs(folder: Path) -> list[Path]:
+    """Return the folder's copies of the default configs that no longer equal the originals."""
+    copies = {folder / path.relative_to(PROJECT): path for path in DEFAULTS}
+    return [
+        copy
+        for copy, original in copies.items()
+        if copy.is_file() and copy.read_bytes() != original.read_bytes()
+    ]
 
 
 def is_study(folder: Path) -> bool:

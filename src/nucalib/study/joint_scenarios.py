@@ -3,12 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from nucalib.config import Config
 from nucalib.config.paper import Case
 from nucalib.config.population import DRAWN
 from nucalib.study.batch_plan import batch_paths
+from nucalib.study.input_contents import stan_digest
+from nucalib.study.other_settings import set_aside_path
 from nucalib.study.scenarios import FIT_KEYS, fingerprint
 
 JointKind = Literal["stated", "background", "fixed", "prior"]
@@ -36,14 +38,21 @@ def joint_scenarios(config: Config) -> dict[JointScenario, int]:
     }
 
 
+def source_settings(config: Config) -> list[Any]:
+    """Return all that the list of sources depends on. `config` is that of `with_contents`."""
+    if config.population.sources != DRAWN:
+        return [config.population.sources]
+    drawing = config.population.model_dump(mode="json", exclude={"draws_per_job"})
+    return [drawing, config.seed, config.sky.cosmology.model_dump(mode="json")]
+
+
 def joint_folder(config: Config, scenario: JointScenario) -> str:
-    """Named for all that its rows depend on, but for a catalogue's content, which is an input."""
-    population = config.population
-    sources = population.model_dump(mode="json", exclude={"draws_per_job"})
+    """Return a name for all that the rows depend on. `config` is that of `with_contents`."""
     content = fingerprint(
         config.for_paper().resolved(*FIT_KEYS),
         config.paper.joint.model_dump(mode="json"),
-        sources if population.sources == DRAWN else population.sources,
+        source_settings(config),
+        stan_digest(),
         config.calibration.prior.max_excess_events if scenario.kind == "prior" else None,
     )
     return f"{scenario.name}-{content}"
@@ -52,9 +61,10 @@ def joint_folder(config: Config, scenario: JointScenario) -> str:
 def joint_batch_files(
     config: Config, results: Path, planned: Mapping[JointScenario, int]
 ) -> list[Path]:
-    folder, size = results / "joint_batches", config.paper.ensembles.batch_size
+    size = config.paper.ensembles.batch_size
     return [
         path
         for scenario, replicates in planned.items()
-        for path in batch_paths(folder / joint_folder(config, scenario), replicates, size)
+        for folder in [results / "joint_batches" / joint_folder(config, scenario)]
+        for path in batch_paths(folder, replicates, size, aside=set_aside_path(results, folder))
     ]

@@ -24,7 +24,9 @@ def claim_study(results: Path) -> IO[str]:
 
 def remove_cut_short(results: Path) -> list[Path]:
     """Remove, so that they are made again, the batches that have lost their ends."""
-    damaged = [path for path in results.glob("**/[0-9]*-[0-9]*.nc") if _is_cut_short(path)]
+    folders = (results / name for name in ("batches", "joint_batches", "tracks/batches"))
+    batches = (path for folder in folders for path in folder.glob("*/[0-9]*-[0-9]*.nc"))
+    damaged = [path for path in batches if _is_cut_short(path)]
     for path in damaged:
         path.unlink(missing_ok=True)
     return damaged

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from nucalib import __version__
 from nucalib.config import Config
 from nucalib.config.checks import FIXED_VARIANTS, MATCHED, PAPER, REFERENCE, Engine, Variant
+from nucalib.study.input_contents import stan_digest
 
 type Kind = Literal["background", "injected", "prior", "mixture"]
 
@@ -55,10 +56,11 @@ class Scenario:
         return json.dumps({k: v for k, v in stated.items() if v is not None}, sort_keys=True)
 
     def settings(self, config: Config) -> list[Any]:
-        """All that this scenario's rows depend on."""
+        """All that this scenario's rows depend on. `config` is that of `with_contents`."""
         config, variant = scenario_setting(config, self)
         mixture = [config.tail.events, config.tail.indices] if self.kind == "mixture" else None
-        return [config.resolved(*FIT_KEYS), asdict(self), variant.model_dump(mode="json"), mixture]
+        own = [asdict(self), variant.model_dump(mode="json"), mixture]
+        return [config.resolved(*FIT_KEYS), stan_digest(), *own]
 
     def batch_size(self, config: Config) -> int:
         return config.batch_size * (_QUADRATURE_BATCH if self.engine == "quadrature" else 1)
