@@ -4,7 +4,7 @@ import re
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
+from typing import IO, Literal
 
 from nucalib.errors import InputError
 
@@ -16,6 +16,13 @@ _MEMBER = re.compile(
     r"(?:^|/)(?:(?P<folder>events|uptime)/(?P<season>[^/.][^/]*)_exp"
     r"|irfs/(?P<response>[^/.][^/]*)_(?P<table>effectiveArea|smearing))(?:-\d+)?\.(?:csv|tab)$"
 )
+# The releases about TXS 0506+056 and NGC 1068.
+_CUT_OUT_MEMBERS = {
+    r"events_(\w+)\.txt": "events",
+    r"Aeff_(\w+)\.txt": "effectiveArea",
+    r"(list_of_samples)\.txt": "samples",
+    r"event_list\.txt()": "events",
+}
 
 
 @dataclass(frozen=True)
@@ -28,19 +35,23 @@ class TableFile:
     def __str__(self) -> str:
         return str(self.release / self.member)
 
-    def open(self) -> IO[bytes]:
+    def open(self, mode: Literal["rb"] = "rb") -> IO[bytes]:
         if self.release.is_dir():
-            return (self.release / self.member).open("rb")
+            return (self.release / self.member).open(mode)
         with zipfile.ZipFile(self.release) as archive:
             return archive.open(self.member)
 
 
 def find_tables(release: Path) -> dict[str, dict[str, TableFile]]:
-    """Files by kind (events, uptime, effectiveArea, smearing, site), then by season or response."""
+    """Return the files by kind, and then by season or response.
+
+    The kinds are events, uptime, effectiveArea, smearing, site, and a cut-out's list of samples.
+    """
     tables: dict[str, dict[str, TableFile]] = {
-        kind: {} for kind in ("events", "uptime", "effectiveArea", "smearing", "site")
+        kind: {} for kind in ("events", "uptime", "effectiveArea", "smearing", "site", "samples")
     }
     sizes = _member_sizes(release)
+    is_whole = any(_MEMBER.search(member.replace("\\", "/")) for member in sizes)
     for member in sorted(sizes):
         path = member.replace("\\", "/")  # as some zips from Windows have it
         if re.match(r"/|\w:", path) or ".." in path.split("/"):
@@ -49,6 +60,8 @@ def find_tables(release: Path) -> dict[str, dict[str, TableFile]]:
             kind, name = match["folder"] or match["table"], match["season"] or match["response"]
         elif path.rpartition("/")[2].lower() in (SITE_FILE, "site.yml"):
             kind, name = "site", SITE_FILE
+        elif not is_whole and (found := _cut_out_member(path.rpartition("/")[2])):
+            kind, name = found
         else:
             continue
         if other := tables[kind].get(name):
@@ -58,9 +71,17 @@ def find_tables(release: Path) -> dict[str, dict[str, TableFile]]:
             raise InputError(
                 f"{tables[kind][name]} is over {MAX_TABLE_GIGABYTES} GB, the limit for a table."
             )
-    if not tables["uptime"]:
-        raise InputError(f"{release} has no uptime/<season>_exp.csv; name a data release.")
+    if not (tables["uptime"] or tables["samples"] or list(tables["events"]) == [""]):
+        raise InputError(
+            f"{release} has no uptime/<season>_exp.csv, list_of_samples.txt or event_list.txt; "
+            "name the folder or zip of a data release."
+        )
     return tables
+
+
+def _cut_out_member(name: str) -> tuple[str, str] | None:
+    matches = ((kind, re.fullmatch(pattern, name)) for pattern, kind in _CUT_OUT_MEMBERS.items())
+    return next(((kind, match[1]) for kind, match in matches if match), None)
 
 
 def _member_sizes(release: Path) -> dict[str, int]:

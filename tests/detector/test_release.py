@@ -10,11 +10,12 @@ import pandas as pd
 import pytest
 from detector import small_release as small
 
-from nucalib.detector import numeric_text, read_detector, read_events
+from nucalib.detector import read_detector, read_events
 from nucalib.detector import release as release_module
 from nucalib.detector.cleaning import read_clean_events
 from nucalib.detector.storage import flatten
 from nucalib.errors import InputError
+from nucalib.io import delimited
 
 EVENTS, UPTIME = "events/IC79_exp.csv", "uptime/IC79_exp.csv"
 AREA, SMEARING = "irfs/IC79_effectiveArea.csv", "irfs/IC79_smearing.csv"
@@ -94,6 +95,16 @@ def test_other_forms_of_every_table_read_the_same(folder, form):
     np.testing.assert_equal(contents(folder), clean)
 
 
+def test_stated_units_are_converted_and_other_columns_are_not_checked(folder):
+    clean = read_events(folder)
+    edit(folder / EVENTS, lambda text: in_radians(text).replace("[deg]", "[rad]"))
+    edit(folder / EVENTS, lambda text: text.replace("\n", ",Remarks\n"))
+    edit(folder / AREA, lambda text: text.replace("cm^2", "m^2"))
+    detector, events = read_events(folder)
+    np.testing.assert_allclose(list(vars(events).values()), list(vars(clean[1]).values()))
+    np.testing.assert_allclose(detector.seasons[0].response.area.values, 100e4)
+
+
 @pytest.mark.parametrize("name", ["IC79_exp-1.csv", "IC79_exp.tab"])
 def test_other_downloads_names(folder, name):
     clean = contents(folder)
@@ -107,10 +118,11 @@ def test_other_downloads_names(folder, name):
 def test_chunks_change_neither_values_nor_line_numbers(folder, monkeypatch):
     whole = contents(folder)
     monkeypatch.setenv("NUCALIB_CACHE", str(folder.parent / "other cache"))
-    monkeypatch.setattr(numeric_text, "_CHARACTERS_PER_CHUNK", 1000)
+    monkeypatch.setattr(delimited, "CHUNK_CHARACTERS", 1000)
+    monkeypatch.setattr(delimited, "_TOP_LINES", 5)
     np.testing.assert_equal(contents(folder), whole)
     edit(folder / SMEARING, lambda text: text + "\n\nx")
-    with pytest.raises(InputError, match="line 148: 'x' is not a number"):
+    with pytest.raises(InputError, match="line 148: "):
         read_detector(folder)
 
 
@@ -197,33 +209,33 @@ def in_radians(text):
     [
         (EVENTS, lambda text: "", "holds no rows of numbers"),
         (EVENTS, lambda text: "<html>\n<p>Error 404 not found</p>\n", "holds no rows of numbers"),
-        (EVENTS, lambda text: text[:-40], "line 4: found 5 values, but the first row has 7"),
-        (EVENTS, lambda text: text.replace("56001.12345678", "n/a"), "line 2: 'n/a' is not a"),
+        (EVENTS, lambda text: text[:-40], "line 4: the file is cut short"),
+        (EVENTS, lambda text: text.replace("56001.12345678", "n/a"), "line 2: MJD.* is n/a"),
         (
             EVENTS,
             lambda text: text.replace("77.35800000", "nan"),
-            "line 3: a value is not a finite",
+            "line 3: RA.* is nan; give a number",
         ),
-        (EVENTS, lambda text: text.replace("89.5", "95.2"), "line 4: a declination lies between"),
+        (EVENTS, lambda text: text.replace("89.5", "95.2"), "line 4: .* a declination lies"),
         (EVENTS, lambda text: text.replace("3.25", "1778."), r"line 2: .*log10\(E/GeV\)"),
-        (EVENTS, lambda text: text.replace(" 1.5", " 0.0"), "line 3: AngErr must be above 0"),
-        (EVENTS, lambda text: text.replace("56001.12345678", "#DIV/0!"), "line 2: a value is not"),
-        (EVENTS, lambda text: text.replace("56002.50000000", "#N/A"), "line 3: a value is not"),
-        (EVENTS, lambda text: text.replace(" 56", " 56,"), "line 2: found 8 columns"),
-        (EVENTS, lambda text: text.replace("AngErr[deg]", "AngErr[arcmin]"), "wrong unit"),
+        (EVENTS, lambda text: text.replace(" 1.5", " 0.0"), "line 3: .* must be above 0"),
+        (EVENTS, lambda text: text.replace("56001.12345678", "#DIV/0!"), "line 2: .* is #DIV/0!"),
+        (EVENTS, lambda text: text.replace("56002.50000000", "#N/A"), "line 3: .* is #N/A"),
+        (EVENTS, lambda text: text.replace(" 56", " 56,"), "line 2: MJD.* is 56,001"),
+        (EVENTS, lambda text: text.replace("AngErr[deg]", "AngErr[GeV]"), "does not convert"),
         (EVENTS, in_radians, "radians"),
         (EVENTS, lambda text: text.replace("log10(E/GeV) AngErr", "AngErr E"), "unusual order"),
         (EVENTS, lambda text: (text + text.partition("\n")[2] * 20)[:-4], "line 64: .* cut short"),
-        (AREA, lambda text: text.replace("cm^2", "m^2"), r"A_Eff\[m\^2\] has the wrong unit"),
-        (UPTIME, lambda text: "1 2 3\n", "line 1: found 3 columns, not 2"),
-        (UPTIME, lambda text: text[:-12], "line 3: the interval ends before it starts"),
+        (AREA, lambda text: text.replace("cm^2", "m"), r"A_Eff\[m\], m, does not convert"),
+        (UPTIME, lambda text: "1 2 3\n", "has 3 columns of other names"),
+        (UPTIME, lambda text: text[:-12], "line 3: .* the interval ends before it starts"),
         (UPTIME, without_last(2), "holds no uptime"),
         (AREA, without_last(1), "cut short"),
         (AREA, without_last(9), "cut short"),
         (AREA, lambda text: text.replace(" 100.", "-100.", 1), "line 2: .* negative"),
         (SMEARING, without_last(1), "cut short"),
         (SMEARING, without_last(16), "cut short"),
-        (SMEARING, lambda text: text[:-50], "line 145: found"),
+        (SMEARING, lambda text: text[:-50], "line 145: the file is cut short"),
     ],
 )
 def test_damage_gives_one_line(folder, name, damage, cause):
@@ -241,7 +253,7 @@ def test_missing_parts_give_one_line(folder):
     with pytest.raises(InputError, match="neither a folder nor a whole zip"):
         read_detector(archive)
     (folder / SMEARING).unlink()
-    with pytest.raises(InputError, match="irfs/IC79_smearing"):
+    with pytest.raises(InputError, match="irfs/<season>_smearing"):
         read_detector(folder)
 
 

@@ -1,31 +1,18 @@
 import numpy as np
 import pytest
 
-from nucalib.detector.fixed_width import decimal, scientific, write_columns
 from nucalib.detector.local_frame import azimuth_and_zenith
+from nucalib.io.number_files import write_numbers
 from nucalib.release_layout import find_tables
 
 
-@pytest.mark.parametrize("places", [0, 1, 5, 8])
-@pytest.mark.parametrize("scale", [0.01, 3, 250, 6e4])
-def test_decimals_are_pythons(places, scale):
-    values = np.random.default_rng(places).uniform(-scale, scale, 500)
-    text = [row.tobytes().decode().strip() for row in decimal(values, places).T]
-    assert text == [f"{value:z.{places}f}" for value in values]
-
-
-def test_scientific_numbers_read_back(tmp_path):
-    values = np.append(
-        [0, 1, 9.9999999e-5, 1e-3], 10 ** np.random.default_rng(0).uniform(-40, 12, 500)
-    )
-    write_columns(tmp_path / "table", "# a b", [scientific(values, 6), scientific(-values, 6)])
-    read = np.loadtxt(tmp_path / "table")
-    np.testing.assert_allclose(read, np.stack([values, -values], axis=1), rtol=6e-7)
-
-
-def test_a_table_may_have_no_rows(tmp_path):
-    write_columns(tmp_path / "table", "# a", [decimal([], 3)])
-    assert (tmp_path / "table").read_text() == "# a\n"
+@pytest.mark.parametrize("size", [0, 500])
+def test_numbers_read_back(tmp_path, size):
+    values = 10 ** np.random.default_rng(0).uniform(-40, 12, size)
+    write_numbers(tmp_path / "table", "# a b", [values, -values])
+    header, *rows = (tmp_path / "table").read_text().splitlines()
+    assert header == "# a b"
+    assert [[float(cell) for cell in row.split()] for row in rows] == [[v, -v] for v in values]
 
 
 @pytest.mark.parametrize("season", ["IC40", "IC86_I"])

@@ -3,8 +3,8 @@ import pytest
 from astropy.table import MaskedColumn, Table
 
 from nucalib.errors import InputError
-from nucalib.sky.catalogue import PAPER_SOURCES, read_catalogue, typed_angle
-from nucalib.sky.catalogue_files import MAX_SOURCES
+from nucalib.sky.catalogue import MAX_SOURCES, PAPER_SOURCES, read_catalogue
+from nucalib.sky.positions import typed_angle
 
 CLEAN = "name,ra,dec,redshift\nBoötes A,183.6,-0.5,0.04\n007,56.25,29.3,\n"
 AS_SAVED = {
@@ -75,19 +75,19 @@ def test_tables_with_units_are_converted(tmp_path, suffix):
         ("name,ra,dec\nA,NaN,2\n", "line 2: ra is NaN"),
         ("name,ra,dec\nA,25:00:00,2\n", "line 2: ra is 25:00:00"),
         ("ra_deg,dec_deg\n12:14:24,2\n", "line 2: ra_deg is 12:14:24; this looks like hours"),
-        ("name,ra,dec\nA,1,2\nA,3,4\n", "line 3: A is listed twice"),
+        ("name,ra,dec\nA,1,2\nA,3,4\n", "line 3: name is A; it is listed twice"),
         ("name,ra,dec\nA,1,5,2,5\n", "line 2: found 5 values under 3 headings"),
-        ("name,ra,dec,z\nA,1,2,0.1\nB,1,2", "line 3: found 3 values"),
-        ('name,ra,dec\n"A,1,2\nB,1,2\n', "line 2: a quote is misplaced"),
+        ("name,ra,dec,z\nA,1,2,0.1\nB,1,2", "line 3: the file is cut short"),
+        ('name,ra,dec\n"A,1,2\nB,1,2\n', "line 2: a quote is not closed"),
         ('ra,dec,weight\n1.5,2,"1,234"\n', "line 2: weight is 1,234"),
         ("ra,dec,index\n1,2,-2.0\n", "line 2: index is -2.0"),
         ("ra,dec,events\n1,2,2.5\n", "line 2: events is 2.5"),
         ("ra,dec,luminosity\n1,2,44.3\n", "line 2: luminosity is 44.3"),
         ("ra,RAJ2000,dec\n1,2,3\n", "another column gives another ra"),
         ("ra [kg],dec\n1,2\n", "does not convert"),
-        ("name,glon,glat\nA,1,2\n", "no header that names both coordinates"),
+        ("name,x,y\nA,1,2\n", "no header that names both coordinates"),
         ("name,ra,dec\n", "lists no sources"),
-        ("name,ra,dec\nA,1,2\nTotal,1,2\n", "line 3: Total looks like a sum"),
+        ("name,ra,dec\nA,1,2\nTotal,1,2\n", "line 3: name is Total; that looks like a sum"),
         ("SIMPLE  = cut short", "can't be read"),
         pytest.param("ra,dec\n" + "1,2\n" * (MAX_SOURCES + 1), "more than 100,000", id="long"),
     ],

@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 
 from nucalib.cli import app
 from nucalib.errors import InputError
-from nucalib.tracks import tables
+from nucalib.io import delimited, tables
 from nucalib.tracks.hits import hit_table, read_events, read_geometry
 
 HEADER = "event,dom_id,x,y,z,t\n"
@@ -40,7 +40,9 @@ def test_every_form_gives_the_same_events(hits, tmp_path, monkeypatch):
     assert [event[0] for event in expected] == ["9007199254740993", "b", "=1+1", "few"]
     assert expected[3][3] == hits["t"].iloc[:2].tolist()
 
-    monkeypatch.setattr(tables, "CHUNK_ROWS", 37)
+    monkeypatch.setattr(tables, "_PARQUET_ROWS", 37)
+    monkeypatch.setattr(delimited, "_TOP_LINES", 9)
+    monkeypatch.setattr(delimited, "CHUNK_CHARACTERS", 1000)
     forms = {
         "windows.csv": text.replace("\n", "\r\n\r\n").encode("utf-8-sig"),
         "titled.csv": ("Run 7\n\n" + text.replace("event,", "Event ID,", 1)).encode(),
@@ -68,16 +70,16 @@ def test_every_form_gives_the_same_events(hits, tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("", "needs a column named event or event_id"),
+        ("", "needs a column named event"),
         (HEADER, "holds no rows"),
         ("event,sensor_id,time\n1,1,0\n", "give a geometry file"),
-        (HEADER + "1,1,0,0,0,1\n\n1,2,0,0,0,soon\n", "line 4: time is 'soon'; it must be a number"),
+        (HEADER + "1,1,0,0,0,1\n\n1,2,0,0,0,soon\n", "line 4: t is soon; give a number"),
         (HEADER + "1,1,0,0,0,1\n1,2,0,0\n", "line 3: z is empty"),
-        (HEADER + "1,1,0,0,inf,1\n", "line 2: z is 'inf'"),
-        (HEADER + "1,1,0,0,0,1,5\n", "line 2: it has more fields"),
+        (HEADER + "1,1,0,0,inf,1\n", "line 2: z is inf"),
+        (HEADER + "1,1,0,0,0,1,5\n", "line 2: found 7 values"),
         (HEADER + ",1,0,0,0,1\n", "line 2: event is empty"),
         (HEADER + "1,1,0,0,0,1\n2,1,0,0,0,1\n1,1,0,0,0,1\n", "line 4: event '1' comes again"),
-        ("event,x,y,z,t,t\n1,0,0,0,1,2\n", "two columns named t"),
+        ("event,x,y,z,t,t\n1,0,0,0,1,2\n", "has t, t for t; keep one"),
     ],
 )
 def test_a_mistake_gets_one_line(tmp_path, text, message):
@@ -94,7 +96,7 @@ def test_damaged_files_and_unknown_sensors(tmp_path):
             list(read_events(tmp_path / name))
     (tmp_path / "hits.csv").write_text("event,sensor_id,time\n1,8,0\n")
     (tmp_path / "sensors.csv").write_text("sensor_id,x,y,z\n7,0,0,0\n")
-    with pytest.raises(InputError, match="line 2: sensor is '8'; the geometry file has no such"):
+    with pytest.raises(InputError, match="line 2: sensor_id is 8; the geometry file has no such"):
         list(read_events(tmp_path / "hits.csv", read_geometry(tmp_path / "sensors.csv")))
 
 

@@ -98,6 +98,7 @@ class Blend:
             observed.row[kept],
             observed.events[kept],
             probability[kept],
+            sky.footprint,
         )
         skies = replace(skies, neighbours=neighbours)
         return cls(skies, densities, sky.in_window_of(background), amplitudes)

@@ -98,7 +98,7 @@ class Neighbourhood:
 
     def _around(self, radius: float) -> Selection:
         ra, dec = np.array([(s.ra, s.dec) for s in (self.source, *self.neighbours)]).T
-        return Selection(Region(ra, dec, float(radius)), self.log_energy_min)
+        return Selection(Region(ra, dec, float(radius), self.sky.footprint), self.log_energy_min)
 
     def _density(
         self,

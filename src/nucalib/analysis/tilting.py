@@ -7,7 +7,8 @@ distribution along any circle. So the tilted sky's density over the scramble's i
 
     Π_i (1 + n g_i) / (1 + n ⟨g_i⟩).
 
-A g that is rough costs efficiency, and never biases a weighted rate.
+In a cut-out, both distributions end at the footprint's edge. A g that is rough costs efficiency,
+and never biases a weighted rate.
 """
 
 from collections.abc import Sequence
@@ -19,7 +20,7 @@ import numpy as np
 from scipy.special import i0e, logsumexp
 
 from nucalib.analysis.amplitudes import log_likelihoods
-from nucalib.arrays import FloatArray, IntArray
+from nucalib.arrays import FloatArray, IntArray, midpoints
 from nucalib.detector import Events
 from nucalib.detector.data_background import DataBackground
 from nucalib.detector.events import Columns
@@ -30,6 +31,7 @@ from nucalib.simulate.null_skies import Keys, NeighbourEvents, NullSkies, Placed
 from nucalib.simulate.real_sky import RealSky
 from nucalib.sky import Source
 from nucalib.sky.angles import bearing, displaced, separation
+from nucalib.sky.footprint import Footprint
 
 INDICES = np.array([1.0, 1.8, 2.4, 3.0, 4.0])
 STRENGTHS = 2.0 ** np.arange(-1.5, 9.1, 0.5)
@@ -39,6 +41,8 @@ _WIDTH, _REACH = 1.15, 5.0
 _TYPICAL_OFFSET = 0.8
 # An event with less than this share of ⟨g⟩ under every spectrum is left untilted.
 _LEAST_SHARE = 1e-6
+# Points at which a circle about a neighbour is compared with a footprint.
+_ANGLES = midpoints(np.linspace(-np.pi, np.pi, 1441))
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +102,7 @@ class Target:
         peak = density * (free / background.rate(events))[:, None]
         circles = _Circles.concatenate(
             [
-                _circles(source, axis, rows, events, peak * chance[:, None])
+                _inside(sky.footprint, _circles(source, axis, rows, events, peak * chance[:, None]))
                 for axis, chance in zip(axes, chances.T, strict=True)
             ]
         )
@@ -123,6 +127,7 @@ class _Tilt:
     """A tilt towards one or more sources at once. `circles` are in order of their rows."""
 
     circles: _Circles
+    footprint: Footprint
 
     @cached_property
     def firsts(self) -> IntArray:
@@ -148,8 +153,12 @@ class _Tilt:
         while (on := (left > (own := self.circles.mean[chosen, index])) & (chosen < last)).any():
             chosen, left = chosen + on, left - own * on
         circles = self.circles[chosen]
-        angle = rng.vonmises(circles.towards, circles.concentration)
-        ra, dec = displaced(circles.axis_ra, circles.axis_dec, circles.radius, angle)
+
+        def draw(k: IntArray) -> tuple[FloatArray, FloatArray]:
+            angle = rng.vonmises(circles.towards[k], circles.concentration[k])
+            return displaced(circles.axis_ra[k], circles.axis_dec[k], circles.radius[k], angle)
+
+        ra, dec = self.footprint.drawn_inside(drawn.size, draw)
         return Placed(np.full(drawn.size, trial), circles.row, ra, dec)
 
     def log_ratios(self, trial: IntArray, heights: FloatArray, size: int) -> FloatArray:
@@ -211,17 +220,16 @@ class TiltedSkies:
 
     @cached_property
     def _alone(self) -> list[_Tilt]:
-        return [_tilt([target.circles]) for target in self.targets]
+        return [self._tilt([target.circles]) for target in self.targets]
 
     @cached_property
     def _together(self) -> _Tilt:
         pairs = zip(self.targets, self._shares, strict=True)
-        return _tilt([replace(t.circles, mean=t.circles.mean * share) for t, share in pairs])
+        return self._tilt([replace(t.circles, mean=t.circles.mean * share) for t, share in pairs])
 
-
-def _tilt(parts: Sequence[_Circles]) -> _Tilt:
-    circles = _Circles.concatenate(parts)
-    return _Tilt(circles[np.argsort(circles.row, kind="stable")])
+    def _tilt(self, parts: Sequence[_Circles]) -> _Tilt:
+        circles, footprint = _Circles.concatenate(parts), self.targets[0].skies.sky.footprint
+        return _Tilt(circles[np.argsort(circles.row, kind="stable")], footprint)
 
 
 def _log_products(heights: FloatArray, starts: IntArray) -> FloatArray:
@@ -263,3 +271,24 @@ def _circles(
         concentration=concentration,
         mean=peak * fall[:, None],
     )
+
+
+def _inside(footprint: Footprint, circles: _Circles) -> _Circles:
+    """The same circles about one axis, with ⟨g⟩ taken over their parts in a footprint."""
+    if not (footprint.is_cut and len(circles)):
+        return circles
+    from scipy.stats import vonmises
+
+    gain, kappa = np.zeros(len(circles)), np.maximum(circles.concentration, 1e-9)
+    if circles.axis_dec[0] == np.pi / 2:  # about the pole, right ascension is π less the angle
+        width = footprint.half_width(np.pi / 2 - circles.radius)
+        source = footprint.from_centre(np.pi - circles.towards)
+        mass = vonmises.cdf(width - source, kappa) - vonmises.cdf(-width - source, kappa)
+        gain = mass * np.pi / width
+    else:
+        for k in np.flatnonzero(circles.mean.any(axis=1)):
+            axis, angles = (circles.axis_ra[k], circles.axis_dec[k]), circles.towards[k] + _ANGLES
+            inside = footprint.contains(*displaced(*axis, circles.radius[k], angles))
+            height = np.exp(kappa[k] * (np.cos(_ANGLES) - 1))
+            gain[k] = height[inside].mean() / height.mean() if inside.any() else 0
+    return replace(circles, mean=circles.mean * gain.clip(0)[:, None])

@@ -1,6 +1,6 @@
 """A whole fit: pilot, compress, sample, check, and try again with stricter settings if need be."""
 
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Literal
@@ -64,6 +64,7 @@ class Fit:
     _: KW_ONLY
     log_odds_basis: OddsBasis = "draws"
     other_log_odds: float | None = None
+    sample_stats: dict[str, FloatArray] = field(default_factory=dict)
 
     @property
     def log_odds_disagree(self) -> bool:
@@ -125,6 +126,7 @@ def fit(
                 coordinates = coordinates.fitted_to(chains.z)
     log_odds = np.full(len(model.sources), np.nan)
     result = Fit(model, events, mixture, theta, log_odds, diagnostics, attempts, kept.weights.size)
+    result = replace(result, sample_stats=chains.stats)
     return _with_log_odds(result) if odds else result
 
 

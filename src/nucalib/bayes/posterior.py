@@ -47,6 +47,7 @@ def posterior_tree(
     }
     groups = {
         "posterior": posterior_draws(estimates),
+        "sample_stats": sample_stats(estimates),
         "prior": _draws(model, model.draw_prior(rng, _PRIOR_DRAWS), 1),
         "observed_data": xr.Dataset(events, attrs={"angle_units": "rad"}),
         "summary": _summary(fit, estimates, summary),
@@ -54,17 +55,37 @@ def posterior_tree(
         "spectrum": _spectrum(estimates),
     }
     checks = predictive_checks(estimates, rng)
-    return xr.DataTree.from_dict(groups | {f"checks/{k}": _check(v) for k, v in checks.items()})
+    groups |= {f"checks/{name}": _check(check) for name, check in checks.items()}
+    return xr.DataTree.from_dict(groups)
 
 
 def posterior_draws(fit: Fit) -> xr.Dataset:
     return _draws(fit.model, fit.theta, CHAINS)
 
 
+def sample_stats(fit: Fit) -> xr.Dataset:
+    """Return the sampler's record of each draw. `lp` and `energy` are in its own coordinates."""
+    kinds = {"diverging": bool, "tree_depth": int, "n_steps": int}
+    variables: dict[str, Any] = {
+        name: (("chain", "draw"), values.reshape(CHAINS, -1).astype(kinds.get(name, float)))
+        for name, values in fit.sample_stats.items()
+    }
+    return xr.Dataset(variables, {"chain": range(CHAINS), "draw": range(len(fit.theta) // CHAINS)})
+
+
+def without_empty(tree: xr.DataTree) -> xr.DataTree:
+    """Return the tree less its variables that are all NaN, as a luminosity without a redshift."""
+
+    def filled(group: xr.Dataset) -> xr.Dataset:
+        return group.drop_vars([k for k, own in group.items() if own.size and own.isnull().all()])
+
+    return tree.map_over_datasets(filled)
+
+
 def write_posterior(tree: xr.DataTree, path: Path, config: Mapping[str, Any]) -> None:
     tree.attrs = netcdf_stamp(config)
     with written_whole(path) as partial:
-        tree.to_netcdf(partial, engine="netcdf4")
+        without_empty(tree).to_netcdf(partial, engine="netcdf4")
 
 
 def _summary(fit: Fit, estimates: Fit, table: pd.DataFrame) -> xr.Dataset:

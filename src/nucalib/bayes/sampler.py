@@ -22,6 +22,16 @@ from nucalib.toolchain import cmdstan_folder
 
 CHAINS = 4
 _MOST_FOR_SHORT_PATHS = 8
+# Stan's columns about each draw, under ArviZ's names.
+SAMPLE_STATS = {
+    "lp": "lp__",
+    "acceptance_rate": "accept_stat__",
+    "step_size": "stepsize__",
+    "tree_depth": "treedepth__",
+    "n_steps": "n_leapfrog__",
+    "diverging": "divergent__",
+    "energy": "energy__",
+}
 _log = logging.getLogger(__name__)
 
 
@@ -53,12 +63,19 @@ class SamplerSettings:
 
 @dataclass(frozen=True, eq=False)
 class Chains:
-    """`z[draw, parameter]`, any `latent` parameters and Stan's log density, chain after chain."""
+    """`z[draw, parameter]`, any `latent` parameters and the `SAMPLE_STATS`, chain after chain."""
 
     z: FloatArray
     latent: FloatArray
-    log_density: FloatArray
-    divergences: int
+    stats: dict[str, FloatArray]
+
+    @property
+    def log_density(self) -> FloatArray:
+        return self.stats["lp"]
+
+    @property
+    def divergences(self) -> int:
+        return int(self.stats["diverging"].sum())
 
     @property
     def ends(self) -> FloatArray:
@@ -74,8 +91,7 @@ class Chains:
         return type(self)(
             joined(self.z, more.z),
             joined(self.latent, more.latent),
-            joined(self.log_density, more.log_density),
-            self.divergences + more.divergences,
+            {name: joined(own, more.stats[name]) for name, own in self.stats.items()},
         )
 
 
@@ -136,8 +152,7 @@ def sample(
     return Chains(
         z=table[:, first:stop],
         latent=table[:, stop:],
-        log_density=table[:, column("lp__")],
-        divergences=int(table[:, column("divergent__")].sum()),
+        stats={name: table[:, column(own)] for name, own in SAMPLE_STATS.items()},
     )
 
 

@@ -11,6 +11,7 @@ _MODEL, _EVENTS = "Model", "Events"
 def fit(
     data: options.Data,
     out: options.Out = Path("nucalib_fit"),
+    response: options.Response = None,
     seasons: options.Seasons = None,
     ra: options.Ra = None,
     dec: options.Dec = None,
@@ -21,6 +22,8 @@ def fit(
     likelihood: options.Likelihood = None,
     config: options.Config = None,
     spectrum: options.Spectrum = None,
+    spectrum_units: options.SpectrumUnits = None,
+    spectrum_column: options.SpectrumColumn = None,
     redshift: Annotated[
         float | None, Option(help="Adds the luminosity.", rich_help_panel=_MODEL)
     ] = None,
@@ -65,6 +68,6 @@ def fit(
     from nucalib.study.fit_query import FitQuery
 
     del settings["out"]
-    settings |= {"seasons": options.season_names(seasons), "stop_early": trials is None}
+    settings["stop_early"] = trials is None
     print(*fit_answer(run_fit(FitQuery(**settings), out)), sep="\n")
     print(f"Open {out / 'report.html'} for the plots.")

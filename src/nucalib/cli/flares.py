@@ -12,6 +12,7 @@ _USUAL_TRIALS = 1000
 def flares(
     data: options.Data,
     out: options.Out = Path("nucalib_flares"),
+    response: options.Response = None,
     seasons: options.Seasons = None,
     ra: options.Ra = None,
     dec: options.Dec = None,
@@ -71,7 +72,6 @@ def flares(
     from nucalib.study.flare_query import FlareQuery
 
     del settings["out"]
-    settings["seasons"] = options.season_names(seasons)
     query = FlareQuery(**settings)
     print(*flare_answer(query, *run_flares(query, out)), sep="\n")
     print(f"All results are in {out}.")

@@ -12,6 +12,7 @@ _USUAL_TRIALS = 1000
 def llh(
     data: options.Data,
     out: options.Out = Path("nucalib_llh"),
+    response: options.Response = None,
     seasons: options.Seasons = None,
     ra: options.Ra = None,
     dec: options.Dec = None,
@@ -22,6 +23,8 @@ def llh(
     likelihood: options.Likelihood = None,
     config: options.Config = None,
     spectrum: options.Spectrum = None,
+    spectrum_units: options.SpectrumUnits = None,
+    spectrum_column: options.SpectrumColumn = None,
     gamma: Annotated[float | None, Option(help="Fix the index.", rich_help_panel=_FIT)] = None,
     gamma_min: Annotated[float, Option(help="Hardest index.", rich_help_panel=_FIT)] = 1.0,
     gamma_max: Annotated[float, Option(help="Softest index.", rich_help_panel=_FIT)] = 4.0,
@@ -76,6 +79,5 @@ def llh(
     from nucalib.study.llh_query import LlhQuery
 
     del settings["out"]
-    settings["seasons"] = options.season_names(seasons)
     print(*llh_answer(run_llh(LlhQuery(**settings), out)), sep="\n")
     print(f"All results are in {out}.")

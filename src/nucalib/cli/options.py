@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from nucalib.errors import InputError
+from nucalib.errors import ArgumentError, InputError
 
 # A script may set these and then override them, and no input is lost by that.
 _OVERRIDABLE = ("cores", "out", "seed", "trials")
@@ -27,12 +27,18 @@ class SingleOptions(TyperCommand):
                 typer.echo(f"{problem}; the last counts.", err=True)
         return super().parse_args(ctx, args)
 
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except ArgumentError as error:
+            raise InputError(error.for_command) from None
+
 
 def _angle_option(coordinate: str, description: str) -> Any:
     def degrees(text: str | None) -> float | None:
         if text is None:
             return None
-        from nucalib.sky.catalogue import typed_angle
+        from nucalib.sky.positions import typed_angle
 
         return typed_angle(text, coordinate)
 
@@ -40,6 +46,12 @@ def _angle_option(coordinate: str, description: str) -> Any:
 
 
 Data = Annotated[Path, typer.Option(help="The release, as a folder or a zip.", show_default=False)]
+Response = Annotated[
+    Path | None,
+    typer.Option(
+        help="A release that lends the tables which --data lacks.", show_default="built in"
+    ),
+]
 Seasons = Annotated[
     str | None, typer.Option(help="Such as IC40,IC86_I; by default all that have events.")
 ]
@@ -59,11 +71,12 @@ Spectrum = Annotated[
     str | None,
     typer.Option(help="power_law, cutoff, broken_power_law, log_parabola, or a table's file."),
 ]
+SpectrumUnits = Annotated[
+    str | None,
+    typer.Option(help="Of a table's energy and flux, if it states none: 'GeV, erg/cm2/s'."),
+]
+SpectrumColumn = Annotated[
+    str | None, typer.Option(help="Which of a table's fluxes: a number, or a word of its heading.")
+]
 
 USUAL_CORES = min(os.cpu_count() or 1, 4)
-
-
-def season_names(seasons: str | None) -> tuple[str, ...] | None:
-    """None stands for all."""
-    names = tuple(name.strip() for name in (seasons or "").split(",") if name.strip())
-    return None if names in ((), ("all",)) else names

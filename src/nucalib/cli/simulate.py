@@ -16,6 +16,7 @@ def simulate(
     """Simulate a whole sky, and write it with its detector in the layout of IceCube's release."""
     from nucalib.config import load_config
     from nucalib.config.loading import configured_site
+    from nucalib.config.population import NONE, PAPER
 
     changes: dict[str, Any] = {} if seed is None else {"seed": seed}
     if catalogue is not None:
@@ -24,8 +25,11 @@ def simulate(
     from nucalib.simulate import ATMOSPHERIC, DIFFUSE
     from nucalib.simulate.southern_filler import FILLER
     from nucalib.study.simulated_release import simulate_release
+    from nucalib.study.sources import population_note
 
     origin = simulate_release(settings, out).component
+    if (sources := settings.population.sources) not in (PAPER, NONE):
+        print(population_note(Path(sources), settings.whole_sky.population))
     print(
         f"Wrote {len(origin):,} events to {out}: {(origin == ATMOSPHERIC).sum():,} atmospheric, "
         f"{(origin == DIFFUSE).sum():,} diffuse, {(origin >= 0).sum():,} from the sources in "

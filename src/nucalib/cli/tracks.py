@@ -35,6 +35,7 @@ def tracks(
         changes["tracks"] = {"prior": {"table": str(prior.absolute())}}
     settings = load_config(config, **changes)
     from nucalib.plots.tracks_folder import run_tracks
+    from nucalib.tracks.hits import hits_note, read_geometry
 
     counts = run_tracks(
         hits, medium, out, settings, geometry=geometry, plan=integrate, display=display, cores=cores
@@ -45,3 +46,4 @@ def tracks(
     )
     for status, count in counts.most_common():
         print(f"{count:>9,}  {status}")
+    print(hits_note(hits, None if geometry is None else read_geometry(geometry)))

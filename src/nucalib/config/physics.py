@@ -73,11 +73,16 @@ class SourceSpectrum(EnergyRange):
     curvature: Curvature
     pivot: FeatureEnergy
     table: Annotated[str, AfterValidator(_existing_file)] | None
+    table_units: str | None
+    table_column: str | int | None
+    table_rows: (
+        tuple[tuple[Positive, Annotated[Number, between(0, closed=True)], Number], ...] | None
+    )
     parameter: Number | None
 
     @model_validator(mode="after")
     def _table_is_used(self) -> Self:
-        if (self.shape == "table") != (self.table is not None):
+        if (self.shape == "table") != (self.table is not None) + bool(self.table_rows):
             raise ValueError("set shape to table and name a table, or do neither")
         return self
 

@@ -48,10 +48,22 @@ def read_clean_events(
 ) -> tuple[Detector, Events, EventCounts]:
     """What every analysis of a release starts from."""
     detector, listed = read_events(release, seasons)
+    return detector, *cleaned(release, detector, listed)
+
+
+def cleaned(release: Path, detector: Detector, listed: Events) -> tuple[Events, EventCounts]:
+    """Return `clean_events`, or raise `InputError` if a season's list is cut short.
+
+    Of events without times, only duplicates can be told.
+    """
+    if np.isnan(listed.mjd).any():
+        columns = np.column_stack([listed.dec, listed.ra, listed.log_energy_reco, listed.ang_err])
+        events = listed[np.unique(columns, axis=0, return_index=True)[1]]
+        return events, EventCounts(len(listed), 0, len(listed) - len(events), 0)
     events, counts = clean_events(detector, listed)
     for number, season in enumerate(detector.seasons):
         _require_whole(release, season, events.mjd[events.season == number])
-    return detector, events, counts
+    return events, counts
 
 
 def listed_cut(events: Events) -> float:

@@ -9,7 +9,7 @@ from scipy.special import rel_entr
 
 from nucalib.arrays import BoolArray, FloatArray, IntArray, bin_index, midpoints
 from nucalib.detector.ang_err_background import DEC_EDGES, AngErrBackground, ang_err_histogram
-from nucalib.detector.coverage import require_all_right_ascensions
+from nucalib.detector.coverage import covered_sky
 from nucalib.detector.energy_bands import (
     FEWEST_IN_BAND,
     energy_correction,
@@ -27,12 +27,17 @@ from nucalib.detector.ring_density import Rings
 from nucalib.detector.seasons import Detector
 from nucalib.errors import InputError
 from nucalib.sky import Region
+from nucalib.sky.footprint import Footprint
 
 # If more of a ring would be hidden, the rest is too little to stand for it, and none of it is.
 _MOST_HIDDEN = 0.5
 # Seasons are compared in cells between quantiles of declination and of energy. One leaves its pool
 # if its deviance is beyond chance (10⁻⁹ for 80 cells), and it is off by some 20% in a typical cell.
 _POOL_CELLS, _POOL_DEVIANCE, _POOL_DEVIANCE_PER_EVENT = (20, 4), 180, 0.04
+# In a cut-out, a band takes at least this solid angle, of which a source then fills only a little.
+_LEAST_BAND = 60 * np.radians(1) ** 2
+# Across a narrow cut-out the density changes so little that these few events can show it.
+_FEWEST_IN_NARROW = 20
 
 
 class Shape(Protocol):
@@ -71,10 +76,8 @@ class BackgroundShape:
         dec, band = np.arcsin(midpoints(edges)), bin_index(self.band_edges, midpoints(edges))
         ring, counts = bin_index(DEC_EDGES, dec), self.ang_err_counts.sum(axis=2)
         shares, beyond = -np.diff(self.share_above[band]), self.share_above[band, -1:]
-        expected, events = (
-            np.zeros(counts.shape),
-            np.diff(edges) * self.spatial[self.rings.index(dec)],
-        )
+        expected = np.zeros(counts.shape)
+        events = np.diff(edges) * (self.spatial * self.rings.covered)[self.rings.index(dec)]
         np.add.at(
             expected,
             ring,
@@ -97,7 +100,7 @@ class BackgroundShape:
         """The share of all events that a selection takes; there are none beyond the rings."""
         edges = self.rings.edges
         breaks = np.append(edges, np.arcsin(self.band_edges))
-        dec, solid_angle = region_strips(selection.region, breaks)
+        dec, solid_angle = region_strips(selection.within(self.rings.footprint).region, breaks)
         spatial = self.spatial[self.rings.index(dec)] * ((dec > edges[0]) & (dec < edges[-1]))
         cut = selection.log_energy_min
         passing = np.array([np.interp(cut, RECO_EDGES, above) for above in self.share_above])
@@ -144,23 +147,34 @@ class PoolHistograms:
     by_ang_err: FloatArray
 
     @classmethod
-    def of(cls, season: str, events: Events, peaks: PeakMask) -> Self:
+    def of(cls, season: str, events: Events, peaks: PeakMask, footprint: Footprint) -> Self:
         """From events in order of declination.
 
         Those near `peaks` have no say in where the knots and bands lie, or the estimate would
-        follow a bright source's own declination.
+        follow a bright source's own declination. In a narrow footprint any source could draw them
+        to itself, so none are added there.
         """
-        sin_dec, log_energy = np.sin(events.dec), events.log_energy_reco
-        if len(events) < FEWEST_IN_BAND or np.ptp(sin_dec) == 0:
+        sin_dec, log_energy, is_narrow = (
+            np.sin(events.dec),
+            events.log_energy_reco,
+            _is_narrow(footprint),
+        )
+        fewest = _FEWEST_IN_NARROW if is_narrow else FEWEST_IN_BAND
+        if len(events) < fewest or np.ptp(sin_dec) == 0:
             raise InputError(
                 f"{season} has {len(events)} events to estimate its background from; it needs at "
-                f"least {FEWEST_IN_BAND}, spread in declination."
+                f"least {fewest}, spread in declination."
             )
-        rings = Rings.spanning(events.dec, usual_edges(season, sin_dec[~peaks.masked]))
-        seen, kept = _unhidden(rings, peaks.share_at(midpoints(rings.edges)), events.dec)
-        kept |= ~peaks.masked
-        rings = rings.refined(rings.count(events.dec[kept]), seen)
-        edges = split_bands(rings.band_edges, sin_dec[kept], log_energy[kept])
+        in_band = len(events) * _LEAST_BAND / footprint.solid_angle if footprint.is_cut else 0
+        inner = usual_edges(season, sin_dec[~peaks.masked], max(in_band, FEWEST_IN_BAND))
+        rings = Rings.spanning(events.dec, inner, footprint)
+        edges = rings.band_edges
+        if not is_narrow:
+            masked = peaks.share_at(midpoints(rings.edges)) / rings.covered
+            seen, kept = _unhidden(rings, masked, events.dec)
+            kept |= ~peaks.masked
+            rings = rings.refined(rings.count(events.dec[kept]), seen)
+            edges = split_bands(edges, sin_dec[kept], log_energy[kept])
         in_bands = energy_histogram(edges, sin_dec, log_energy)
         return cls(rings, rings.count(events.dec), edges, in_bands, ang_err_histogram(events))
 
@@ -208,18 +222,20 @@ class EventCensus:
     def of(cls, detector: Detector, events: Events) -> Self:
         """Count the events, on bins that are as fine as their structure needs.
 
-        Raises `InputError` if they don't cover all right ascensions, or a pool has under 100.
+        Raises `InputError` if they fill no footprint, or a pool has too few.
         """
         if not len(events):
             raise InputError("There are no events to estimate the background from.")
         events = events[np.argsort(events.dec)]
         peaks = PeakMask.of(events)
-        require_all_right_ascensions(detector, events, peaks)
+        footprint = covered_sky(detector, events, peaks)
+        if _is_narrow(footprint):  # the whole of it stands out from its empty surroundings
+            peaks = PeakMask.none(len(events))
         pool, histograms = _pools(detector, events[~peaks.masked]), []
         for number in range(pool.max() + 1):
             name = detector.season_names[np.flatnonzero(pool == number)[-1]]
             own = np.flatnonzero(pool[events.season] == number)
-            histograms.append(PoolHistograms.of(name, events[own], peaks.of_rows(own)))
+            histograms.append(PoolHistograms.of(name, events[own], peaks.of_rows(own), footprint))
         sizes = np.bincount(events.season, minlength=pool.size).astype(float)
         return cls(pool, tuple(histograms), sizes)
 
@@ -253,6 +269,10 @@ class EventCensus:
         return DataBackground(tuple(shapes[number] for number in self.pool), counts, likelihood)
 
     @property
+    def footprint(self) -> Footprint:
+        return self.histograms[0].rings.footprint
+
+    @property
     def dec_range(self) -> tuple[float, float]:
         """The declinations, in radians, between which any season has events.
 
@@ -262,12 +282,16 @@ class EventCensus:
         return float(ends.min()), float(ends.max())
 
 
+def _is_narrow(footprint: Footprint) -> bool:
+    return bool(footprint.has_short_ring(footprint.strip_edges).all())
+
+
 def _share_inside(region: Region, rings: Rings) -> FloatArray:
     """The part of each ring that lies in a region."""
     dec, (south, north) = midpoints(rings.edges), region.dec_range
     near, share = (dec > south) & (dec < north), np.zeros(rings.size)
     share[near] = region.ring_coverage(0.0, np.pi / 2, np.pi / 2 - dec[near])
-    return share
+    return share / rings.covered
 
 
 def _unhidden(rings: Rings, hidden: FloatArray, dec: FloatArray) -> tuple[FloatArray, BoolArray]:

@@ -41,14 +41,14 @@ _SPOT_DEVIANCE, _SPOT_RADIUS = 1.0, np.radians(1)
 _CORRECTIONS, _CORRECTION_WIDTHS, _CORRECTION_EVENTS = 2, (0.8, 0.7), 40.0
 
 
-def usual_edges(season: str, sin_dec: FloatArray) -> FloatArray:
-    """The edges in sin δ between the season's bands, each joined to the next until it is full."""
+def usual_edges(season: str, sin_dec: FloatArray, fewest: float = FEWEST_IN_BAND) -> FloatArray:
+    """The edges in sin δ between the season's bands, joined until each has the `fewest` events."""
     ends, bands = _BANDS.get(season, _OTHER_BANDS)
     usual = np.interp(np.arange(sum(bands) + 1), np.cumsum([0, *bands]), ends)
     edges, held = [], 0
     for edge, count in zip(usual[1:], np.histogram(sin_dec, usual)[0], strict=True):
         held += int(count)
-        if held >= FEWEST_IN_BAND:
+        if held >= fewest:
             edges.append(edge)
             held = 0
     return np.array(edges[:-1])

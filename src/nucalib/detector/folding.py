@@ -5,7 +5,8 @@ expected number of events (`*_exposure`) or an event's rate per unit log Ê and 
 A background event is taken to come from where it was reconstructed.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from numba import njit
@@ -18,6 +19,7 @@ from nucalib.detector.seasons import Detector
 from nucalib.sky import Region, Source
 from nucalib.sky.angles import separation
 from nucalib.sky.declination_table import DeclinationTable
+from nucalib.sky.footprint import Footprint
 
 # Beyond this many AngErr a source's density is under 10⁻¹⁴ of its peak.
 REACH_IN_ANG_ERR = 8.0
@@ -33,6 +35,10 @@ class Selection:
     def passes(self, events: Events) -> BoolArray:
         energetic = events.log_energy_reco >= self.log_energy_min
         return energetic & self.region.contains(events.ra, events.dec)
+
+    def within(self, footprint: Footprint) -> Self:
+        """Return the part of this selection that a list of events covers."""
+        return replace(self, region=replace(self.region, within=footprint))
 
 
 def covered_rings(region: Region, source: Source) -> tuple[FloatArray, FloatArray]:
@@ -65,6 +71,8 @@ def region_strips(region: Region, breaks: FloatArray) -> tuple[FloatArray, Float
     # Strips crowd towards each circle's ends, where its width changes fastest.
     steps = np.cos(np.linspace(0, np.pi, max(1024 // region.dec.size, 32)))
     circles = (region.dec[:, None] + region.radius * steps).ravel()
+    if region.within.is_cut:
+        breaks = np.append(breaks, region.within.strip_edges)
     edges = np.unique(np.clip(np.append(circles, breaks), *region.dec_range))
     dec = midpoints(edges)
     covered = region.ring_coverage(0.0, np.pi / 2, np.pi / 2 - dec)

@@ -86,6 +86,11 @@ class PeakMask:
         tail = _TAIL_OVER_PEAK * float(counts[peak].max(initial=0))
         return cls(near[grid.of_event], grid.edges, np.bincount(strip, near) / grid.cells, tail)
 
+    @classmethod
+    def none(cls, size: int) -> Self:
+        """Return the mask that hides none of so many events."""
+        return cls(np.zeros(size, bool), np.array([-np.pi / 2, np.pi / 2]), np.zeros(1), 0.0)
+
     def of_rows(self, rows: IntArray) -> Self:
         """The same mask, for some of the events."""
         return replace(self, masked=self.masked[rows])

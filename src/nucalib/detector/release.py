@@ -1,7 +1,7 @@
 """IceCube's public point-source releases, converted once and cached by content."""
 
 import zipfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -30,7 +30,7 @@ from nucalib.release_layout import TableFile, find_tables
 from nucalib.site import read_site
 
 # Part of every cache key. Raise it when the same files would convert to other numbers.
-_CONVERSION_VERSION = 2
+_CONVERSION_VERSION = 3
 
 
 def read_detector(release: Path) -> Detector:
@@ -52,7 +52,7 @@ def read_events(release: Path, seasons: Sequence[str] | None = None) -> tuple[De
     for number, name in enumerate(detector.season_names):
         if name not in files:
             raise InputError(f"{release} has no events of {name}; it has {', '.join(files)}.")
-        events = _season_events(files[name])
+        events = listed_events(files[name])
         parts.append(replace(events, season=events.season + number))
     return detector, Events.concatenate(parts)
 
@@ -62,7 +62,8 @@ def _detector_files(release: Path) -> list[TableFile]:
     return [file for kind in tables if kind != "events" for file in tables[kind].values()]
 
 
-def _season_events(file: TableFile) -> Events:
+def listed_events(file: TableFile) -> Events:
+    """Return the events of one season's file, as season 0."""
     return _cached(
         _cache_path("events", [file]),
         lambda path: save_arrays(path, flatten(read_season_events(file), "events")),
@@ -93,6 +94,11 @@ def _cache_path(kind: str, files: list[TableFile]) -> Path:
 
 def _convert(release: Path) -> Detector:
     files, site = find_tables(release), read_site(release)
+    if not files["smearing"]:
+        raise InputError(
+            f"{release} has no irfs/<season>_smearing.csv, so it holds no response; only fit, llh "
+            "and flares can borrow one for its events."
+        )
     complete = files["effectiveArea"].keys() & files["smearing"].keys()
     response_of = {name: response_name(release, name, complete) for name in files["uptime"]}
     tables = {
@@ -113,18 +119,22 @@ def _convert(release: Path) -> Detector:
     return Detector(tuple(sorted(seasons, key=lambda season: season.uptime.start[0])), site)
 
 
-def response_name(release: Path, season: str, available: set[str]) -> str:
-    """A season's own tables, or else those named as it is up to its last `_`, such as IC86's.
+def serving_name(season: str, available: Collection[str]) -> str | None:
+    """Return the name of a season's tables: its own, or its own up to its last `_`, such as IC86.
 
     In the 10-year release, IC86_II's serve the later seasons.
     """
     candidates = [season, season.rpartition("_")[0]]
     if season.startswith("IC86_") and season != "IC86_I":
         candidates.append("IC86_II")
-    for name in candidates:
-        if name in available:
-            return name
-    raise InputError(
-        f"{release} has uptime for {season}, but not both irfs/{season}_effectiveArea.csv and "
-        f"irfs/{season}_smearing.csv."
-    )
+    return next((name for name in candidates if name in available), None)
+
+
+def response_name(release: Path, season: str, available: set[str]) -> str:
+    """Return `serving_name`, or raise `InputError` if the season has none."""
+    if (name := serving_name(season, available)) is None:
+        raise InputError(
+            f"{release} has uptime for {season}, but not both irfs/{season}_effectiveArea.csv and "
+            f"irfs/{season}_smearing.csv."
+        )
+    return name

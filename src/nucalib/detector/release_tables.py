@@ -1,63 +1,114 @@
 """What the columns of each of the release's tables mean, and which values they may take."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
+
 import numpy as np
 
 from nucalib.arrays import FloatArray, IntArray, bin_index, midpoints
 from nucalib.detector.area import AreaTable
 from nucalib.detector.events import Events
-from nucalib.detector.numeric_text import Layout
-from nucalib.detector.release_files import read_chunks, read_table
 from nucalib.detector.seasons import Uptime
 from nucalib.detector.smearing import Smearing, smearing_from_boxes
 from nucalib.errors import InputError
+from nucalib.io.columns import Column, plain
+from nucalib.io.tables import read_chunks, read_table
 from nucalib.release_layout import TableFile
 
-_TRUTH = ["log10(E_nu/GeV)_min", "log10(E_nu/GeV)_max", "Dec_nu_min", "Dec_nu_max"]
-_BOX = [f"{name}_{end}" for name in ("log10(E/GeV)", "PSF", "AngErr") for end in ("min", "max")]
-_UPTIME = Layout(["MJD_start", "MJD_stop"], {2: 0})
-_AREA = Layout([*_TRUTH, "A_Eff"], {5: 0})
-_SMEARING = Layout([*_TRUTH, *_BOX, "Fractional_Counts"], {11: 0})
+
+@dataclass(frozen=True)
+class _Layout:
+    """The release's headings with their `units`, and the patterns of any `other` headings.
+
+    Copies rename columns, so they are found by name only if all are. Otherwise they run on from
+    column `first[width]`, for a table of that many columns.
+    """
+
+    units: dict[str, str]
+    first: dict[int, int]
+    other: tuple[str, ...] = ()
+
+    def read(self, file: TableFile, in_chunks: bool) -> Iterator[tuple[list[Column], FloatArray]]:
+        """Yield the columns, and their values in those units as [column, row]."""
+        headings = {name: plain(name) for name in self.units}
+        headings |= dict(zip(self.units, self.other, strict=False))
+        for table in read_chunks(file, headings) if in_chunks else [read_table(file, headings)]:
+            width, names = len(table.columns), " ".join(self.units)
+            if all(name in table for name in headings):
+                columns = [table[name] for name in headings]
+            elif not len(table):
+                raise InputError(f"{file} holds no rows of numbers; it must be a table of {names}.")
+            elif width not in self.first:
+                raise InputError(f"{file} has {width} columns of other names; it needs {names}.")
+            else:
+                columns = table.columns[self.first[width] :][: len(headings)]
+            for name, column in zip(headings, columns, strict=True):
+                if name in table and column not in table.candidates(name):
+                    raise InputError(f"{file} has columns in an unusual order; name them {names}.")
+            yield columns, np.array(list(map(Column.numbers, columns, self.units.values())))
+
+
+_TRUTH = {f"log10(E_nu/GeV)_{end}": "" for end in ("min", "max")}
+_TRUTH |= {f"Dec_nu_{end}": "deg" for end in ("min", "max")}
+_RECONSTRUCTED = {"log10(E/GeV)": "", "PSF": "deg", "AngErr": "deg"}
+_BOX = {f"{name}_{end}": unit for name, unit in _RECONSTRUCTED.items() for end in ("min", "max")}
+_UPTIME = _Layout({"MJD_start": "d", "MJD_stop": "d"}, {2: 0})
+_AREA = _Layout(_TRUTH | {"A_Eff": "cm2"}, {5: 0})
+_SMEARING = _Layout(_TRUTH | _BOX | {"Fractional_Counts": ""}, {11: 0})
+EVENT_HEADINGS = {
+    "MJD": "mjd time",
+    "log10(E/GeV)": "log(10)?(e|energy)(reco)?",
+    "AngErr": "angerr sigma unc",
+    "RA": "ra rightascension",
+    "Dec": "dec declination",
+}
 # The 14-year release has run, event and subevent in front. Azimuth and zenith are not needed.
-_EVENTS = Layout(
-    ["MJD", "log10(E/GeV)", "AngErr", "RA", "Dec"],
+_EVENTS = _Layout(
+    dict(zip(EVENT_HEADINGS, ["d", "", "deg", "deg", "deg"], strict=True)),
     {5: 0, 7: 0, 10: 3},
-    {"time": "MJD", "sigma": "AngErr", "rightascension": "RA", "declination": "Dec"}
-    | dict.fromkeys(["loge", "log10e", "logenergy", "log10energy"], "log10(E/GeV)"),
+    tuple(EVENT_HEADINGS.values()),
 )
 
 
 def read_uptime(file: TableFile) -> Uptime:
-    table = read_table(file, _UPTIME)
-    start, stop = table.columns
-    table.require(stop >= start, "the interval ends before it starts")
+    (((_, stops), (start, stop)),) = _UPTIME.read(file, in_chunks=False)
+    stops.require(stop >= start, "the interval ends before it starts")
     if not (stop > start).any():
         raise InputError(f"{file} holds no uptime.")
     return Uptime.merged(start, stop)
 
 
 def read_season_events(file: TableFile) -> Events:
-    """One season's events, numbered as season 0."""
-    table = read_table(file, _EVENTS)
-    mjd, log_energy, ang_err, ra, dec = table.columns
-    table.require(abs(log_energy - 5) <= 7, "the energy must be given as log10(E/GeV)")
-    table.require(ang_err > 0, "AngErr must be above 0")
-    table.require((ra >= 0) & (ra <= 360), "a right ascension lies between 0 and 360")
-    table.require(abs(dec) <= 90, "a declination lies between -90 and 90")
+    """Return one season's events, numbered as season 0."""
+    events = Events.concatenate([checked_events(*part) for part in _EVENTS.read(file, True)])
+    ang_err, ra, dec = np.degrees([events.ang_err, events.ra, events.dec])
     if ra.size and ra.max() <= 2 * np.pi and abs(dec).max() <= np.pi / 2 and ang_err.min() < 0.05:
-        raise InputError(f"{file} has its angles in radians; give them in degrees.")
+        raise InputError(f"{file} has its angles in radians; head them as in RA[rad].")
+    return events
+
+
+def checked_events(columns: list[Column], values: FloatArray) -> Events:
+    """Return season 0's events, from `values` in the order of `EVENT_HEADINGS`, in degrees."""
+    mjd, log_energy, ang_err, ra, dec = values
+    energies, errors, ras, decs = columns[-4:]
+    energies.require(abs(log_energy - 5) <= 7, "the energy must be given as log10(E/GeV)")
+    energies.require(np.array([energies.factor("GeV") == 1]), "it must be log10(E/GeV)")
+    errors.require(ang_err > 0, "AngErr must be above 0")
+    ras.require((ra >= 0) & (ra <= 360), "a right ascension lies between 0 and 360")
+    decs.require(abs(dec) <= 90, "a declination lies between -90 and 90")
     return Events(np.zeros(mjd.size, np.intp), mjd, log_energy, *np.radians([ang_err, ra, dec]))
 
 
 def read_area(file: TableFile) -> AreaTable:
-    table = read_table(file, _AREA)
-    table.require(table.columns[4] >= 0, "an effective area can't be negative")
-    if not table.columns[4].any():
+    ((columns, values),) = _AREA.read(file, in_chunks=False)
+    columns[4].require(values[4] >= 0, "an effective area can't be negative")
+    if not values[4].any():
         raise InputError(f"{file} holds no effective area.")
-    energy_edges, dec_edges, cell = _true_grid(file, table.columns[:4])
+    energy_edges, dec_edges, cell = _true_grid(file, values[:4])
     area = np.zeros((dec_edges.size - 1, energy_edges.size - 1))
     if not np.array_equal(np.sort(cell), np.arange(area.size)):
         raise InputError(f"{file} needs one row for each energy and declination; is it cut short?")
-    area.flat[cell] = table.columns[4]
+    area.flat[cell] = values[4]
     return AreaTable(energy_edges, dec_edges, area)
 
 
@@ -67,13 +118,14 @@ def read_smearing(file: TableFile, area: AreaTable | None = None) -> Smearing:
     A band may be empty where `area` shows the telescope to be blind.
     """
     runs, run_rows, run_lengths, boxes, weights = [], [], [], [], []
-    for chunk in read_chunks(file, _SMEARING):
-        truth, edges, weight = chunk.columns[:4], chunk.columns[4:10], chunk.columns[10]
+    for columns, values in _SMEARING.read(file, in_chunks=True):
+        truth, edges, weight = values[:4], values[4:10], values[10]
+        if not weight.size:
+            continue
         filled = weight > 0
-        chunk.require(weight >= 0, "a fraction can't be negative")
-        chunk.require(
-            ~filled | (edges[1::2] >= edges[::2]).all(axis=0), "a bin's edges are swapped"
-        )
+        columns[10].require(weight >= 0, "a fraction can't be negative")
+        for lower, upper, column in zip(edges[::2], edges[1::2], columns[5::2], strict=True):
+            column.require(~filled | (upper >= lower), "a bin's edges are swapped")
         starts = np.flatnonzero(np.append(True, np.diff(truth).any(axis=0)))
         runs.append(truth[:, starts])
         run_rows.append(np.diff(starts, append=filled.size))

@@ -7,10 +7,10 @@ import numpy as np
 from nucalib.arrays import FloatArray, IntArray
 from nucalib.detector.area import AreaTable
 from nucalib.detector.events import Events
-from nucalib.detector.fixed_width import Characters, decimal, scientific, write_columns
 from nucalib.detector.local_frame import azimuth_and_zenith
 from nucalib.detector.seasons import Uptime
 from nucalib.detector.smearing import ANG_ERR, ENERGY, OFFSET, Smearing
+from nucalib.io.number_files import write_numbers
 from nucalib.site import SOUTH_POLE, Site
 
 _TRUTH = "# log10(E_nu/GeV)_min log10(E_nu/GeV)_max Dec_nu_min[deg] Dec_nu_max[deg]"
@@ -24,15 +24,8 @@ def write_events(events: Events, path: Path, site: Site = SOUTH_POLE) -> None:
     if site == SOUTH_POLE:
         header += " Azimuth[deg] Zenith[deg]"
         columns += azimuth_and_zenith(events.mjd, events.ra, events.dec)
-    angles = np.degrees(columns)
-    write_columns(
-        path,
-        header,
-        [
-            decimal(events.mjd, _MJD_PLACES),
-            *(decimal(column, _PLACES) for column in (events.log_energy_reco, *angles)),
-        ],
-    )
+    rounded = np.round([events.log_energy_reco, *np.degrees(columns)], _PLACES)
+    write_numbers(path, header, [events.mjd.round(_MJD_PLACES), *rounded])
 
 
 def write_uptime(uptime: Uptime, path: Path) -> None:
@@ -41,14 +34,14 @@ def write_uptime(uptime: Uptime, path: Path) -> None:
     if start.size == 1:
         edges = np.linspace(start[0], stop[0], 3)
         start, stop = edges[:-1], edges[1:]
-    columns = [decimal(mjd, _MJD_PLACES) for mjd in (start, stop)]
-    write_columns(path, "# MJD_start[days] MJD_stop[days]", columns)
+    columns = [mjd.round(_MJD_PLACES) for mjd in (start, stop)]
+    write_numbers(path, "# MJD_start[days] MJD_stop[days]", columns)
 
 
 def write_area(table: AreaTable, path: Path) -> None:
     dec, energy = np.indices(table.area.shape).reshape(2, -1)
     limits = _limits(table.log_energy_edges, energy) + _limits(np.degrees(table.dec_edges), dec)
-    write_columns(path, f"{_TRUTH} A_Eff[cm^2]", [*limits, scientific(table.area.ravel(), 6)])
+    write_numbers(path, f"{_TRUTH} A_Eff[cm^2]", [*limits, table.area.ravel().astype(np.float32)])
 
 
 def write_smearing(smearing: Smearing, path: Path) -> None:
@@ -71,7 +64,7 @@ def write_smearing(smearing: Smearing, path: Path) -> None:
         fraction[number][box] = smearing.probability[own]
     block, reco, offset, ang_err = np.indices(shape).reshape(4, -1)
     energy, band = np.divmod(block, smearing.n_bands)
-    write_columns(
+    write_numbers(
         path,
         f"{_TRUTH} log10(E/GeV)_min log10(E/GeV)_max PSF_min[deg] PSF_max[deg] "
         "AngErr_min[deg] AngErr_max[deg] Fractional_Counts",
@@ -81,7 +74,7 @@ def write_smearing(smearing: Smearing, path: Path) -> None:
             *_limits(reco_edges.ravel(), block * reco_edges.shape[1] + reco),
             *_limits(np.degrees(offset_edges), offset),
             *_limits(np.degrees(ang_err_edges), ang_err),
-            scientific(fraction.ravel(), 6),
+            fraction.ravel().astype(np.float32),
         ],
     )
 
@@ -90,6 +83,6 @@ def _edges(smearing: Smearing, rows: slice, axis: int) -> FloatArray:
     return np.union1d(smearing.lower[rows, axis], smearing.upper[rows, axis]).astype(float)
 
 
-def _limits(edges: FloatArray, bins: IntArray) -> list[Characters]:
-    text = decimal(edges, _PLACES)
-    return [text.take(bins, axis=1), text.take(bins + 1, axis=1)]
+def _limits(edges: FloatArray, bins: IntArray) -> list[FloatArray]:
+    rounded = edges.round(_PLACES)
+    return [rounded[bins], rounded[bins + 1]]

@@ -15,6 +15,7 @@ from scipy.linalg import solveh_banded
 from scipy.special import kl_div
 
 from nucalib.arrays import FloatArray, IntArray, midpoints
+from nucalib.sky.footprint import Footprint
 
 _RINGS_ON_SKY = 1800
 _RING_WIDTH = np.pi / _RINGS_ON_SKY
@@ -29,6 +30,8 @@ _MOST_STEPS, _LONGEST_STEP, _SETTLED = 100, 2.0, 1e-4
 # The events reach a pole if, at the density of the nearest ones, few belong beyond the last.
 _NEAREST_EVENTS, _EVENTS_BEYOND = 30, 10
 _EMPTY_BAND_COUNT = 0.5
+# Of a footprint's width, across each ring.
+_SAMPLES = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,25 +39,29 @@ class Rings:
     """`size` rings of 0.1° in declination, from number `first` north of the south pole.
 
     `band_edges` are the spline's bands in sin δ, and `knots` the rings at the correction's knots.
+    A ring is only its part within the `footprint`.
     """
 
     first: int
     size: int
     band_edges: FloatArray
     knots: IntArray
+    footprint: Footprint
 
     @classmethod
-    def spanning(cls, dec: FloatArray, inner_band_edges: FloatArray) -> Self:
+    def spanning(cls, dec: FloatArray, inner_band_edges: FloatArray, footprint: Footprint) -> Self:
         """The rings that hold these ordered declinations, with knots at the poles and ends."""
         first, last = _ring_on_sky(dec[[0, -1]])
         first = 0 if _reaches_pole(1 + np.sin(dec[:_NEAREST_EVENTS])) else first
         if _reaches_pole(1 - np.sin(dec[-_NEAREST_EVENTS:])):
             last = _RINGS_ON_SKY - 1
+        if footprint.is_cut:
+            first, last = _ring_on_sky(np.array([footprint.south, footprint.north]))
         south, north = -np.cos(np.array([first, last + 1]) * _RING_WIDTH)
         knots = np.append(_POLAR_KNOTS, _RINGS_ON_SKY - 1 - _POLAR_KNOTS)
         knots = np.unique(np.clip(knots, first, last)) - first
         band_edges = np.unique([south, *inner_band_edges, north])
-        return cls(int(first), int(last - first + 1), band_edges, knots)
+        return cls(int(first), int(last - first + 1), band_edges, knots, footprint)
 
     @cached_property
     def edges(self) -> FloatArray:
@@ -62,9 +69,16 @@ class Rings:
         return (self.first + np.arange(self.size + 1)) * _RING_WIDTH - np.pi / 2
 
     @cached_property
+    def covered(self) -> FloatArray:
+        """The share of each whole circle that lies in the footprint."""
+        samples = midpoints(np.linspace(self.edges[0], self.edges[-1], _SAMPLES * self.size + 1))
+        widths = self.footprint.half_width(samples).reshape(self.size, _SAMPLES)
+        return np.asarray(np.maximum(widths.mean(axis=1) / np.pi, 1e-9))
+
+    @cached_property
     def solid_angle(self) -> FloatArray:
         """Of each ring, in steradians."""
-        return 2 * np.pi * np.diff(np.sin(self.edges))
+        return 2 * np.pi * np.diff(np.sin(self.edges)) * self.covered
 
     def index(self, dec: FloatArray) -> IntArray:
         """The ring of each declination; those beyond the rings count to the first or last."""

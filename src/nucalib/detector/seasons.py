@@ -50,9 +50,12 @@ class Uptime:
 
 @dataclass(frozen=True, eq=False)
 class Season:
+    """`borrowed` names any tables of its response that are another release's."""
+
     name: str
     uptime: Uptime
     response: Response
+    borrowed: str = ""
 
     @property
     def livetime(self) -> float:

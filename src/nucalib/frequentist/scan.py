@@ -8,20 +8,23 @@ from nucalib.arrays import FloatArray, IntArray
 from nucalib.calibration.tails import NullDistribution, Ranking, rank_among_best
 from nucalib.errors import InputError
 from nucalib.frequentist.search import Sample
-from nucalib.frequentist.signal import NoExposure
 from nucalib.frequentist.spectra import SpectrumFamily
 from nucalib.parallel import mapped
 from nucalib.simulate.scramble import scramble_keys
 from nucalib.sky import Region, Source
+from nucalib.sky.footprint import NoExposure
 
 MAX_NSIDE, MAX_PIXELS = 8192, 4_000_000
+# In a cut-out, a ring's pixels share their trials only between these angles from its edge.
+_DEPTHS = np.radians([0.3, 1, 2.5])
 
 
 def scan_pixels(nside: int, region: Region) -> pd.DataFrame:
     """`pixel` (in RING order), `ra` and `dec` of the pixels whose centres lie in the region."""
     if not 1 <= nside <= MAX_NSIDE or nside & (nside - 1):
         raise InputError(f"nside is {nside}; it must be a power of 2, up to {MAX_NSIDE}.")
-    if (count := 3 * nside**2 * region.summed_solid_angle / np.pi) > MAX_PIXELS:
+    solid_angle = min(region.summed_solid_angle, region.within.solid_angle)
+    if (count := 3 * nside**2 * solid_angle / np.pi) > MAX_PIXELS:
         raise InputError(f"This scan has {count:,.0f} pixels, and the limit is {MAX_PIXELS:,}.")
     grid = HEALPix(nside, "ring")
     # In RING order, pixel numbers run evenly with sin δ to within one ring.
@@ -54,16 +57,21 @@ def scan(
     often their best pixel has as low a `p_ranking`.
     """
     ra, dec = pixels["ra"].to_numpy(), pixels["dec"].to_numpy()
+    depth = sample.footprint.depth(ra, dec)
     keys, scan_keys = scramble_keys(seed, trials), scramble_keys(seed, scan_trials, "scan")
 
     def fit_ring(rows: IntArray) -> tuple[pd.DataFrame, FloatArray]:
+        middle = rows[np.argsort(depth[rows], kind="stable")[rows.size // 2]]
         try:
-            search = sample.search(Source("this ring", 0.0, dec[rows[0]]), spectra=spectra)
+            search = sample.search(Source("this ring", ra[middle], dec[middle]), spectra=spectra)
         except NoExposure:
             return pd.DataFrame(), np.ones(scan_trials)
         moved = [search.at_ra(value) for value in ra[rows]]
         fits = pd.DataFrame([vars(pixel.observed().best) for pixel in moved], index=rows)
         fits["flux_1tev"] = search.signal.flux(fits["ns"].to_numpy(), fits["gamma"].to_numpy())
+        if sample.footprint.is_cut:
+            own = zip(moved, fits["ns"], fits["gamma"], strict=True)
+            fits["flux_1tev"] = [float(pixel.signal.flux(ns, gamma)) for pixel, ns, gamma in own]
         if not trials:
             return fits, np.ones(scan_trials)
         null = NullDistribution(search.background_ts(keys))
@@ -74,7 +82,8 @@ def scan(
         scans = np.array([pixel.background_ts(scan_keys) for pixel in moved])
         return fits, ranking.p_value(scans.max(axis=0))
 
-    rings = np.split(np.arange(dec.size), np.flatnonzero(np.diff(dec)) + 1)
+    groups = pd.Series(dec).groupby([-dec, np.digitize(depth, _DEPTHS)])
+    rings = [np.asarray(rows) for rows in groups.indices.values()]
     fits, least_p = zip(*mapped(fit_ring, rings, cores), strict=True)
     if all(ring.empty for ring in fits):
         raise InputError("The data hold no events, or no effective area, in the scan's region.")

@@ -16,10 +16,11 @@ from nucalib.detector.data_background import EventCensus
 from nucalib.detector.likelihoods import Likelihood, LikelihoodName, likelihood_of
 from nucalib.frequentist.background import Background
 from nucalib.frequentist.likelihood import LikelihoodRatio, Pairs, joined
-from nucalib.frequentist.signal import NoExposure, SignalModel, signal_model
+from nucalib.frequentist.signal import SignalModel, signal_model
 from nucalib.frequentist.spectra import SpectrumFamily, spectrum_family
-from nucalib.simulate.scramble import half_width, scrambled_ra, within
+from nucalib.simulate.scramble import RaScrambler, half_width, within
 from nucalib.sky import Region, Source
+from nucalib.sky.footprint import Footprint, NoExposure
 
 WHOLE_SKY = Selection(Region.north_of(-np.pi / 2))
 # How far a source may lie beyond the last event, as one near a pole does by chance.
@@ -40,7 +41,7 @@ class Band:
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """Events with their background. Scrambles need a selection that spans all right ascensions.
+    """Events with their background. Scrambles need a selection that spans its whole footprint.
 
     There is a `census` if the background is estimated from these events.
     """
@@ -60,13 +61,21 @@ class Sample:
         The events are put in order of declination, which keeps those of a band close in memory.
         """
         events = events[np.argsort(events.dec, kind="stable")]
-        selection = replace(WHOLE_SKY, log_energy_min=listed_cut(events))
         census = EventCensus.of(detector, events)
+        selection = replace(WHOLE_SKY, log_energy_min=listed_cut(events)).within(census.footprint)
         return cls(detector, events, census.estimate(likelihood), selection, census)
 
     @property
     def likelihood(self) -> Likelihood:
         return likelihood_of(self.detector, self.background.likelihood)
+
+    @property
+    def footprint(self) -> Footprint:
+        return self.selection.region.within
+
+    @cached_property
+    def scrambler(self) -> RaScrambler:
+        return RaScrambler(self.footprint, self.events.dec)
 
     @cached_property
     def cross_fit(self) -> CrossFit:
@@ -115,6 +124,7 @@ class Sample:
 
     def require_events_near(self, source: Source, band: Band | None = None) -> None:
         """Without the source's band, only whether it lies among the events' declinations."""
+        self.footprint.require(source.name, source.ra, source.dec)
         south, north = self._dec_range
         if not south - _MARGIN < source.dec < north + _MARGIN or (band and not band.rows.size):
             raise NoExposure(f"The data hold no events at the declination of {source.name}.")
@@ -144,9 +154,9 @@ class Search:
 
     def pairs(self, key: np.uint64 | None) -> Pairs:
         """The events near each source in one scramble, or with no key in the real sky."""
-        parts = []
+        parts, sample = [], self.sample
         for number, band in enumerate(self.bands):
-            ra = self.sample.events.ra[band.rows] if key is None else scrambled_ra(key, band.rows)
+            ra = sample.events.ra[band.rows] if key is None else sample.scrambler(key, band.rows)
             near = np.flatnonzero(within(ra, self.signal.sources[number].ra, band.half_width))
             rows = band.rows[near]
             events, density = self.sample.take(rows, ra[near])
@@ -157,5 +167,7 @@ class Search:
 
     def at_ra(self, ra: float) -> Self:
         """The search for a single source, moved along its circle of declination."""
-        (source,) = self.signal.sources
-        return replace(self, signal=replace(self.signal, sources=(replace(source, ra=ra),)))
+        sample, signal, moved = self.sample, self.signal, (replace(self.signal.sources[0], ra=ra),)
+        if sample.footprint.is_cut:  # another share of its events lies inside
+            signal = signal_model(sample.likelihood, sample.selection, signal.spectra, moved)
+        return replace(self, signal=replace(signal, sources=moved))

@@ -15,12 +15,9 @@ from nucalib.errors import InputError
 from nucalib.frequentist.spectra import SpectrumFamily
 from nucalib.sky import Source
 from nucalib.sky.angles import separation
+from nucalib.sky.footprint import NoExposure
 
 MAX_STACKED = 1000
-
-
-class NoExposure(InputError):
-    """The data can say nothing of a direction."""
 
 
 @dataclass(frozen=True, eq=False)

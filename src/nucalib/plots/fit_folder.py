@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 
 from nucalib.analysis.p_values import AT_POLE, is_excess
 from nucalib.bayes.posterior import write_posterior
+from nucalib.errors import naming_arguments
 from nucalib.io.outputs import check_output_folder, file_stems
 from nucalib.plots.answers.fit import SUMMARY_COLUMNS, joint_lines, source_lines
 from nucalib.plots.answers.sentences import Row, shown, title_of, unresolved_lines
@@ -36,9 +37,10 @@ _CAPTIONS = {
 _CLEAR_LOG_ODDS = 5.0
 
 
+@naming_arguments()
 def run_fit(query: FitQuery, folder: Path) -> FitResult:
     """All of `nucalib fit`."""
-    names = [source.name for source in query.sources()]
+    folder, names = Path(folder), [source.name for source in query.sources()]
     prefixes = {
         name: f"figures/{stem}_" for name, stem in zip(names, file_stems(names), strict=True)
     }

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from nucalib.errors import naming_arguments
 from nucalib.frequentist.flares import FlareSample
 from nucalib.io.outputs import check_output_folder
 from nucalib.plots import flare_search as plots
@@ -15,9 +16,10 @@ from nucalib.study.flare_sources import search_flares
 from nucalib.study.llh_query import read_sample
 
 
+@naming_arguments()
 def run_flares(query: FlareQuery, folder: Path) -> tuple[FlareResult, str]:
     """All of `nucalib flares`. Returns the result, and a line on the events that were used."""
-    sources = [entry.source for entry in query.entries()]
+    folder, sources = Path(folder), [entry.source for entry in query.entries()]
     query.require_affordable(len(sources))
     check_output_folder(folder, _file_names(query))
     sample, settings, note, response_check = read_sample(query)

@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 from astropy.table import Table
 
+from nucalib.errors import naming_arguments
 from nucalib.io.files import written_whole
 from nucalib.io.outputs import check_output_folder
 from nucalib.io.provenance import stamp
@@ -19,8 +20,10 @@ from nucalib.study.llh_sources import search_sources
 from nucalib.study.query import FEWEST_TRIALS_FOR_LIMITS
 
 
+@naming_arguments()
 def run_llh(query: LlhQuery, folder: Path) -> LlhResult:
     """All of `nucalib llh`."""
+    folder = Path(folder)
     check_output_folder(folder, _file_names(query))
     result = search_sources(query)
     files: Writers = {}

@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.progress import Progress
 
 from nucalib.config import Config
-from nucalib.errors import InputError
+from nucalib.errors import InputError, naming_arguments
 from nucalib.io.files import written_whole
 from nucalib.io.outputs import check_output_folder, prepare_output_folder, seal_output_folder
 from nucalib.io.provenance import write_csv, write_provenance
@@ -21,6 +21,7 @@ from nucalib.tracks.reconstruct import Reconstructor
 _DISPLAY = ["event_display.png", "event_display.pdf"]
 
 
+@naming_arguments()
 def run_tracks(
     hits: Path,
     medium: str,
@@ -33,6 +34,7 @@ def run_tracks(
     cores: int = 1,
 ) -> Counter[str]:
     """Write summary.csv. Returns how many events have each status, and as `signal` P_s > 0.5."""
+    hits, out, geometry = Path(hits), Path(out), None if geometry is None else Path(geometry)
     names = ["summary.csv", *(_DISPLAY if display is not None else [])]
     check_output_folder(out, names)
     reconstructor = Reconstructor(config.tracks, medium)

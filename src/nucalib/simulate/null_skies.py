@@ -21,6 +21,7 @@ from nucalib.simulate.real_sky import RealSky
 from nucalib.simulate.scramble import Calendar, half_width, scrambled_mjd, scrambled_ra, within
 from nucalib.sky import Source
 from nucalib.sky.angles import displaced, separation
+from nucalib.sky.footprint import Footprint
 
 type Keys = NDArray[np.uint64]
 
@@ -81,6 +82,7 @@ class NeighbourEvents:
     rows: IntArray
     events: Events
     probability: FloatArray
+    footprint: Footprint
 
     @cached_property
     def centres(self) -> FloatArray:
@@ -94,15 +96,23 @@ class NeighbourEvents:
 
     def turned(self, keys: Keys) -> Placed:
         """The events that each scramble gives to a source, at random angles about it."""
-        cumulative, parts = self.probability.cumsum(axis=1), []
-        for trial, key in enumerate(keys):
-            chance, turn = np.random.default_rng(key).random((2, self.rows.size))
-            origin = (chance[:, None] >= cumulative).sum(axis=1)
-            own = np.flatnonzero(origin < len(self.sources))
-            (ra, dec), offset = self.centres[:, origin[own]], self.offsets[own, origin[own]]
-            ra, dec = displaced(ra, dec, offset, 2 * np.pi * turn[own])
-            parts.append(Placed(np.full(own.size, trial), self.rows[own], ra, dec))
+        parts = [self._turned(trial, np.random.default_rng(key)) for trial, key in enumerate(keys)]
         return Placed.concatenate(parts)
+
+    def _turned(self, trial: int, rng: np.random.Generator) -> Placed:
+        origin = (rng.random(self.rows.size)[:, None] >= self._cumulative).sum(axis=1)
+        own = np.flatnonzero(origin < len(self.sources))
+        (ra, dec), offset = self.centres[:, origin[own]], self.offsets[own, origin[own]]
+
+        def draw(k: IntArray) -> tuple[FloatArray, FloatArray]:
+            return displaced(ra[k], dec[k], offset[k], 2 * np.pi * rng.random(k.size))
+
+        places = self.footprint.drawn_inside(own.size, draw)
+        return Placed(np.full(own.size, trial), self.rows[own], *places)
+
+    @cached_property
+    def _cumulative(self) -> FloatArray:
+        return self.probability.cumsum(axis=1)
 
     def only(self, kept: Sequence[bool]) -> Self:
         """With the other sources' events left to the background."""
@@ -145,7 +155,11 @@ class NullSkies:
 
     def batches(self, keys: Keys, placed: Placed | None = None) -> Iterator[SkyBatch]:
         """The skies of `draw`, a few at a time, so that memory does not grow with their number."""
-        expected = sum(float(widths.sum()) / np.pi for _, widths in self._bands)
+        spans = (
+            self.sky.footprint.half_width(self.sky.events.dec[rows]) for rows, _ in self._bands
+        )
+        pairs = zip(self._bands, spans, strict=True)
+        expected = sum(float(np.minimum(widths / span, 1).sum()) for (_, widths), span in pairs)
         expected += self.neighbours.rows.size if self.neighbours else 0
         step = int(np.clip(_EVENTS_IN_BATCH // (expected + 1), 1, 250))
         for first in range(0, keys.size, step):
@@ -184,9 +198,11 @@ class NullSkies:
 
     def _moved(self, key: np.uint64, rows: IntArray) -> tuple[FloatArray, FloatArray | None]:
         if self.calendar is None:
-            return scrambled_ra(key, rows), None
+            return self.sky.scrambler(key, rows), None
         events = self.sky.events
         mjd = scrambled_mjd(key, rows, events.season[rows], self.calendar)
+        if self.sky.footprint.is_cut:
+            return self.sky.scrambler(~key, rows), mjd
         turn = 2 * np.pi * TURNS_A_DAY * (mjd - events.mjd[rows])
         return (events.ra[rows] + turn) % (2 * np.pi), mjd
 

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from nucalib.arrays import BoolArray, FloatArray, Floats, IntArray
+from nucalib.arrays import BoolArray, FloatArray, IntArray
 from nucalib.detector import Detector, Events, Selection
 from nucalib.detector.cross_fit import CrossFit
 from nucalib.detector.data_background import DataBackground, EventCensus
@@ -14,22 +14,16 @@ from nucalib.detector.likelihoods import LikelihoodName
 from nucalib.detector.seasons import Uptime
 from nucalib.errors import InputError
 from nucalib.simulate.forward import ATMOSPHERIC, SimulatedEvents
-from nucalib.simulate.scramble import scrambled_ra
+from nucalib.simulate.scramble import RaScrambler, scrambled_ra
 from nucalib.sky import Region
+from nucalib.sky.footprint import Footprint
 
 # Nearly all of a source's energetic events, which could bend the estimate, lie this close to it.
 _HIDDEN_RADIUS = np.radians(3)
-# Near a pole the hidden circle shrinks so as to stop at the pole, but no further than to this.
+# On a short ring, as near a pole, the hidden circle shrinks, but no further than to this.
 _LEAST_HIDDEN_RADIUS = np.radians(1)
-# Nearer to a pole, the tail of a source beyond that circle is much of its short rings.
-NEAR_POLE = np.radians(10)
 # A window's own rate of events counts as much as the seasons' mean rate once it holds this many.
 _EVENTS_TO_TRUST = 100
-
-
-def is_near_pole(dec: Floats) -> BoolArray:
-    """Whether a source at this declination, in radians, is much of its own background."""
-    return np.asarray(np.pi / 2 - np.abs(dec) < NEAR_POLE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +44,8 @@ class RealSky:
         cls, detector: Detector, events: Events, start: float = -np.inf, stop: float = np.inf
     ) -> Self:
         """The window runs from MJD `start` to `stop`. Seasons wholly outside it are left out."""
+        if (start, stop) != (-np.inf, np.inf) and np.isnan(events.mjd).any():
+            raise InputError("These events have no times, so --mjd-min and --mjd-max can't apply.")
         uptimes = [_during(season.uptime, start, stop) for season in detector.seasons]
         live = np.array([uptime.days > 0 for uptime in uptimes])
         if not live.any():
@@ -65,11 +61,19 @@ class RealSky:
         pairs = [(s, u) for s, u in zip(detector.seasons, uptimes, strict=True) if u.days > 0]
         detector = replace(detector, seasons=tuple(replace(s, uptime=u) for s, u in pairs))
         census = EventCensus.of(detector, events)
-        in_window = (events.mjd >= start) & (events.mjd <= stop)
+        in_window = ~((events.mjd < start) | (events.mjd > stop))
         of_time = np.array([uptime.days / season.uptime.days for season, uptime in pairs])
         seen = np.bincount(events.season[in_window], minlength=len(pairs))
         rate = (seen + _EVENTS_TO_TRUST) / (of_time * census.season_sizes + _EVENTS_TO_TRUST)
         return cls(detector, events, census, in_window, np.minimum(of_time * rate, 1))
+
+    @property
+    def footprint(self) -> Footprint:
+        return self.census.footprint
+
+    @cached_property
+    def scrambler(self) -> RaScrambler:
+        return RaScrambler(self.footprint, self.events.dec)
 
     @cached_property
     def cross_fit(self) -> CrossFit:
@@ -84,28 +88,30 @@ class RealSky:
     ) -> "MeasuredBackground":
         """The background of a selection, estimated `away` from the centres of its region.
 
-        That hides the events within 3° of each centre. If a centre is nearer than that to a pole,
-        the radius is its polar angle, and at least 1°.
+        That hides the events within 3° of each centre. On a shorter ring than a circle of that
+        radius, the radius is that ring's, and at least 1°. The selection is cut to the footprint.
         """
+        selection = selection.within(self.footprint)
         hidden = self._hidden(selection.region) if away else None
         return self._measured(selection, self.census.estimate(likelihood, hidden))
 
     def background_without(
         self, selection: Selection, likelihood: LikelihoodName, events: Events, weights: FloatArray
     ) -> "MeasuredBackground":
-        """The same, where sources `NEAR_POLE` are not hidden, but these `events` of theirs leave.
+        """The same, where sources on short rings are not hidden, but these `events` leave.
 
         Each is taken away with its weight in [0, 1].
         """
+        selection = selection.within(self.footprint)
         region, hidden = selection.region, None
-        if (far := ~is_near_pole(region.dec)).any():
+        if (far := ~self.footprint.has_short_ring(region.dec)).any():
             hidden = self._hidden(replace(region, ra=region.ra[far], dec=region.dec[far]))
             weights = weights * ~hidden[0].contains(events.ra, events.dec)
         estimate = self.cross_fit.without(events, weights).estimate(likelihood, hidden)
         return self._measured(selection, estimate)
 
     def _hidden(self, region: Region) -> tuple[Region, Events]:
-        polar_angle = np.pi / 2 - abs(region.dec).max()
+        polar_angle = np.arcsin(self.footprint.ring_length(region.dec).min() / (2 * np.pi))
         radius = np.clip(polar_angle, _LEAST_HIDDEN_RADIUS, _HIDDEN_RADIUS)
         cores = replace(region, radius=min(region.radius, float(radius)))
         band = self.events[self._rows_at(cores)]
@@ -154,7 +160,7 @@ class MeasuredBackground:
         its own has a full range of background skies.
         """
         rows, reach = self._candidates
-        ra, region = scrambled_ra(key, rows), self.selection.region
+        ra, region = self.sky.scrambler(key, rows), self.selection.region
         if region.ra.size == 1:
             near = np.flatnonzero(
                 abs(abs(ra - region.ra[0] % (2 * np.pi)) - np.pi) >= np.pi - reach

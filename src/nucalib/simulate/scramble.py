@@ -4,7 +4,8 @@ An event's new value depends only on the scramble's key and the event's row. So 
 source can work out just the events near it, and all sources still see one and the same sky.
 """
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from nucalib.arrays import BoolArray, FloatArray, IntArray
 from nucalib.detector import Detector, Events
 from nucalib.detector.local_frame import TURNS_A_DAY
 from nucalib.simulate.seeds import stream
+from nucalib.sky.footprint import Footprint
 
 _GUIDES_A_DAY = 16
 
@@ -43,6 +45,25 @@ def scrambled_ra(key: np.uint64, rows: IntArray) -> FloatArray:
     return ra
 
 
+@dataclass(frozen=True, eq=False)
+class RaScrambler:
+    """Spreads the events at declinations `dec` evenly along a footprint's part of their circles."""
+
+    footprint: Footprint
+    dec: FloatArray
+
+    def __call__(self, key: np.uint64, rows: IntArray) -> FloatArray:
+        """Return the right ascensions of these rows, from 0 to 2π."""
+        ra = scrambled_ra(key, rows)
+        if self._shares is None:
+            return ra
+        return np.asarray((self.footprint.ra + (ra - np.pi) * self._shares[rows]) % (2 * np.pi))
+
+    @cached_property
+    def _shares(self) -> FloatArray | None:
+        return self.footprint.half_width(self.dec) / np.pi if self.footprint.is_cut else None
+
+
 def half_width(reach: FloatArray, dec: FloatArray, source_dec: float) -> FloatArray:
     """How far in right ascension an event can lie from a source and still be within `reach`."""
     spare = np.sin(np.minimum(reach, np.pi) / 2) ** 2 - np.sin((dec - source_dec) / 2) ** 2
@@ -60,9 +81,10 @@ def within(ra: FloatArray, centre: float, widths: NDArray[np.float32]) -> BoolAr
     return near
 
 
-def scrambled[T: Events](events: T, key: np.uint64) -> T:
-    """The whole scrambled sky."""
-    return replace(events, ra=scrambled_ra(key, np.arange(len(events))))
+def scrambled[T: Events](events: T, key: np.uint64, footprint: Footprint | None = None) -> T:
+    """The whole scrambled sky; or all of a cut-out, given its `footprint`."""
+    scrambler = RaScrambler(footprint or Footprint(), events.dec)
+    return replace(events, ra=scrambler(key, np.arange(len(events))))
 
 
 class Calendar(NamedTuple):

@@ -2,13 +2,29 @@
 
 import math
 import re
-import warnings
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from nucalib.errors import InputError
-from nucalib.sky.catalogue_files import Column, Row, read_cells
+from nucalib.io.columns import Column, Table
+from nucalib.io.tables import read_table
+from nucalib.sky import positions
 from nucalib.sky.model import Source
+
+MAX_SOURCES = 100_000
+HEADINGS = positions.HEADINGS | {
+    "name": "name sourcename source objectname object mainid srcname target designation "
+    "identifier id objid",
+    "redshift": "redshift z",
+    "luminosity": "luminosity lum",
+    "index": "index gamma γ spectralindex",
+    "events": "events nevents count counts",
+    "weight": "weight weights w",
+    "population": "population",
+}
 
 
 @dataclass(frozen=True)
@@ -39,128 +55,85 @@ PAPER_SOURCES = tuple(
 )
 
 _RANGES = {
-    "ra": (0, 360, "a right ascension lies between 0 and 360 degrees"),
-    "dec": (-90, 90, "a declination lies between -90 and 90"),
     "redshift": (0, 20, "a redshift lies between 0 and 20, and is left empty if unknown"),
     "luminosity": (1e20, 1e60, "a luminosity lies between 1e20 and 1e60 erg/s"),
-    "index": (0, 6, "the index γ of a spectrum E^-γ lies between 0 and 6"),
+    "index": (0, 10, "the index γ of a spectrum E^-γ lies between 0 and 10"),
     "events": (0, 1e6, "a number of events is whole, and between 0 and 1,000,000"),
     "weight": (0, 1e300, "a weight is finite and not negative"),
 }
-_UNKNOWN = {"", "-", "--", "---", "–", "—", "?", "na", "n/a", "#n/a", "nan", "null", "none", "-inf"}
-_TYPOGRAPHY = str.maketrans("−–\u00a0\u202f\u2009’”ºʰᵐˢ", "--   '\"°hms")
+_UNKNOWN = r"(?i)|-+|—|\?|\.\.\.|…|#?n/?a|nan|null|none|-inf"
+# Catalogues also write 0, -99 or 999 for an unknown redshift. A limit or a blueshift gives no
+# distance either.
+_UNKNOWN_REDSHIFT = r"|[-<>≤≥≲≳].*|0+\.?0*|9{2,}(\.[09]*)?"
 
 
-def read_catalogue(path: Path) -> list[Entry]:
-    """The sources of a CSV, TSV, ECSV or FITS table. docs/your_data.md lists its columns."""
-    columns, rows = read_cells(Path(path))
-    if not rows:
-        raise InputError(f"{path} lists no sources.")
-    return catalogue_entries(columns, rows)
+def read_catalogue(path: Path, used: Collection[str] = tuple(_RANGES)) -> list[Entry]:
+    """Return the sources of a table; docs/tables.md lists its formats and columns.
+
+    Besides names and positions, only the fields of `Entry` that are `used` are read and checked.
+    """
+    return catalogue_entries(read_table(Path(path), HEADINGS), used)
 
 
-def catalogue_entries(columns: list[Column], rows: list[Row]) -> list[Entry]:
-    """The entries of rows that `read_cells` found."""
-    numeric = [c for c in columns if c.field in _RANGES and not _counts_rows(c, rows)]
-    naming = next((column for column in columns if column.field == "name"), None)
-    angles = "".join(c.text(r) for c in numeric if c.field in ("ra", "dec") for r in rows)
-    decimal_comma = "," in angles or "." not in angles
-    entries: dict[str, Entry] = {}
-    for number, row in enumerate(rows, start=1):
-        name = _name(row.cells[naming.position]) if naming else ""
-        name = name or f"source {number}"
-        if name in entries:
-            raise InputError(f"{row.place}: {name} is listed twice; give each source its own name.")
-        if name.lower().rstrip(":") in ("total", "sum", "mean", "average"):
-            raise InputError(
-                f"{row.place}: {name} looks like a sum, not a source; remove that row."
-            )
-        values = _values(row, numeric, decimal_comma)
-        # Catalogues write a redshift of 0 for an unknown one.
-        redshift = values.get("redshift") or None
-        source = Source(name, math.radians(values["ra"]), math.radians(values["dec"]), redshift)
-        events = int(values["events"]) if "events" in values else None
-        entries[name] = Entry(
-            source, values.get("luminosity"), values.get("index"), events, values.get("weight")
-        )
-    return list(entries.values())
+def catalogue_entries(table: Table, used: Collection[str] = tuple(_RANGES)) -> list[Entry]:
+    """Return the sources of a table that was read with `HEADINGS`."""
+    if len(table) > MAX_SOURCES:
+        raise InputError(f"{table.name} has more than {MAX_SOURCES:,} sources, the limit.")
+    ra, dec = np.radians(positions.positions(table)).tolist()
+    if not len(table):
+        raise InputError(f"{table.name} lists no sources.")
+    names, absent = _names(table), [None] * len(table)
+    redshift, luminosity, index, events, weight = (
+        _values(table[name], name) if name in used and _has(table, name) else absent
+        for name in _RANGES
+    )
+    counts = [None if count is None else int(count) for count in events]
+    sources = map(Source, names, ra, dec, redshift)
+    return list(map(Entry, sources, luminosity, index, counts, weight))
 
 
-def typed_angle(text: str, coordinate: str) -> float:
-    """Degrees from the option `ra` or `dec`, in any form that a catalogue's cell may have."""
-    # A pair that was pasted from a paper leaves a comma behind the first.
-    cell = text.translate(_TYPOGRAPHY).strip(" ,;")
-    try:
-        return _number(cell, Column(coordinate, coordinate, "", 0), decimal_comma=True)
-    except ValueError as error:
-        raise InputError(f"--{coordinate} is {text or 'empty'}; {error}.") from None
+def sources_note(entries: list[Entry], table: Table | None = None) -> str:
+    """Return a line on what was read: how many sources, where the first is, and which columns."""
+    first = entries[0].source
+    place = f"RA {math.degrees(first.ra):.3f}°, Dec {math.degrees(first.dec):+.3f}° (ICRS)"
+    if table is None:
+        return f"Read 1 source, at {place}."
+    count = "1 source" if len(entries) == 1 else f"{len(entries):,} sources"
+    return f"Read {count}; the first is {first.name}, at {place}. {table.usage()}"
 
 
-def _name(cell: str) -> str:
-    """On one line, and without the apostrophe that keeps a spreadsheet from running it."""
-    printable = "".join(letter for letter in " ".join(cell.split()) if letter.isprintable())
-    return re.sub(r"^'(?=[=+\-@])", "", printable)
+def _has(table: Table, name: str) -> bool:
+    """A z beside other bands, or x and y, is no redshift; pandas' `index` only counts the rows."""
+    if name not in table:
+        return False
+    column, words = table.candidates(name)[0], {column.word for column in table.columns}
+    if column.word == "z":
+        return len(words & set("ugri")) < 2 and not words >= set("xy") and "mag" not in column.unit
+    counting = ([str(first + row) for row in range(len(table))] for first in (0, 1))
+    return column.word != "index" or column.text().tolist() not in counting
 
 
-def _counts_rows(column: Column, rows: list[Row]) -> bool:
-    """Whether a column called `index` only numbers the rows, as pandas writes it."""
-    cells = [row.cells[column.position] for row in rows]
-    counting = ([str(first + n) for n in range(len(rows))] for first in (0, 1))
-    return column.heading.lower() == "index" and cells in counting
+def _values(column: Column, name: str) -> list[float | None]:
+    unknown = _UNKNOWN + _UNKNOWN_REDSHIFT * (name == "redshift")
+    known = ~column.typed().str.fullmatch(unknown).to_numpy(bool)
+    values = column.numbers("erg/s" if name == "luminosity" else "", known)
+    low, high, rule = _RANGES[name]
+    valid = (values >= low) & (values <= high) & ((values % 1 == 0) | (name != "events"))
+    column.require(valid | ~known, rule)
+    return [None if math.isnan(value) else value for value in values.tolist()]
 
 
-def _values(row: Row, columns: list[Column], decimal_comma: bool) -> dict[str, float]:
-    values: dict[str, float] = {}
-    for column in columns:
-        cell = column.text(row)
-        if column.field not in ("ra", "dec") and cell.lower() in _UNKNOWN:
-            continue
-        problem = f"{row.place}: {column.heading} is {' '.join(cell.split())[:40] or 'empty'}"
-        try:
-            value = _number(cell.translate(_TYPOGRAPHY), column, decimal_comma)
-        except ValueError as error:
-            raise InputError(f"{problem}; {error}.") from None
-        low, high, rule = _RANGES[column.field]
-        if not low <= value <= high or (column.field == "events" and not value.is_integer()):
-            raise InputError(f"{problem}; {rule}.")
-        if not math.isclose(values.setdefault(column.field, value), value, abs_tol=0.01):
-            raise InputError(
-                f"{problem}, but another column gives another {column.field}; keep one."
-            )
-    return values
-
-
-def _number(cell: str, column: Column, decimal_comma: bool) -> float:
-    """Angles come back in degrees, and luminosities in erg/s."""
-    if decimal_comma and "." not in cell:
-        cell = cell.replace(",", ".")
-    is_angle = column.field in ("ra", "dec")
-    if not re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", cell):
-        if column.field == "ra" and column.unit == "deg" and re.match(r"\d\d?[: ]+\d", cell):
-            raise ValueError("this looks like hours; write 12h14m24s, or name the column ra")
-        if is_angle:
-            return _sexagesimal(
-                cell, column.unit or ("hourangle" if column.field == "ra" else "deg")
-            )
-        raise ValueError("give a plain number, such as 0.04 or 5.8e43")
-    unit = "deg" if is_angle else "erg/s"
-    if column.unit in ("", unit) or not (is_angle or column.field == "luminosity"):
-        return float(cell)
-    from astropy.units import Quantity
-
-    try:
-        return float(Quantity(float(cell), column.unit).to_value(unit))
-    except (TypeError, ValueError):
-        raise ValueError(f"its unit, {column.unit}, does not convert to {unit}") from None
-
-
-def _sexagesimal(cell: str, unit: str) -> float:
-    from astropy.coordinates import Angle
-
-    # Papers set the unit above the decimal point, as in 40s.7.
-    cell = re.sub(r"([^\d\s:+-])(\.\d+)$", r"\2\1", cell.replace("''", '"'))
-    try:
-        with warnings.catch_warnings(action="ignore"):  # about 60 seconds, from rounding
-            return float(Angle(cell, unit=unit).deg)
-    except (TypeError, ValueError):
-        raise ValueError("give degrees or sexagesimal, such as 5.5 or 05:30:00") from None
+def _names(table: Table) -> list[str]:
+    """On one line, and without the apostrophe that keeps a spreadsheet from running them."""
+    names = [f"source {number + 1}" for number in range(len(table))]
+    if "name" not in table:
+        return names
+    column = table["name"]
+    for row, cell in enumerate(column.text()):
+        printable = "".join(filter(str.isprintable, " ".join(cell.split())))
+        names[row] = re.sub(r"^'(?=[=+\-@])", "", printable) or names[row]
+    is_first = np.isin(np.arange(len(names)), np.unique(names, return_index=True)[1])
+    column.require(is_first, "it is listed twice, and each source needs its own name")
+    is_sum = np.isin(np.char.lower(np.char.rstrip(names, ":")), ["total", "sum", "mean", "average"])
+    column.require(~is_sum, "that looks like a sum and no source; remove the row")
+    return names

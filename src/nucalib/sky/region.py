@@ -1,21 +1,26 @@
 """A region of interest: the union of circles of one radius."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
 
 from nucalib.arrays import BoolArray, FloatArray, IntArray
 from nucalib.sky.angles import bearing, displaced, separation
+from nucalib.sky.footprint import Footprint
 
 
 @dataclass(frozen=True, eq=False)
 class Region:
-    """Circles about (`ra`, `dec`). Sky that lies in several of them counts once."""
+    """Circles about (`ra`, `dec`), as far as they lie `within` a footprint.
+
+    Sky that lies in several of them counts once.
+    """
 
     ra: FloatArray
     dec: FloatArray
     radius: float
+    within: Footprint = field(default_factory=Footprint)
 
     @classmethod
     def circle(cls, ra: float, dec: float, radius: float) -> Self:
@@ -29,8 +34,8 @@ class Region:
     @property
     def dec_range(self) -> tuple[float, float]:
         return (
-            max(self.dec.min() - self.radius, -np.pi / 2),
-            min(self.dec.max() + self.radius, np.pi / 2),
+            max(self.dec.min() - self.radius, self.within.south),
+            min(self.dec.max() + self.radius, self.within.north),
         )
 
     @property
@@ -49,7 +54,8 @@ class Region:
         return index, np.arccos(np.clip(closeness, -1, 1))
 
     def contains(self, ra: FloatArray, dec: FloatArray) -> BoolArray:
-        return self.nearest(ra, dec)[1] <= self.radius
+        inside = self.nearest(ra, dec)[1] <= self.radius
+        return inside & self.within.contains(ra, dec) if self.within.is_cut else inside
 
     def scatter(self, rng: np.random.Generator, density: float) -> tuple[FloatArray, FloatArray]:
         """Directions from a Poisson process with `density` points per steradian in the region."""
@@ -65,19 +71,26 @@ class Region:
         angle = rng.uniform(0, 2 * np.pi, count)
         ra, dec = displaced(self.ra[circle], self.dec[circle], offset, angle)
         own = self.nearest(ra, dec)[0] == circle if self.ra.size > 1 else np.ones(count, bool)
-        return ra, dec, own
+        return ra, dec, own & self.within.contains(ra, dec) if self.within.is_cut else own
 
     def ring_coverage(self, ra: float, dec: float, offsets: FloatArray) -> FloatArray:
         """Fraction inside the region of each ring at `offsets` (in (0, π)) about a direction."""
-        distance = separation(ra, dec, self.ra, self.dec)
-        ring = offsets[:, None]
-        # The law of cosines gives half the arc that each circle cuts from each ring.
-        cosine = (np.cos(self.radius) - np.cos(ring) * np.cos(distance)) / np.maximum(
-            np.sin(ring) * np.sin(distance), 1e-300
-        )
-        half_arc = np.arccos(np.clip(cosine, -1, 1))
-        start = (bearing(ra, dec, self.ra, self.dec) - half_arc) % (2 * np.pi)
-        return _union_of_arcs(start, start + 2 * half_arc) / (2 * np.pi)
+        holes = self.within.holes
+        circles = np.hstack([holes, [self.ra, self.dec, np.full(self.ra.size, self.radius)]])
+        covered = _covered(circles, ra, dec, offsets)
+        return np.maximum(covered - _covered(holes, ra, dec, offsets), 0) if holes.size else covered
+
+
+def _covered(circles: FloatArray, ra: float, dec: float, offsets: FloatArray) -> FloatArray:
+    """The fraction of each ring in the union of `circles[ra, dec or radius; circle]`."""
+    distance, ring = separation(ra, dec, *circles[:2]), offsets[:, None]
+    # The law of cosines gives half the arc that each circle cuts from each ring.
+    cosine = (np.cos(circles[2]) - np.cos(ring) * np.cos(distance)) / np.maximum(
+        np.sin(ring) * np.sin(distance), 1e-300
+    )
+    half_arc = np.arccos(np.clip(cosine, -1, 1))
+    start = (bearing(ra, dec, *circles[:2]) - half_arc) % (2 * np.pi)
+    return _union_of_arcs(start, start + 2 * half_arc) / (2 * np.pi)
 
 
 def _unit_vectors(ra: FloatArray, dec: FloatArray) -> FloatArray:

@@ -1,7 +1,6 @@
 """A user's tabulated spectrum, or a family of them with one parameter."""
 
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import numpy as np
 
@@ -9,16 +8,10 @@ from nucalib.arrays import BoolArray, FloatArray, Floats, bin_index
 from nucalib.errors import InputError
 from nucalib.sky.spectra import Spectrum
 
-MOST_ROWS = 1_000_000
 # A flux of zero, and any beyond a member's own energies, is this far below its peak in E² dN/dE.
 _LOG_FLOOR = -60.0
 # Below this, a flux is only the interpolation between a row of zero and its neighbour.
 _LOG_NEGLIGIBLE = -20.0
-_RULES = {
-    "energy_gev": "a number above 0",
-    "flux": "dN/dE as a number, 0 or more",
-    "parameter": "a number",
-}
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -68,11 +61,14 @@ class TabulatedSpectrum(Spectrum):
         return np.asarray(self.contains(energy) & (log_sed > _LOG_NEGLIGIBLE).all(axis=0))
 
 
-def read_spectrum_table(
-    path: Path, energy_min: float, energy_max: float, parameter: float | None = None
+def tabulated_spectrum(
+    rows: FloatArray, name: str, bounds: tuple[float, float], parameter: float | None = None
 ) -> TabulatedSpectrum:
-    """The table's spectra within the bounds. `parameter` is by default the middle of its range."""
-    energy, flux, values = _read_columns(path)
+    """Return the spectra of `rows` of energy in GeV, dN/dE and parameter, within `bounds` in GeV.
+
+    `parameter` is by default the middle of its range. Errors call the table `name`.
+    """
+    (energy, flux, values), (energy_min, energy_max) = rows.T, bounds
     members, log_peaks = [], []
     for value in np.unique(values):
         own = np.flatnonzero(values == value)
@@ -80,7 +76,7 @@ def read_spectrum_table(
         if own.size < 2 or not np.diff(energy[own]).all() or not flux[own].any():
             which = f" at parameter {value:g}" if np.ptp(values) else ""
             raise InputError(
-                f"{path}: the spectrum{which} needs two or more energies, each listed once, and "
+                f"{name}: the spectrum{which} needs two or more energies, each listed once, and "
                 "some flux; a family of spectra needs a column called parameter."
             )
         log_energy, sed = np.log(energy[own]), flux[own] * energy[own] ** 2
@@ -90,14 +86,14 @@ def read_spectrum_table(
     low, high = max(energy_min, energy.min()), min(energy_max, energy.max())
     if low >= high:
         raise InputError(
-            f"{path} runs from {energy.min():g} to {energy.max():g} GeV, outside the bounds of "
+            f"{name} runs from {energy.min():g} to {energy.max():g} GeV, outside the bounds of "
             "sky.source_spectrum."
         )
     if parameter is None:
         parameter = (values.min() + values.max()) / 2
     if not values.min() <= parameter <= values.max():
         raise InputError(
-            f"Config key sky.source_spectrum.parameter is {parameter:g}; that of {path} runs from "
+            f"Config key sky.source_spectrum.parameter is {parameter:g}; that of {name} runs from "
             f"{values.min():g} to {values.max():g}."
         )
     return TabulatedSpectrum(
@@ -108,27 +104,3 @@ def read_spectrum_table(
         log_peaks=np.array(log_peaks),
         parameter=parameter,
     )
-
-
-def _read_columns(path: Path) -> FloatArray:
-    """Energy, flux and parameter, as [column, row]."""
-    import pandas as pd
-
-    try:
-        table = pd.read_csv(path, encoding="utf-8-sig", comment="#", nrows=MOST_ROWS + 1, dtype=str)
-    except (OSError, ValueError) as error:
-        raise InputError(f"{path} can't be read as CSV: {' '.join(str(error).split())}") from None
-    table = table.rename(columns=lambda name: name.strip().lower()).dropna(how="all")
-    if not {"energy_gev", "flux"} <= set(table.columns) or not 0 < len(table) <= MOST_ROWS:
-        raise InputError(
-            f"{path} needs the header energy_gev,flux or energy_gev,flux,parameter, and up to "
-            f"{MOST_ROWS:,} rows separated by commas."
-        )
-    cells = table.reindex(columns=list(_RULES), fill_value="0")
-    numbers = np.array([pd.to_numeric(cells[name], errors="coerce") for name in _RULES], float)
-    valid = np.isfinite(numbers) & [numbers[0] > 0, numbers[1] >= 0, np.ones(len(table), bool)]
-    if not valid.all():
-        row, column = np.argwhere(~valid.T)[0]
-        name, rule = list(_RULES.items())[column]
-        raise InputError(f"{path}, row {row + 1}: {name} is {cells[name].iloc[row]}; give {rule}.")
-    return numbers

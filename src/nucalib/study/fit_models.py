@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -19,14 +18,15 @@ from nucalib.bayes.model import Pooling
 from nucalib.config import Config
 from nucalib.config.physics import PriorsConfig
 from nucalib.detector import Detector, Events
-from nucalib.detector.cleaning import EventCounts, listed_cut, read_clean_events
+from nucalib.detector.cleaning import EventCounts, listed_cut
 from nucalib.detector.data_background import DataBackground
 from nucalib.errors import InputError
-from nucalib.simulate.real_sky import RealSky, is_near_pole
+from nucalib.simulate.real_sky import RealSky
 from nucalib.sky import SkyModel, Source
 from nucalib.study.fit_query import FitQuery
-from nucalib.study.observatory import configured_data, configured_observatory, selection_around
+from nucalib.study.observatory import configured_observatory, selection_around
 from nucalib.study.query_config import implied_normalisation
+from nucalib.study.release_data import ReleaseData
 from nucalib.study.response_check import response_table
 from nucalib.study.window import Window
 
@@ -38,7 +38,8 @@ _EDGE_DEX = 0.25
 class RealData:
     """The events that a query selects, and the config that says how to fit them.
 
-    `counts` are of the seasons that are used, which a `window` may be a part of.
+    `counts` are of the seasons that are used, which a `window` may be a part of. `notes` are those
+    of `ReleaseData`.
     """
 
     config: Config
@@ -47,10 +48,13 @@ class RealData:
     counts: EventCounts
     window: Window | None
     whole_seasons: Detector
+    notes: list[str]
 
     @classmethod
     def of(cls, query: FitQuery, config: Config) -> Self:
-        detector, events, counts = configured_data(config)
+        systematic = math.radians(config.ang_err_systematic)
+        data = ReleaseData.read(query, config.seasons, systematic)
+        detector, events = data.detector, data.events
         cut = listed_cut(events)
         if cut and (lowest := 10 ** (cut + _EDGE_DEX)) > config.selection.min_energy_reco:
             selection = config.selection.model_copy(update={"min_energy_reco": lowest})
@@ -61,14 +65,15 @@ class RealData:
         if (start, stop) != (-math.inf, math.inf):
             window = Window.of(real_sky.detector, query.mjd_min, query.mjd_max)
         if (seasons := real_sky.detector.season_names) != detector.season_names:
-            counts = read_clean_events(Path(config.detector), seasons)[2]
+            data = ReleaseData.read(query, seasons)
         sky = configured_observatory(config, real_sky.detector).sky
-        return cls(config, sky, real_sky, counts, window, detector.only(seasons))
+        return cls(config, sky, real_sky, data.counts, window, detector.only(seasons), data.notes)
 
     @cached_property
     def response_check(self) -> pd.DataFrame:
         modelled = self.config if self.config.background == "model" else None
-        return response_table(self.whole_seasons, self.real_sky.events, modelled)
+        sky = self.real_sky
+        return response_table(self.whole_seasons, sky.events, modelled, sky.footprint)
 
     @cached_property
     def ring_background(self) -> DataBackground:
@@ -78,9 +83,9 @@ class RealData:
         own = self.config.source_priors.get(source.name)
         return self.config.priors.changed(implied_normalisation(own)) if own else self.config.priors
 
-    def polar(self, sources: Sequence[Source]) -> list[Source]:
-        """Those that lie so near a pole that hiding them would leave them in their background."""
-        near = (source for source in sources if is_near_pole(source.dec))
+    def on_short_rings(self, sources: Sequence[Source]) -> list[Source]:
+        """Those that hiding would leave in their background: near a pole, or in a small cut-out."""
+        near = (one for one in sources if self.real_sky.footprint.has_short_ring(one.dec))
         is_measured = self.config.background == "data"
         return [source for source in near if is_measured and is_testable(source)]
 
@@ -94,14 +99,14 @@ class RealData:
         """The model of these sources, and their events. `priors` replace the config's.
 
         `for_intervals` takes the priors that estimates come from, in place of those of detection,
-        and a background without the fitted events of the sources that are `polar`.
+        and a background without the fitted events of the sources `on_short_rings`.
         """
         selection = selection_around(list(sources), self.config.selection)
         measured = self.real_sky.background(selection, self.config.likelihood)
         if not measured.rows.size:
             raise InputError(f"The data hold no events at the declination of {sources[0].name}.")
-        if for_intervals and (polar := self.polar(sources)):
-            own = self._own_events(polar, selection.log_energy_min)
+        if for_intervals and (short := self.on_short_rings(sources)):
+            own = self._own_events(short, selection.log_energy_min)
             measured = self.real_sky.background_without(selection, self.config.likelihood, *own)
         each = [Priors.from_config(priors or self.priors_of(source)) for source in sources]
         model = build_model(
@@ -141,6 +146,7 @@ class RealData:
         if unknown := self.config.source_priors.keys() - {source.name for source in sources}:
             raise InputError(f"Config key source_priors.{min(unknown)} names none of the sources.")
         for source in sources:
+            self.real_sky.footprint.require(source.name, source.ra, source.dec)
             self.sky.spectrum_at_earth(source)
             if self.priors_of(source).normalisation == "luminosity":
                 self.sky.energy_flux_per_luminosity(source)

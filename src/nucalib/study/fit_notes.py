@@ -8,8 +8,10 @@ from nucalib.sky import Source
 from nucalib.study.fit_models import RealData
 from nucalib.study.fit_priors import described, described_keys, systematics
 from nucalib.study.fit_query import FitQuery
-from nucalib.study.ignored import ignored_columns, ignored_keys
+from nucalib.study.ignored import ignored_keys
+from nucalib.study.release_data import footprint_notes
 from nucalib.study.response_check import response_notes
+from nucalib.study.spectrum import spectrum_notes
 
 _RECORDED_KEYS = (
     "likelihood",
@@ -19,7 +21,8 @@ _RECORDED_KEYS = (
     "selection",
     "sky",
 )
-_SPECTRUM_KEYS = ("energy_min", "energy_max", "frame", "shape", "table", "pivot")
+_SPECTRUM_KEYS: tuple[str, ...] = ("energy_min", "energy_max", "frame", "shape", "table", "pivot")
+_SPECTRUM_KEYS += ("table_units", "table_column", "table_rows")
 _MODELLED_BACKGROUND = ["atmosphere", "sky.background_spectrum", "priors.atmospheric_flux"]
 _MODELLED_BACKGROUND += ["priors.diffuse_flux", "priors.diffuse_index"]
 
@@ -39,7 +42,7 @@ def fit_notes(query: FitQuery, data: RealData, sources: Sequence[Source]) -> lis
     if data.window:
         notes[0] += f" The time window holds {int(sky.in_window.sum()):,} of them."
         notes.append(str(data.window))
-    notes += response_notes(data.response_check)
+    notes += data.notes + footprint_notes(sky.footprint) + response_notes(data.response_check)
     background = "estimated from the data" if config.background == "data" else "MCEq plus diffuse"
     shape = config.sky.source_spectrum.shape.replace("_", " ")
     notes.append(
@@ -59,7 +62,8 @@ def fit_notes(query: FitQuery, data: RealData, sources: Sequence[Source]) -> lis
         "flat in the flux."
     )
     used = _used_keys(query, data, sources)
-    return notes + ignored_columns(query.catalogue, ["redshift"]) + ignored_keys(query.config, used)
+    notes += [*spectrum_notes(config.sky.source_spectrum), query.sources_note()]
+    return notes + ignored_keys(query, used)
 
 
 def _interval_priors(query: FitQuery, data: RealData, sources: Sequence[Source]) -> str:

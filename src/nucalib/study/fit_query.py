@@ -1,7 +1,6 @@
 """The settings of `nucalib fit`, and what it finds."""
 
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any, get_args
 
 import pandas as pd
@@ -11,15 +10,15 @@ from nucalib.bayes.model import Pooling
 from nucalib.config import Config
 from nucalib.errors import InputError
 from nucalib.sky import Source
-from nucalib.study.query import Query
-from nucalib.study.query_config import query_config
+from nucalib.study.query_config import ModelQuery
+from nucalib.study.units import Result
 
 MAX_SOURCES, MAX_JOINT_SOURCES, MAX_SCRAMBLED_FITS = 10_000, 200, 20_000_000
 USUAL_TRIALS = 1000
 
 
 @dataclass(frozen=True, kw_only=True)
-class FitQuery(Query):
+class FitQuery(ModelQuery):
     """Each field is the option of that name; docs/your_data.md describes them.
 
     With `stop_early`, a source gets only as many of the `trials` as its p-value needs.
@@ -27,9 +26,7 @@ class FitQuery(Query):
 
     trials: int = USUAL_TRIALS
     stop_early: bool = True
-    config: Path | None = None
     redshift: float | None = None
-    spectrum: str | None = None
     radius: float | None = None
     min_energy: float | None = None
     background: str | None = None
@@ -39,8 +36,8 @@ class FitQuery(Query):
     joint: Pooling | None = None
     level: float = 0.9
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
+    def check(self) -> None:
+        super().check()
         self.require_between("redshift", 1e-9, 20)
         self.require_between("radius", 0.1, 30)
         self.require_between("min_energy", 1, 1e8)
@@ -56,13 +53,15 @@ class FitQuery(Query):
         if self.joint and self.catalogue is None:
             raise InputError("--joint needs a --catalogue.")
 
+    @property
+    def used_columns(self) -> tuple[str, ...]:
+        return ("redshift",)
+
     def sources(self) -> list[Source]:
         sources = [entry.source for entry in self.entries()]
         most = MAX_JOINT_SOURCES if self.joint else MAX_SOURCES
         if len(sources) > most:
-            raise InputError(
-                f"{self.catalogue} has {len(sources):,} sources; the limit is {most:,}."
-            )
+            raise InputError(f"The catalogue has {len(sources):,} sources; the limit is {most:,}.")
         if (fits := len(sources) * self.trials) > MAX_SCRAMBLED_FITS:
             raise InputError(
                 f"This takes {fits:,} fits, and the limit is {MAX_SCRAMBLED_FITS:,}; ask for fewer "
@@ -83,11 +82,11 @@ class FitQuery(Query):
             "selection.radius": with_unit(self.radius, "deg"),
             "selection.min_energy_reco": with_unit(self.min_energy, "GeV"),
         }
-        return query_config(self.data, self.config, self.spectrum, options)
+        return self.full_config(options)
 
 
 @dataclass(frozen=True, eq=False)
-class FitResult:
+class FitResult(Result):
     """`tables` by the names of their CSV files, and `notes` on the events and the priors.
 
     `details` has, for the clearest sources, the tree of their fit and their place in it.
@@ -98,7 +97,3 @@ class FitResult:
     tables: dict[str, pd.DataFrame]
     posterior: xr.DataTree
     details: dict[str, tuple[xr.DataTree, int]]
-
-    @property
-    def summary(self) -> pd.DataFrame:
-        return self.tables["summary"]

@@ -14,8 +14,9 @@ from nucalib.bayes.associations import origin_probabilities
 from nucalib.bayes.compiler import compiled_program
 from nucalib.bayes.limits import upper_limits
 from nucalib.bayes.model import Pooling
-from nucalib.bayes.posterior import posterior_draws, posterior_tree
+from nucalib.bayes.posterior import posterior_draws, posterior_tree, sample_stats, without_empty
 from nucalib.bayes.summary import source_summary
+from nucalib.errors import naming_arguments
 from nucalib.parallel import mapped
 from nucalib.simulate import stream
 from nucalib.sky import Source
@@ -27,6 +28,7 @@ from nucalib.study.fit_query import FitQuery, FitResult
 from nucalib.study.fit_significance import joint_test, source_tests
 from nucalib.study.list_totals import claimed_totals, shared_estimates, shared_limits
 from nucalib.study.query import MOST_DESCRIBED, best_first
+from nucalib.study.units import label_units
 
 # With several sources, only events this likely to be a source's are listed.
 _LEAST_LISTED = 0.01
@@ -53,6 +55,7 @@ class _Findings:
     posterior: xr.DataTree
 
 
+@naming_arguments()
 def fit_sources(query: FitQuery) -> FitResult:
     """All that `nucalib fit` finds, with no file written."""
     sources, config = query.sources(), query.study_config()
@@ -114,7 +117,7 @@ def fit_sources(query: FitQuery) -> FitResult:
         fit_settings(query, data),
         fit_notes(query, data, sources),
         tables,
-        posterior,
+        label_units(without_empty(posterior)),
         {names[k]: one for k, one in zip(best, details, strict=True)},
     )
 
@@ -138,7 +141,7 @@ def _examine(
     rng, places = _rng(query, own, "fit"), [group.members.index(k) for k in group.reported]
     estimates = detection = fit(*data.region(own, group.pooling), rng)
     model, events = data.region(own, group.pooling, for_intervals=True)
-    if model.priors != detection.model.priors or data.polar(own):
+    if model.priors != detection.model.priors or data.on_short_rings(own):
         estimates = fit(model, events, rng, odds=False)
     bounds = data.config.sky.source_spectrum.energy_min, data.config.sky.source_spectrum.energy_max
     limits = upper_limits(estimates, bounds, query.level, sources=places)
@@ -147,7 +150,9 @@ def _examine(
     redshift = np.array([source.redshift for source in own], float)
     hidden = [source.name for source in own if not is_testable(source, data.real_sky)]
     summary, limits = (_without_estimates(table, hidden) for table in (summary, limits))
-    posterior = xr.DataTree.from_dict({"posterior": posterior_draws(estimates)})
+    posterior = xr.DataTree.from_dict(
+        {"posterior": posterior_draws(estimates), "sample_stats": sample_stats(estimates)}
+    )
     if whole:
         posterior = posterior_tree(detection, rng, estimates, summary)
     summary = summary.assign(ra_deg=ra, dec_deg=dec, redshift=redshift, n_events=len(events))
@@ -198,7 +203,11 @@ def _associations(result: Fit, places: Sequence[int], least: float) -> pd.DataFr
 def _side_by_side(
     groups: Sequence[_Group], found: Sequence[_Findings], names: list[str]
 ) -> xr.DataTree:
-    """Separate fits along `source`, each cut to the fewest draws that any has."""
+    """Separate fits along `source`, each cut to the fewest draws that any has.
+
+    ArviZ takes one record of the sampler for each draw. The fits are independent, so their log
+    densities, energies and steps add, and a draw has diverged if any of them has.
+    """
     if "summary" in found[0].posterior:
         return found[0].posterior
     draws = [
@@ -207,4 +216,9 @@ def _side_by_side(
     ]
     joined = xr.concat(draws, "source", data_vars="all", join="inner").drop_vars("n_total")
     joined = joined.sel(source=names).transpose("chain", "draw", "source")
-    return xr.DataTree.from_dict({"posterior": joined})
+    each = xr.concat(
+        [one.posterior["sample_stats"].to_dataset() for one in found], "fit", join="inner"
+    )
+    stats = each[["lp", "energy", "n_steps"]].sum("fit")
+    stats = stats.merge(each[["diverging", "tree_depth"]].max("fit"))
+    return xr.DataTree.from_dict({"posterior": joined, "sample_stats": stats})

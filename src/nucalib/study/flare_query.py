@@ -12,8 +12,9 @@ from nucalib.frequentist.flares.likelihood import MIN_TS, SIGMA_RANGE
 from nucalib.frequentist.spectra import INDEX_RANGE
 from nucalib.simulate.reconstruction import SimulatorKind
 from nucalib.sky import Source
-from nucalib.study.ignored import ignored_columns, ignored_options
+from nucalib.study.ignored import ignored_options
 from nucalib.study.query import FEWEST_TRIALS_FOR_LIMITS, MAX_TRIALS, Query
+from nucalib.study.units import Result
 
 MAX_FITS = 20_000_000
 _SIGMA_LIMITS = (1e-5, 1000)
@@ -41,8 +42,8 @@ class FlareQuery(Query):
     # As in the paper's Table 2: no sensitivity, and no limit for a source without an excess.
     only_limits_of_excesses: bool = False
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
+    def check(self) -> None:
+        super().check()
         for name in ("gamma", "gamma_min", "inject_gamma"):
             self.require_between(name, 0, 6)
         self.require_between("gamma_max", self.gamma_min, 6)
@@ -74,10 +75,10 @@ class FlareQuery(Query):
             )
 
     def ignored(self) -> list[str]:
-        """Notes on the options and columns that this query has and does not use."""
+        """A note on the options that this query has and does not use."""
         unused = ["precision"] * (not self.limits) + ["min_ts"] * self.single_flare
         unused += ["gamma_min", "gamma_max"] * (self.gamma is not None)
-        return ignored_options(self, unused) + ignored_columns(self.catalogue)
+        return ignored_options(self, unused)
 
     def stated_flare(self) -> list[Flare]:
         """The flare to inject in place of the fitted ones, if there is one."""
@@ -93,7 +94,7 @@ class FlareQuery(Query):
 
 
 @dataclass(frozen=True, eq=False)
-class FlareResult:
+class FlareResult(Result):
     """`tables` by the names of their CSV files, and the scrambles as [source, scramble].
 
     `ignored` has notes on any input that was not used.
@@ -103,10 +104,6 @@ class FlareResult:
     trials: FloatArray
     flare_counts: IntArray
     ignored: list[str] = field(default_factory=list)
-
-    @property
-    def summary(self) -> pd.DataFrame:
-        return self.tables["summary"]
 
 
 def by_source(summary: pd.DataFrame) -> pd.DataFrame:

@@ -5,30 +5,17 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from nucalib.config.loading import read_yaml
-from nucalib.sky.catalogue_files import read_cells
 from nucalib.study.query import Query
+from nucalib.study.query_config import ModelQuery
 
 _MOST_NAMED = 30
 
 
-def ignored_columns(catalogue: Path | None, used: Iterable[str] = ()) -> list[str]:
-    """A note on a catalogue's columns besides its name, its position and the `used` fields."""
-    if catalogue is None:
-        return []
-    columns, wanted = read_cells(catalogue)[0], {"ra", "dec", *used}
-    naming = next((column for column in columns if column.field == "name"), None)
-    others = [c for c in columns if c.field not in wanted and c is not naming]
-    headings = [" ".join(c.heading.split()) for c in sorted(others, key=lambda c: c.position)]
-    return _note(f"columns of {catalogue.name}", headings)
-
-
-def ignored_keys(config: Path | None, used: Iterable[str]) -> list[str]:
-    """A note on a config file's keys outside the `used` ones, which have dots between levels."""
-    if config is None:
-        return []
+def ignored_keys(query: ModelQuery, used: Iterable[str]) -> list[str]:
+    """A note on a config's keys outside the `used` ones, which have dots between levels."""
+    name = query.config.name if isinstance(query.config, Path) else "config"
     wanted = tuple(f"{key}." for key in used)
-    return _note(f"keys of {config.name}", list(_others(read_yaml(config), "", wanted)))
+    return _note(f"keys of {name}", list(_others(query.stated_config(), "", wanted)))
 
 
 def ignored_options(query: Query, unused: Iterable[str]) -> list[str]:

@@ -18,7 +18,6 @@ from nucalib.frequentist.sensitivity import LIMIT_LEVEL, Null, SignalStrength, a
 from nucalib.frequentist.signal import SignalModel
 from nucalib.frequentist.spectra import unit_emission
 from nucalib.simulate import stream
-from nucalib.simulate.real_sky import NEAR_POLE, is_near_pole
 from nucalib.sky import PowerLaw
 from nucalib.sky.emission import Emission
 from nucalib.sky.spectrum_tables import TabulatedSpectrum
@@ -26,8 +25,8 @@ from nucalib.study.llh_query import LlhQuery
 from nucalib.study.query import QUICK_PRECISION
 
 _UNKNOWN = SignalStrength(math.nan, math.nan, math.nan, math.nan, 0, False)
-_NEAR_POLE = (
-    f"within {math.degrees(NEAR_POLE):.0f}° of a pole, a source is much of its own background and "
+_SHORT_RING = (
+    "within 10° of a pole or in a small cut-out, a source is much of its own background and "
     "scrambles, which injected trials leave out; add a source to the events and analyse them afresh"
 )
 _LIMIT_COLUMNS = {
@@ -62,12 +61,13 @@ def limit_table(query: LlhQuery, search: Search, null: Null | None, ts: float) -
     """
     found = dict.fromkeys(["sensitivity", "discovery_3sigma", "discovery_5sigma"], _UNKNOWN)
     found["upper_limit"] = _UNKNOWN
-    is_polar = all(is_near_pole(source.dec) for source in search.search.signal.sources)
+    declinations = np.array([source.dec for source in search.search.signal.sources])
+    is_short = search.search.sample.footprint.has_short_ring(declinations).all()
     if null is not None:
         trials = _signal_trials(query, search, null, None)
         if not query.limits:
             found = {}
-        elif is_polar:
+        elif is_short:
             found["sensitivity"] = trials.sensitivity()
         else:
             found = trials.reach()
@@ -83,8 +83,8 @@ def limit_table(query: LlhQuery, search: Search, null: Null | None, ts: float) -
         for quantity, strength in found.items()
     ]
     table = pd.DataFrame(rows)
-    if is_polar and null is not None:
-        table.loc[table["quantity"].str.startswith("discovery"), "reason"] = _NEAR_POLE
+    if is_short and null is not None:
+        table.loc[table["quantity"].str.startswith("discovery"), "reason"] = _SHORT_RING
     return query.without_undefined(table)
 
 

@@ -3,7 +3,6 @@
 import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,19 +11,20 @@ import pandas as pd
 from nucalib.arrays import FloatArray
 from nucalib.config import Config
 from nucalib.detector import Detector
-from nucalib.detector.cleaning import listed_cut, read_clean_events
-from nucalib.detector.systematic import widened_detector, widened_events
+from nucalib.detector.cleaning import listed_cut
 from nucalib.errors import InputError
 from nucalib.frequentist import Sample, SpectrumFamily, spectrum_family
 from nucalib.frequentist.spectra import INDEX_RANGE, unit_emission
 from nucalib.sky import Region, Spectrum
 from nucalib.sky.emission import FLUX_ENERGY
 from nucalib.sky.spectrum_tables import TabulatedSpectrum
-from nucalib.study.ignored import ignored_columns, ignored_keys, ignored_options
+from nucalib.study.ignored import ignored_keys, ignored_options
 from nucalib.study.query import FEWEST_TRIALS_FOR_LIMITS, MAX_TRIALS, Query
-from nucalib.study.query_config import query_config
+from nucalib.study.query_config import ModelQuery
+from nucalib.study.release_data import ReleaseData, footprint_notes
 from nucalib.study.response_check import response_notes, response_table
-from nucalib.study.spectrum import configured_spectrum
+from nucalib.study.spectrum import configured_spectrum, spectrum_notes
+from nucalib.study.units import Result
 
 MAX_FITS = 200_000_000
 _USED_KEYS = ("likelihood", "ang_err_systematic", "sky.source_spectrum")
@@ -41,11 +41,9 @@ class QueriedSample(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class LlhQuery(Query):
+class LlhQuery(ModelQuery):
     """Each field is the option of that name; docs/likelihood_ratio.md describes them."""
 
-    config: Path | None = None
-    spectrum: str | None = None
     gamma: float | None = None
     gamma_min: float = INDEX_RANGE[0]
     gamma_max: float = INDEX_RANGE[1]
@@ -59,8 +57,8 @@ class LlhQuery(Query):
     min_dec: float | None = None
     scan_trials: int = 0
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
+    def check(self) -> None:
+        super().check()
         for name in ("gamma", "gamma_min", "inject_gamma"):
             self.require_between(name, 0, 6)
         self.require_between("gamma_max", self.gamma_min, 6)
@@ -104,19 +102,19 @@ class LlhQuery(Query):
     def injects(self) -> bool:
         return self.limits or self.differential
 
+    @property
+    def used_columns(self) -> tuple[str, ...]:
+        return ("weight",) * self.stack
+
     def ignored(self) -> list[str]:
-        """Notes on the options, columns and config keys that this query has and does not use."""
+        """Notes on the options and config keys that this query has and does not use."""
         unused = ["precision"] * (not self.injects) + ["inject_gamma"] * (self.scan is not None)
         unused += ["gamma_min", "gamma_max"] * (self.gamma is not None)
         if isinstance(self.shape, TabulatedSpectrum):
             unused += ["gamma", "gamma_min", "gamma_max"] + ["inject_gamma"] * (
                 not self.differential
             )
-        return [
-            *ignored_options(self, unused),
-            *ignored_columns(self.catalogue, ["weight"] * self.stack),
-            *ignored_keys(self.config, _USED_KEYS),
-        ]
+        return ignored_options(self, unused) + ignored_keys(self, _USED_KEYS)
 
     def without_undefined(self, table: pd.DataFrame) -> pd.DataFrame:
         """Empty what this spectrum lacks: a flux at 1 TeV, or a single table's γ."""
@@ -130,11 +128,10 @@ class LlhQuery(Query):
     @cached_property
     def model(self) -> Config | None:
         """The config, if the query departs from a plain power law."""
-        if self.config is None and self.spectrum is None:
+        stated = self.config, self.spectrum, self.spectrum_units, self.spectrum_column
+        if all(value is None for value in stated):
             return None
-        config = query_config(
-            self.data, self.config, self.spectrum, {"likelihood": self.likelihood}
-        )
+        config = self.full_config({"likelihood": self.likelihood})
         if config.sky.source_spectrum.frame == "source":
             raise InputError("Config key sky.source_spectrum.frame: this command needs earth.")
         return config
@@ -154,7 +151,8 @@ class LlhQuery(Query):
         systematic = math.radians(model.ang_err_systematic)
         found = read_sample(replace(self, likelihood=model.likelihood), systematic)
         stated = {"model": model.resolved("sky", "ang_err_systematic")}
-        return found._replace(settings=found.settings | stated)
+        note = "\n".join([found.note, *spectrum_notes(model.sky.source_spectrum)])
+        return found._replace(settings=found.settings | stated, note=note)
 
     def scan_region(self) -> Region:
         if self.ra is not None and self.dec is not None and self.radius is not None:
@@ -163,7 +161,7 @@ class LlhQuery(Query):
 
 
 @dataclass(frozen=True, eq=False)
-class LlhResult:
+class LlhResult(Result):
     """`tables` by the names of their CSV files; `trials[row of the summary, scramble]` holds TS.
 
     `ignored` has notes on any input that was not used.
@@ -175,10 +173,6 @@ class LlhResult:
     trials: FloatArray = field(default_factory=lambda: np.zeros((0, 0)))
     ignored: list[str] = field(default_factory=list)
 
-    @property
-    def summary(self) -> pd.DataFrame:
-        return self.tables["summary"]
-
 
 def require_affordable(fits: int) -> None:
     if fits > MAX_FITS:
@@ -189,14 +183,17 @@ def require_affordable(fits: int) -> None:
 
 def read_sample(query: Query, systematic: float = 0.0) -> QueriedSample:
     """`systematic` is added to every AngErr in quadrature, in radians."""
-    detector, events, counts = read_clean_events(query.data, query.seasons)
-    detector, events = widened_detector(detector, systematic), widened_events(events, systematic)
+    data = ReleaseData.read(query, query.seasons, systematic)
+    detector, events, counts = data.detector, data.events, data.counts
     found = {"seasons": detector.season_names, "events": vars(counts) | {"used": counts.used}}
     note = f"{', '.join(detector.season_names)}: {counts}."
     if cut := listed_cut(events):
         note += f" None lies below {10**cut:,.0f} GeV, which is taken as their cut."
     sample = Sample.from_data(detector, events, query.likelihood or "table")
     settings = query.resolved() | found | {"likelihood": sample.background.likelihood}
-    check = response_table(detector, events)
-    lines = [f"{note} The likelihood is {settings['likelihood']}.", *response_notes(check)]
+    check = response_table(detector, events, footprint=sample.footprint)
+    lines = [f"{note} The likelihood is {settings['likelihood']}.", *data.notes]
+    lines += footprint_notes(sample.footprint) + response_notes(check)
+    if query.ra is not None or query.catalogue is not None:
+        lines.append(query.sources_note())
     return QueriedSample(sample, settings, "\n".join(lines), check)

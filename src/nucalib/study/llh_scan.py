@@ -1,6 +1,7 @@
 """The likelihood-ratio scan of a release's sky, and its hot spots."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -24,9 +25,9 @@ _HOT_SPOT_RADIUS = np.radians(2)
 
 def scan_sky(query: LlhQuery) -> LlhResult:
     """Fit every pixel of nside `query.scan` in the region. The summary holds the hot spots."""
-    pixels = scan_pixels(query.scan or 0, query.scan_region())
-    require_affordable(len(pixels) * query.scan_trials + pixels["dec"].nunique() * query.trials)
     sample, settings, note, response_check = query.sample()
+    pixels = scan_pixels(query.scan or 0, replace(query.scan_region(), within=sample.footprint))
+    require_affordable(len(pixels) * query.scan_trials + pixels["dec"].nunique() * query.trials)
     sky, spectra = RealSky.of(sample.detector, sample.events), query.spectra(sample.detector)
 
     def search_at(ra: float, dec: float) -> SteadySearch:

@@ -20,7 +20,7 @@ from nucalib.analysis.steady_search import BlendedSearch, SteadySearch
 from nucalib.arrays import FloatArray
 from nucalib.calibration.tails import NullDistribution
 from nucalib.detector import Detector
-from nucalib.errors import InputError
+from nucalib.errors import InputError, naming_arguments
 from nucalib.frequentist import Profile
 from nucalib.frequentist.profile import CONTOUR_LEVELS
 from nucalib.frequentist.signal import require_stackable
@@ -54,6 +54,7 @@ class _Findings:
     tests: list[_Test]
 
 
+@naming_arguments()
 def search_sources(query: LlhQuery) -> LlhResult:
     """All that `nucalib llh` finds, with no file written. All sources see the same scrambles."""
     if query.scan is not None:
@@ -132,7 +133,7 @@ def _stack_weights(query: LlhQuery, entries: list[Entry]) -> FloatArray | None:
     require_stackable(len(entries))
     lacking = [entry.source.name for entry in entries if entry.weight is None]
     if 0 < len(lacking) < len(entries):
-        raise InputError(f"{query.catalogue}: {lacking[0]} has no weight; give all one, or none.")
+        raise InputError(f"{lacking[0]} has no weight in the catalogue; give all one, or none.")
     return None if lacking else np.array([entry.weight for entry in entries])
 
 

@@ -2,7 +2,9 @@
 
 import json
 import math
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from os import PathLike
 from pathlib import Path
 from typing import Any, get_args
 
@@ -10,9 +12,13 @@ import pandas as pd
 
 from nucalib.analysis.p_values import is_excess
 from nucalib.detector.likelihoods import LikelihoodName
-from nucalib.errors import InputError
+from nucalib.errors import InputError, naming_arguments
+from nucalib.io.columns import Table
+from nucalib.io.tables import read_table
 from nucalib.sky import Source
-from nucalib.sky.catalogue import Entry, read_catalogue
+from nucalib.sky.catalogue import HEADINGS, Entry, catalogue_entries, sources_note
+from nucalib.sky.spectrum_files import HEADINGS as SPECTRUM
+from nucalib.study import arguments
 
 MAX_TRIALS, MAX_CORES = 10_000_000, 1024
 FEWEST_TRIALS_FOR_LIMITS = 500
@@ -22,22 +28,40 @@ MOST_DESCRIBED, QUICK_PRECISION = 3, 0.05
 
 @dataclass(frozen=True, kw_only=True)
 class Query:
-    """The fields are the commands' shared options, so angles are in degrees."""
+    """The fields are the commands' shared options, so plain angles are in degrees.
+
+    Each also takes astropy's objects, and `position` takes a SkyCoord; see docs/python.md.
+    """
 
     data: Path
+    response: Path | None = None
     seasons: tuple[str, ...] | None = None
     ra: float | None = None
     dec: float | None = None
-    catalogue: Path | None = None
+    position: Any = None
+    catalogue: Path | Table | None = None
     trials: int = 0
     seed: int = 0
     cores: int = 1
     likelihood: LikelihoodName | None = None
 
+    @naming_arguments()
     def __post_init__(self) -> None:
-        for name in ("data", "catalogue", "config"):  # callers in Python may give text
-            if isinstance(path := getattr(self, name, None), str):
-                object.__setattr__(self, name, Path(path))
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        if self.position is not None:
+            if any(values[name] is not None for name in ("ra", "dec", "catalogue")):
+                raise InputError("Give only one of position, ra and dec, or catalogue.")
+            values["ra"], values["dec"] = arguments.as_position(values.pop("position"))
+            values["position"] = None
+        for field in fields(self):
+            value, kinds = values[field.name], get_args(field.type) or (field.type,)
+            if value is not None or (type(None) not in kinds and field.name != "position"):
+                value = _converted(field.name, kinds[0], value)
+            object.__setattr__(self, field.name, value)
+        self.check()
+
+    def check(self) -> None:
+        """Raise `InputError` for a value out of range, or for fields that contradict each other."""
         if (self.ra is None) != (self.dec is None):
             raise InputError("Give both --ra and --dec, in degrees.")
         if self.ra is not None and self.catalogue is not None:
@@ -54,20 +78,57 @@ class Query:
         value = getattr(self, field)
         if value is not None and not low <= value <= high:
             option = field.replace("_", "-")
-            raise InputError(f"--{option} is {value}; it must lie between {low:,} and {high:,}.")
+            raise InputError(
+                f"--{option} is {value:.10g}; it must lie between {low:,} and {high:,}."
+            )
+
+    @property
+    def used_columns(self) -> Sequence[str]:
+        """The fields of a catalogue that are read and checked, besides names and positions."""
+        return ()
 
     def entries(self) -> list[Entry]:
-        if self.catalogue is not None:
-            return read_catalogue(self.catalogue)
+        return self._read_sources()[0]
+
+    def sources_note(self) -> str:
+        """Return the line on what was read."""
+        return sources_note(*self._read_sources())
+
+    def _read_sources(self) -> tuple[list[Entry], Table | None]:
+        if (given := self.catalogue) is not None:
+            table = read_table(given, HEADINGS) if isinstance(given, Path) else replace(given)
+            return catalogue_entries(table, self.used_columns), table
         if self.ra is None or self.dec is None:
             raise InputError("Give a position with --ra and --dec, or sources with --catalogue.")
-        return [Entry(Source("source", math.radians(self.ra), math.radians(self.dec)))]
+        return [Entry(Source("source", math.radians(self.ra), math.radians(self.dec)))], None
 
     def resolved(self) -> dict[str, Any]:
         """Plain data for `nucalib.io.provenance`: every field that a result depends on."""
-        fields = asdict(self)
-        del fields["cores"]
-        return dict(json.loads(json.dumps(fields, default=str)))
+
+        def recorded(value: object) -> str:
+            is_object = callable(value) or isinstance(value, Table)
+            return "given in Python" if is_object else str(value)
+
+        names = (field.name for field in fields(self) if field.name not in ("cores", "position"))
+        return dict(json.loads(json.dumps({n: getattr(self, n) for n in names}, default=recorded)))
+
+
+def _converted(name: str, kind: Any, value: Any) -> Any:
+    """A field's value as the type `kind`, or as the other things that it may be."""
+    if name in ("catalogue", "spectrum") and not isinstance(value, str | PathLike):
+        if isinstance(value, Table) or (name == "spectrum" and callable(value)):
+            return value
+        return arguments.as_table(name, value, HEADINGS if name == "catalogue" else SPECTRUM)
+    if name == "config" and isinstance(value, Mapping):
+        return dict(value)
+    converters: dict[Any, Callable[[str, Any], Any]] = {
+        float: arguments.as_number,
+        int: arguments.as_integer,
+        bool: arguments.as_flag,
+        Path: arguments.as_path,
+        tuple[str, ...]: arguments.as_names,
+    }
+    return converters[kind](name, value) if kind in converters else str(value)
 
 
 def best_first(summary: pd.DataFrame, statistic: str) -> pd.DataFrame:

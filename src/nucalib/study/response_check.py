@@ -1,13 +1,14 @@
 """A release's events beside the atmospheric and diffuse neutrinos that its response predicts."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from nucalib.arrays import FloatArray
+from nucalib.arrays import FloatArray, IntArray
 from nucalib.config import Config, load_config
 from nucalib.detector import Detector, Events, Selection
 from nucalib.detector.ang_err_bins import ANG_ERR_EDGES
@@ -16,6 +17,7 @@ from nucalib.detector.folding import sky_exposure
 from nucalib.simulate import Simulator, stream
 from nucalib.site import HORIZON_MARGIN_DEG
 from nucalib.sky import Region
+from nucalib.sky.footprint import Footprint
 from nucalib.study.observatory import Observatory, configured_observatory
 
 COLUMNS = ["seasons", "declinations", "quantity", "part", "observed", "predicted"]
@@ -27,38 +29,70 @@ _LEVELS, _BANDS, _SIGMAS = (0.1, 0.5, 0.9, 0.99), 5, 3
 _FEWEST_EVENTS, _SIMULATED_EVENTS = 500, 50_000
 
 
+class Comparison(NamedTuple):
+    """The events of some `seasons`, and simulated ones that each stand for `weight` real ones."""
+
+    seasons: IntArray
+    seen: Events
+    predicted: Events
+    weight: float
+    declinations: tuple[float, float]
+
+
 def response_table(
-    detector: Detector, events: Events, config: Config | None = None
+    detector: Detector,
+    events: Events,
+    config: Config | None = None,
+    footprint: Footprint | None = None,
 ) -> pd.DataFrame:
     """Return, by response, the quantiles of Ê and AngErr and the counts by declination.
 
     They hold for the sky that the Earth shields well. A row has `passed` if ln(`ratio`) is within
     that of 1 + its tolerance, plus three times its statistical error. Seasons with under 500 such
-    events have no rows, nor has a telescope of unknown latitude.
+    events have no rows, nor has a telescope of unknown latitude. A borrowed table has none for Ê,
+    which is matched to the events.
     """
     rows: list[dict[str, Any]] = []
+    for one in seen_and_predicted(detector, events, footprint or Footprint(), config):
+        if len(one.seen) >= _FEWEST_EVENTS:
+            first, last = (detector.seasons[number] for number in one.seasons[[0, -1]])
+            label = first.name if first is last else f"{first.name} to {last.name}"
+            rows += [
+                {"seasons": label, "declinations": _span(*one.declinations)} | row
+                for row in _compared(*one[1:])
+                if not (
+                    first.borrowed and row["quantity"] == "energy_gev" and not listed_cut(events)
+                )
+            ]
+    return pd.DataFrame(rows, columns=COLUMNS)
+
+
+def seen_and_predicted(
+    detector: Detector, events: Events, footprint: Footprint, config: Config | None = None
+) -> Iterator[Comparison]:
+    """Yield each response's events from the sky that the Earth shields well, and its prediction."""
     if math.isnan(detector.site.latitude_deg):
-        return pd.DataFrame(rows, columns=COLUMNS)
+        return
     observatory = configured_observatory(config or load_config(), detector)
     south, north = (
         math.radians(end - inward * HORIZON_MARGIN_DEG * (abs(end) < 90))
         for end, inward in zip(detector.site.declination_range, (-1, 1), strict=True)
     )
-    cut, shielded = listed_cut(events), (events.dec >= south) & (events.dec <= north)
+    south, north = max(south, footprint.south), min(north, footprint.north)
+    shielded, region = (events.dec >= south) & (events.dec <= north), Region.north_of(south)
+    if footprint.radius < np.pi:
+        region = Region.circle(footprint.ra, footprint.dec, footprint.radius)
     for number in range(len(detector.responses)):
         own = detector.response_of_season == number
-        seen = events[shielded & own[events.season]]
-        if len(seen) < _FEWEST_EVENTS:
-            continue
-        names = np.array(detector.season_names)[own].tolist()
-        selection = Selection(Region.north_of(south), cut)
-        predicted, weight = _predicted(
-            replace(observatory, detector=detector.only(names)), selection
-        )
-        label = names[0] if len(names) == 1 else f"{names[0]} to {names[-1]}"
-        found = _compared(seen, predicted[predicted.dec <= north], weight, (south, north))
-        rows += [{"seasons": label, "declinations": _span(south, north)} | row for row in found]
-    return pd.DataFrame(rows, columns=COLUMNS)
+        if len(seen := events[shielded & own[events.season]]):
+            part = replace(
+                observatory, detector=detector.only(np.array(detector.season_names)[own].tolist())
+            )
+            predicted, weight = _predicted(
+                part, Selection(region, listed_cut(events)).within(footprint)
+            )
+            predicted = predicted[(predicted.dec >= south) & (predicted.dec <= north)]
+            yield Comparison(np.flatnonzero(own), seen, predicted, weight, (south, north))
 
 
 def response_notes(table: pd.DataFrame) -> list[str]:
@@ -110,7 +144,9 @@ def _compared(
     }
     for quantity, samples in values.items():
         if len(predicted):
-            pairs = zip(_LEVELS, *map(_quantiles, samples), strict=True)
+            pairs = zip(
+                _LEVELS, *(quantiles(own, np.array(_LEVELS)) for own in samples), strict=True
+            )
             rows += [_row(quantity, f"its {level:.0%} quantile", *pair) for level, *pair in pairs]
     edges = np.arcsin(np.linspace(math.sin(declinations[0]), math.sin(declinations[1]), _BANDS + 1))
     counts = (np.histogram(events.dec, edges)[0].clip(1) for events in both)
@@ -124,9 +160,8 @@ def _span(south: float, north: float) -> str:
     return f"{round(math.degrees(south))}° to {round(math.degrees(north))}°"
 
 
-def _quantiles(values: FloatArray) -> FloatArray:
-    """Those at `_LEVELS`, and the error of their logarithms, as [level, 2]."""
-    levels = np.array(_LEVELS)
+def quantiles(values: FloatArray, levels: FloatArray) -> FloatArray:
+    """Return those at `levels`, and the error of their logarithms, as [level, 2]."""
     error = np.sqrt(levels * (1 - levels) / values.size)
     low, middle, high = np.quantile(values, np.clip([levels - error, levels, levels + error], 0, 1))
     return np.column_stack([middle, np.log(high / low) / 2])

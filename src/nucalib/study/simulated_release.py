@@ -11,11 +11,11 @@ import numpy as np
 from nucalib.config import Config
 from nucalib.config.fields import BUILTIN
 from nucalib.detector import Detector
-from nucalib.detector.fixed_width import decimal, write_columns
 from nucalib.detector.release import response_name
 from nucalib.detector.release_writing import write_area, write_events, write_smearing, write_uptime
-from nucalib.errors import InputError
+from nucalib.errors import InputError, naming_arguments
 from nucalib.io.files import written_whole
+from nucalib.io.number_files import write_numbers
 from nucalib.io.outputs import prepare_output_folder, seal_output_folder
 from nucalib.io.provenance import write_csv, write_provenance
 from nucalib.release_layout import TableFile, find_tables
@@ -29,8 +29,10 @@ from nucalib.study.whole_sky import simulate_sky, sky_north_of
 type Writers = dict[str, Callable[[Path], None]]
 
 
+@naming_arguments()
 def simulate_release(config: Config, folder: Path) -> SimulatedEvents:
     """Simulate the sky of a config, write it with its detector to `folder`, and return it."""
+    folder = Path(folder)
     _refuse_to_replace_inputs(config, folder)
     settings, populations = config.whole_sky, listed_populations(config.population.sources)
     if settings.population >= len(populations):
@@ -112,5 +114,5 @@ def _copy(table: TableFile, path: Path) -> None:
 
 
 def _write_event_truth(events: SimulatedEvents, path: Path) -> None:
-    columns = [decimal(events.component, 0), decimal(events.log_energy_true, 4)]
-    write_columns(path, "component,log_energy_true", columns, separator=",")
+    columns = [events.component, events.log_energy_true.round(4)]
+    write_numbers(path, "component,log_energy_true", columns, delimiter=",")

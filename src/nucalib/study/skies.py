@@ -17,6 +17,7 @@ from nucalib.errors import InputError
 from nucalib.simulate import SimulatedEvents, stream
 from nucalib.simulate.reconstruction import closest_likelihood
 from nucalib.sky import Source
+from nucalib.sky.footprint import Footprint
 from nucalib.study.mixture_skies import SourceMixture
 from nucalib.study.observatory import Observatory, selection_around, with_livetime
 from nucalib.study.scenarios import Scenario, scenario_setting
@@ -187,9 +188,12 @@ def _model(
     likelihood: LikelihoodName,
 ) -> Model:
     """Return the model of a scenario's source, over real events if the observatory has any."""
-    # Nothing depends on right ascension.
-    sources = [Source("the source", np.pi, float(np.radians(scenario.dec_deg)), scenario.redshift)]
-    selection, real_sky = selection_around(sources, config.selection), observatory.real_sky
+    real_sky, dec = observatory.real_sky, float(np.radians(scenario.dec_deg))
+    # Right ascension matters only in a cut-out, and there the source takes the middle.
+    footprint = real_sky.footprint if real_sky else Footprint()
+    footprint.require(f"declination {scenario.dec_deg:g}°", footprint.ra, dec)
+    sources = [Source("the source", footprint.ra, dec, scenario.redshift)]
+    selection = selection_around(sources, config.selection).within(footprint)
     return build_model(
         observatory.detector,
         observatory.sky,

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,10 +10,18 @@ import pandas as pd
 
 from nucalib.config.population import DRAWN, NONE, PAPER
 from nucalib.errors import InputError
+from nucalib.io.columns import Table
 from nucalib.io.provenance import write_csv
+from nucalib.io.tables import read_table
 from nucalib.sky import Source
-from nucalib.sky.catalogue import PAPER_SOURCES, Entry, catalogue_entries, read_catalogue
-from nucalib.sky.catalogue_files import MAX_SOURCES, Row, read_cells
+from nucalib.sky.catalogue import (
+    HEADINGS,
+    MAX_SOURCES,
+    PAPER_SOURCES,
+    Entry,
+    catalogue_entries,
+    sources_note,
+)
 
 
 def listed_populations(sources: str) -> list[list[Entry]]:
@@ -78,14 +87,32 @@ def write_populations(populations: Sequence[Sequence[Entry]], path: Path) -> Non
 
 def read_populations(path: Path) -> list[list[Entry]]:
     """A catalogue for each number in the `population` column, in order; or else just one."""
-    columns, rows = read_cells(path)
-    position = next((c.position for c in columns if c.field == "population"), None)
+    return [catalogue_entries(table) if len(table) else [] for table in _populations(path)]
+
+
+def population_note(path: Path, number: int) -> str:
+    """Return the line on what was read of one of a file's populations."""
+    table = _populations(path)[number]
+    return sources_note(catalogue_entries(table), table) if len(table) else "Read no source."
+
+
+def _populations(path: Path) -> list[Table]:
+    table = read_table(Path(path), HEADINGS)
+    numbers = table.candidates("population")[0].text() if "population" in table else pd.Series()
     # In other people's catalogues, a column of this name holds classes of objects.
-    if position is None or not rows or not all(row.cells[position].isdecimal() for row in rows):
-        return [read_catalogue(path)]
-    groups: dict[int, list[Row]] = {}
-    for row in rows:
-        group = groups.setdefault(int(row.cells[position]), [])
-        if sum(map(bool, row.cells)) > 1:
-            group.append(row)
-    return [catalogue_entries(columns, groups[number]) for number in sorted(groups)]
+    if numbers.empty or not numbers.str.isdecimal().all():
+        if not len(table):
+            catalogue_entries(table)  # which names what is missing
+        return [table]
+    cells = np.sum([column.text() != "" for column in table.columns], axis=0)
+    filled = numbers.astype(int).loc[cells > 1]
+    rows = filled.groupby(filled).groups
+    tables = [
+        replace(
+            table, columns=[replace(c, cells=c.cells.loc[rows.get(k, [])]) for c in table.columns]
+        )
+        for k in np.unique(numbers.astype(int))
+    ]
+    for one in tables:
+        one.used.append(one.candidates("population")[0])
+    return tables

@@ -12,12 +12,18 @@ import pandas as pd
 
 from nucalib.arrays import BoolArray, FloatArray, IntArray
 from nucalib.errors import InputError
-from nucalib.tracks.tables import Table, read_chunks, read_table
+from nucalib.io.columns import Column, Table
+from nucalib.io.tables import read_chunks, read_table
 
-_SENSOR = {"sensor": ("sensor_id", "dom_id", "module_id", "om_id")}
-_POSITION = {axis: (axis, f"pos_{axis}") for axis in "xyz"}
-_REQUIRED = {"event": ("event", "event_id"), "time": ("t", "time")}
-_OPTIONAL = {name: (name,) for name in ("charge", "tot", "triggered", "auxiliary")}
+_HEADINGS = {
+    "event": "event eventid eventno",
+    "t": "t time domtime",
+    "sensor_id": "sensorid domid moduleid omid",
+    **{axis: f"{axis} pos{axis} dom{axis} sensorpos{axis}" for axis in "xyz"},
+    **{name: name for name in ("charge", "tot", "triggered", "auxiliary")},
+}
+_FLAGS = dict.fromkeys(["true", "t", "yes", "1", "1.0"], True)
+_FLAGS |= dict.fromkeys(["false", "f", "no", "0", "0.0"], False)
 
 MAX_HITS = 1_000_000
 _FARTHEST = 1e8  # m; map coordinates fit, and squares keep their precision after centring
@@ -43,9 +49,9 @@ class Event:
 
 def read_geometry(path: Path) -> pd.DataFrame:
     """x, y and z of each sensor, indexed by its name as text."""
-    table = read_table(path, _SENSOR | _POSITION)
-    sensors = table.labels("sensor")
-    table.require(~sensors.duplicated().to_numpy(), "it is listed twice", "sensor")
+    table = read_table(path, _HEADINGS)
+    sensors = _labels(table["sensor_id"])
+    table["sensor_id"].require(~sensors.duplicated().to_numpy(), "it is listed twice")
     return pd.DataFrame(_positions(table), index=pd.Index(sensors), columns=list("xyz"))
 
 
@@ -60,10 +66,17 @@ def read_events(path: Path, geometry: pd.DataFrame | None = None) -> Iterator[Ev
         for place, event in _runs(path, geometry):
             if not names.execute("INSERT OR IGNORE INTO seen VALUES (?)", [event.name]).rowcount:
                 raise InputError(
-                    f"{path}, {place}: event {event.name!r} comes again after others; sort the "
+                    f"{place}: event {event.name!r} comes again after others; sort the "
                     "rows by event, or give each event its own name."
                 )
             yield event
+
+
+def hits_note(path: Path, geometry: pd.DataFrame | None = None) -> str:
+    """Return a line on the columns of a table of hits that `read_events` uses and ignores."""
+    table = next(_chunks(path))
+    _hit_rows(table, geometry)
+    return table.usage()
 
 
 def hit_table(events: Iterable[Event]) -> pd.DataFrame:
@@ -78,17 +91,24 @@ def hit_table(events: Iterable[Event]) -> pd.DataFrame:
     )
 
 
+def _chunks(path: Path) -> Iterator[Table]:
+    return read_chunks(Path(path), _HEADINGS, labels=("event", "sensor_id"))
+
+
 def _runs(path: Path, geometry: pd.DataFrame | None) -> Iterator[tuple[str, Event]]:
     held, place = None, ""
-    for table in read_chunks(path, _REQUIRED, _SENSOR | _POSITION | _OPTIONAL):
-        rows, place = pd.concat([held, _hit_rows(table, geometry)]), table.place
+    for table in _chunks(path):
+        place, rows = table["event"].place, pd.concat([held, _hit_rows(table, geometry)])
+        if rows.empty:
+            continue
         last = _run_starts(rows)[-1]
         yield from _split(rows.iloc[:last], place)
         held = rows.iloc[last:]
         if len(held) > MAX_HITS:
             raise InputError(f"{path}: event {held['event'].iloc[0]!r} has over {MAX_HITS:,} hits.")
-    if held is not None:
-        yield from _split(held, place)
+    if held is None:
+        raise InputError(f"{path} holds no rows.")
+    yield from _split(held, place)
 
 
 def _split(rows: pd.DataFrame, place: str) -> Iterator[tuple[str, Event]]:
@@ -109,46 +129,58 @@ def _run_starts(rows: pd.DataFrame) -> IntArray:
 
 
 def _hit_rows(table: Table, geometry: pd.DataFrame | None) -> pd.DataFrame:
-    if geometry is None:
-        if not all(axis in table for axis in "xyz"):
-            raise InputError(f"{table.path} has no x, y and z; give a geometry file (--geometry).")
-        position = _positions(table)
-    elif "sensor" in table:
-        index = geometry.index.get_indexer(pd.Index(table.labels("sensor")))
-        table.require(index >= 0, "the geometry file has no such sensor", "sensor")
+    events = _labels(table["event"])
+    sensors = _labels(table["sensor_id"]) if "sensor_id" in table else None
+    if geometry is not None:
+        index = geometry.index.get_indexer(
+            pd.Index(table["sensor_id"].cells if sensors is None else sensors)
+        )
+        table["sensor_id"].require(index >= 0, "the geometry file has no such sensor")
         position = geometry.to_numpy()[index]
+    elif all(axis in table for axis in "xyz"):
+        position = _positions(table)
     else:
-        raise InputError(f"{table.path} needs a column named sensor_id, to use a geometry file.")
-
-    rows = pd.DataFrame(position, index=table.frame.index, columns=list("xyz"))
-    named = "sensor" in table
-    rows["sensor"] = (
-        table.labels("sensor") if named else pd.util.hash_pandas_object(rows, index=False)
-    )
-    rows["event"], rows["time"] = table.labels("event"), table.numbers("time")
-    table.require(
-        abs(rows["time"].to_numpy()) < 1e15, "give ns since the event or the run began", "time"
-    )
+        raise InputError(f"{table.name} has no x, y and z; give a geometry file (--geometry).")
+    rows = pd.DataFrame(position, index=events.index, columns=list("xyz"))
+    rows["sensor"] = pd.util.hash_pandas_object(rows, index=False) if sensors is None else sensors
+    rows["event"], rows["time"] = events, table["t"].numbers("ns")
+    table["t"].require(abs(rows["time"].to_numpy()) < 1e15, "give ns since the event or run began")
     rows["charge"], rows["triggered"] = _charges(table), True
     if "triggered" in table:
-        rows["triggered"] = table.flags("triggered")
+        rows["triggered"] = _flags(table["triggered"])
     elif "auxiliary" in table:
-        rows["triggered"] = ~table.flags("auxiliary")
+        rows["triggered"] = ~_flags(table["auxiliary"])
     return rows
 
 
 def _positions(table: Table) -> FloatArray:
-    position = np.column_stack([table.numbers(axis) for axis in "xyz"])
-    table.require(np.all(abs(position) < _FARTHEST, axis=1), "positions must be in metres")
+    position = np.column_stack([table[axis].numbers("m") for axis in "xyz"])
+    for axis, values in zip("xyz", position.T, strict=True):
+        table[axis].require(abs(values) < _FARTHEST, "positions must be in metres")
     return position
 
 
 def _charges(table: Table) -> FloatArray:
     if "charge" in table:
-        charge = table.numbers("charge")
-        table.require(charge >= 0, "it can't be negative", "charge")
+        charge = table["charge"].numbers()
+        table["charge"].require(charge >= 0, "it can't be negative")
         return charge
     if "tot" in table:
-        excess = (table.numbers("tot") - _TOT_OF_ONE).clip(0)
+        excess = (table["tot"].numbers("ns") - _TOT_OF_ONE).clip(0)
         return np.asarray(1 + excess // _TOT_PER_PHOTON)
-    return np.ones(len(table.frame))
+    return np.ones(len(table))
+
+
+def _labels(column: Column) -> "pd.Series[str]":
+    """Names of events or sensors, as text: they may be too long for a float, or no number."""
+    labels = column.text().str.replace(r"^(\d+)\.0+$", r"\1", regex=True)
+    column.require((labels != "").to_numpy(), "each row needs one")
+    return labels
+
+
+def _flags(column: Column) -> BoolArray:
+    flags = column.cells
+    if flags.dtype.kind not in "biuf":
+        flags = column.text().str.lower().map(_FLAGS)
+    column.require(flags.notna().to_numpy(), "it must be true, false, 1 or 0")
+    return np.asarray(flags.to_numpy() != 0)

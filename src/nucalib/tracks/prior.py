@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from nucalib.arrays import FloatArray
 from nucalib.config.tracks import PriorConfig
 from nucalib.errors import InputError
-from nucalib.tracks.tables import read_table
+from nucalib.io.tables import read_table
 
 COSINES = np.linspace(-1, 1, 2001)
 
@@ -45,12 +46,13 @@ def read_prior(path: Path) -> ZenithPrior:
 
     Above the horizon, whatever exceeds the rate at the horizon counts as atmospheric muons.
     """
-    table = read_table(path, {"cos_zenith": ("cos_zenith",), "rate": ("rate",)})
-    cosine, rate = table.numbers("cos_zenith"), table.numbers("rate")
-    table.require(abs(cosine) <= 1, "cos_zenith lies between -1 and 1")
-    table.require(rate > 0, "a rate must be above 0, or no evidence could outweigh it")
-    table.require(~table.frame["cos_zenith"].duplicated().to_numpy(), "this cos_zenith is repeated")
-    if cosine.min() > -0.9 or cosine.max() < 0.9:
+    table = read_table(path, {"cos_zenith": "coszenith", "rate": "rate"})
+    cosines, rates = table["cos_zenith"], table["rate"]
+    cosine, rate = cosines.numbers(), rates.numbers()
+    cosines.require(abs(cosine) <= 1, "it lies between -1 and 1")
+    cosines.require(~pd.Index(cosine).duplicated(), "it is listed twice")
+    rates.require(rate > 0, "it must be above 0, or no evidence could outweigh it")
+    if cosine.min(initial=0) > -0.9 or cosine.max(initial=0) < 0.9:
         raise InputError(f"{path}: cos_zenith must run from -1 (upgoing) to 1 (downgoing).")
     order = np.argsort(cosine)
     total = np.exp(np.interp(COSINES, cosine[order], np.log(rate[order])))

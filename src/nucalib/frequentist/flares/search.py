@@ -17,6 +17,7 @@ from nucalib.detector.events import Columns
 from nucalib.detector.likelihoods import summed_terms
 from nucalib.detector.local_frame import TURNS_A_DAY
 from nucalib.detector.seasons import SECONDS_PER_DAY
+from nucalib.errors import InputError
 from nucalib.frequentist.background import Background
 from nucalib.frequentist.flares.climb import Model, Near
 from nucalib.frequentist.flares.likelihood import FlareRatio, FlareSettings
@@ -37,6 +38,8 @@ class FlareSample:
 
     def __post_init__(self) -> None:
         self.steady.detector.site.require_pole("The flare search")
+        if np.isnan(self.steady.events.mjd).any():
+            raise InputError("These events have no times, so they can't be searched for flares.")
 
     @cached_property
     def azimuth(self) -> AzimuthCorrection:
@@ -98,7 +101,8 @@ class Candidates(Columns):
 class FlareSearch:
     """`frame` is what a scramble keeps of each event: its local direction, or that on the sky.
 
-    Only scrambles that keep the azimuth have the background's correction for it. A
+    An event that turned with the Earth would leave a cut-out, so there `local` draws its right
+    ascension anew. Only scrambles that keep the azimuth have the background's correction for it. A
     `steady_background` takes the place of the sample's.
     """
 
@@ -124,7 +128,12 @@ class FlareSearch:
 
     def scrambled_near(self, keys: NDArray[np.uint64]) -> Iterator[Near]:
         """The events within reach in each scramble."""
-        return (self.near(self.candidates, self.scrambled_times(key)) for key in keys)
+        sample, own = self.sample.steady, self.candidates
+        for key in keys:
+            if self.frame == "local" and sample.footprint.is_cut:
+                ra = sample.scrambler(~key, own.number) - self.steady.signal.sources[0].ra
+                own = replace(own, turns=ra / (2 * np.pi))
+            yield self.near(own, self.scrambled_times(key))
 
     def background(self, keys: NDArray[np.uint64]) -> tuple[FloatArray, IntArray]:
         """The TS and the number of flares in each scramble."""
@@ -204,11 +213,11 @@ class FlareSearch:
         """The density of all but the source at these events, given the `steady` background's."""
         if self.steady_background is not None:
             steady = self.steady_background.density(events)
-        return steady * self.sample.azimuth.factor(events) if self.frame == "local" else steady
+        return steady * self.sample.azimuth.factor(events) if self._turns_a_day else steady
 
-    @property
+    @cached_property
     def _turns_a_day(self) -> float:
-        return TURNS_A_DAY if self.frame == "local" else 0.0
+        return TURNS_A_DAY * (self.frame == "local" and not self.sample.steady.footprint.is_cut)
 
 
 def in_order(*parts: Near) -> Near:
