@@ -109,7 +109,7 @@ def test_the_list_holds_the_sources_that_pass_the_cuts(folder, draws):
 
 def test_a_population_does_not_depend_on_its_batch(folder, draws):
     batch = "results/default/inputs/populations/3-5.npz"
-    assert snakemake(folder, batch).returncode == 0
+    assert snakemake(folder, batch, population={"sources": "drawn", "draws": DRAWS}).returncode == 0
     again = read_draws([folder / batch])
     assert again["flux"].tolist() == draws["flux"][draws["population"].isin([3, 4])].tolist() != []
 
