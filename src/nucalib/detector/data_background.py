@@ -9,6 +9,7 @@ from scipy.special import rel_entr
 
 from nucalib.arrays import BoolArray, FloatArray, IntArray, bin_index, midpoints
 from nucalib.detector.ang_err_background import DEC_EDGES, AngErrBackground, ang_err_histogram
+from nucalib.detector.cleaning import listed_cut
 from nucalib.detector.coverage import covered_sky
 from nucalib.detector.energy_bands import (
     FEWEST_IN_BAND,
@@ -25,6 +26,7 @@ from nucalib.detector.likelihoods import LikelihoodName
 from nucalib.detector.peaks import PeakMask
 from nucalib.detector.ring_density import Rings
 from nucalib.detector.seasons import Detector
+from nucalib.detector.small_fields import Prediction
 from nucalib.errors import InputError
 from nucalib.sky import Region
 from nucalib.sky.footprint import Footprint
@@ -36,8 +38,8 @@ _MOST_HIDDEN = 0.5
 _POOL_CELLS, _POOL_DEVIANCE, _POOL_DEVIANCE_PER_EVENT = (20, 4), 180, 0.04
 # In a cut-out, a band takes at least this solid angle, of which a source then fills only a little.
 _LEAST_BAND = 60 * np.radians(1) ** 2
-# Across a narrow cut-out the density changes so little that these few events can show it.
-_FEWEST_IN_NARROW = 20
+# In a narrow cut-out the response gives most of the shape, so these few events can give the rest.
+_FEWEST_IN_NARROW = 5
 
 
 class Shape(Protocol):
@@ -55,7 +57,7 @@ class BackgroundShape:
     """A probability per steradian in each of the `rings`, times one per unit log Ê in each band.
 
     `band_edges` are in sin δ. `energy` and `share_above` are those of `energy_tables`, and
-    `ang_err_counts` those of `ang_err_histogram`.
+    `ang_err_counts` those of `ang_err_histogram`, unless there is a `known_ang_err`.
     """
 
     rings: Rings
@@ -64,10 +66,11 @@ class BackgroundShape:
     energy: FloatArray
     share_above: FloatArray
     ang_err_counts: FloatArray
+    known_ang_err: AngErrBackground | None = None
 
     @cached_property
     def ang_err(self) -> AngErrBackground:
-        return AngErrBackground.fitted(self.ang_err_counts)
+        return self.known_ang_err or AngErrBackground.fitted(self.ang_err_counts)
 
     def corrected(self) -> Self:
         """Return the shape with the `energy_correction`, in bands that follow its rings."""
@@ -138,13 +141,17 @@ class DataBackground:
 
 @dataclass(frozen=True, eq=False)
 class PoolHistograms:
-    """The events of pooled seasons, counted `in_rings`, `in_bands` of sin δ by Ê, and by AngErr."""
+    """The events of pooled seasons, counted `in_rings`, `in_bands` of sin δ by Ê, and by AngErr.
+
+    In a narrow footprint, Ê and AngErr start from a `prediction`.
+    """
 
     rings: Rings
     in_rings: FloatArray
     band_edges: FloatArray
     in_bands: FloatArray
     by_ang_err: FloatArray
+    prediction: Prediction | None = None
 
     @classmethod
     def of(cls, season: str, events: Events, peaks: PeakMask, footprint: Footprint) -> Self:
@@ -191,7 +198,9 @@ class PoolHistograms:
             by_ang_err=by_ang_err.clip(0),
         )
 
-    def estimate(self, hidden: tuple[Region, Events] | None) -> tuple[BackgroundShape, float]:
+    def estimate(
+        self, likelihood: LikelihoodName, hidden: tuple[Region, Events] | None
+    ) -> tuple[BackgroundShape, float]:
         """The shape, and the expected events over the whole sky."""
         rings, counted, seen = self.rings, self, np.ones(self.rings.size)
         if hidden is not None:
@@ -200,11 +209,17 @@ class PoolHistograms:
             counted = self.without(inside[~kept])
         density = rings.density(counted.in_rings, seen)
         total = float(density @ rings.solid_angle)
-        energy = energy_tables(counted.in_bands)
+        spatial, counts = density / total, counted.by_ang_err
+        if self.prediction is not None:
+            edges, (energy, above, ang_err) = (
+                self.prediction.band_edges,
+                self.prediction.corrected(counts),
+            )
+            return BackgroundShape(rings, spatial, edges, energy, above, counts, ang_err), total
         shape = BackgroundShape(
-            rings, density / total, self.band_edges, *energy, counted.by_ang_err
+            rings, spatial, self.band_edges, *energy_tables(counted.in_bands), counts
         )
-        return shape, total
+        return shape.corrected() if likelihood == "table" else shape, total
 
 
 @dataclass(frozen=True, eq=False)
@@ -233,9 +248,13 @@ class EventCensus:
             peaks = PeakMask.none(len(events))
         pool, histograms = _pools(detector, events[~peaks.masked]), []
         for number in range(pool.max() + 1):
-            name = detector.season_names[np.flatnonzero(pool == number)[-1]]
+            season = detector.seasons[np.flatnonzero(pool == number)[-1]]
             own = np.flatnonzero(pool[events.season] == number)
-            histograms.append(PoolHistograms.of(name, events[own], peaks.of_rows(own), footprint))
+            counted = PoolHistograms.of(season.name, events[own], peaks.of_rows(own), footprint)
+            if _is_narrow(footprint):
+                prediction = Prediction.of(season, detector.site, footprint, listed_cut(events))
+                counted = replace(counted, prediction=prediction)
+            histograms.append(counted)
         sizes = np.bincount(events.season, minlength=pool.size).astype(float)
         return cls(pool, tuple(histograms), sizes)
 
@@ -263,8 +282,8 @@ class EventCensus:
         for number, counted in enumerate(self.histograms):
             pooled = self.pool == number
             own = hidden and (hidden[0], hidden[1][pooled[hidden[1].season]])
-            shape, total = counted.estimate(own)
-            shapes.append(shape.corrected() if likelihood == "table" else shape)
+            shape, total = counted.estimate(likelihood, own)
+            shapes.append(shape)
             counts[pooled] = total * self.season_sizes[pooled] / self.season_sizes[pooled].sum()
         return DataBackground(tuple(shapes[number] for number in self.pool), counts, likelihood)
 
