@@ -55,6 +55,12 @@ def test_another_position_and_engine_and_back(study, tmp_path):
     assert (study / "tables/event_thresholds.csv").exists()
 
 
+def test_a_forced_job_hides_no_missing_result_downstream(study, tmp_path):
+    (study / "fits.nc").unlink()
+    run = snakemake(tmp_path, "gather_fits", "--dry-run", "--forcerun", "detector")
+    assert "rule gather_fits" in run.stdout
+
+
 def test_a_result_that_the_config_names_as_an_input_stays(tmp_path):
     named, other = tmp_path / "sources.csv", tmp_path / "other.csv"
     for path in (named, other):

@@ -12,9 +12,8 @@ SCENARIO_OF = {scenario_folder(scenario): scenario for plan in PLANS for scenari
 rule fit_batch:
     """Simulate and fit one batch of a scenario's replicates."""
     input:
-        # The folder's fingerprint covers both.
-        program=ancient(STAN_PROGRAM),
-        detector=ancient(DETECTOR),
+        program=STAN_PROGRAM,
+        detector=DETECTOR,
     output:
         RESULTS / "batches/{scenario}/{first}-{stop}.nc",
     log:

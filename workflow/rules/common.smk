@@ -82,6 +82,7 @@ SETTINGS = checked(resolve_config, config)
 
 # A rule's `params` hold all that its results depend on, upstream too. They are made from CONTENTS,
 # which has a digest in place of each path. No file that the config names counts by its date.
+# Never mark another rule's output as `ancient`: Snakemake then skips missing files downstream.
 CONTENTS = checked(with_contents, SETTINGS)
 PAPER_CONTENTS = CONTENTS.for_paper()
 WHOLE_RELEASE = None

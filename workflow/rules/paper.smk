@@ -60,10 +60,9 @@ rule paper_single_source:
 rule joint_batch:
     """Simulate one batch of skies around all sources, and fit each by one joint model."""
     input:
-        # The folder's fingerprint covers all three.
-        program=ancient(STAN_PROGRAM),
-        detector=ancient(DETECTOR),
-        sources=ancient(BATCH_SOURCES),
+        program=STAN_PROGRAM,
+        detector=DETECTOR,
+        sources=BATCH_SOURCES,
     output:
         RESULTS / "joint_batches/joint_{case}_{kind}-{content}/{first}-{stop}.nc",
     log:

@@ -19,7 +19,6 @@ DRAWING = {
 SOURCE_FILES = {DRAWN: POPULATION_BATCHES, PAPER: [], NONE: []}
 DRAWING_SCRIPT = Path(str(workflow.current_basedir)).parent / "scripts/draw_populations.py"
 SOURCE_SETTINGS = source_settings(CONTENTS)
-# The copy that joint batches read, which is set aside with them.
 BATCH_SOURCES = RESULTS / f"inputs/sources-{fingerprint(SOURCE_SETTINGS)}.csv"
 
 
@@ -47,7 +46,6 @@ rule population:
         SOURCE_FILES.get(SETTINGS.population.sources, ancient(SETTINGS.population.sources)),
     output:
         RESULTS / "inputs/sources.csv",
-        BATCH_SOURCES,
     log:
         LOGS / "population.log",
     conda:
@@ -56,6 +54,16 @@ rule population:
         sources=SOURCE_SETTINGS,
     script:
         "../scripts/list_sources.py"
+
+
+# Joint batches read a copy that is set aside with them, and so needn't be made again on their return.
+use rule population as batch_sources with:
+    input:
+        SOURCE_FILES.get(SETTINGS.population.sources, []),
+    output:
+        BATCH_SOURCES,
+    log:
+        LOGS / "batch_sources.log",
 
 
 rule population_chapter:

@@ -16,6 +16,5 @@ with job(snakemake) as config:
         populations = selected_populations(draws, config.population.draws)
     else:
         populations = listed_populations(config.population.sources)
-    for path in snakemake.output:
-        write_populations(populations, Path(path))
+    write_populations(populations, Path(snakemake.output[0]))
     write_provenance(Path(snakemake.output[0]).parent, config.resolved())
