@@ -1,6 +1,7 @@
 """The manual's commands run, and what it points to exists."""
 
 import json
+import math
 import os
 import re
 import shlex
@@ -23,16 +24,29 @@ def blocks(page):
     return re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
 
 
-def test_the_tutorial(tmp_path):
+def test_the_tutorial(tmp_path, test_data):
+    (tmp_path / "data").symlink_to(test_data)
     variables = os.environ | {"PATH": f"{sys.prefix}/bin:{os.environ['PATH']}"}
     for language, code in blocks(PROJECT / "docs/tutorial.md"):
         command = [sys.executable, "-c", code] if language == "python" else ["bash", "-ec", code]
         run = subprocess.run(command, cwd=tmp_path, env=variables, capture_output=True, text=True)
         assert run.returncode == 0, run.stderr
     assert "Stan fits" in run.stdout
-    (row,) = pd.read_csv(tmp_path / "ngc1068/summary.csv").itertuples()
-    assert row.n_lo < 40 < row.n_hi
-    assert row.p_value < 0.01
+    flare, window, field, galaxy, simulated = (
+        pd.read_csv(tmp_path / name / "summary.csv").iloc[0]
+        for name in ("flare", "window", "field", "galaxy", "both")
+    )
+    # IceCube published 13 ± 5 events about MJD 57004, and 79 of index 3.2 at 5.0e-14 /GeV/cm²/s.
+    assert abs(flare["t0_mjd"] - 57004) < 40
+    assert 8 < flare["ns"] < 18
+    assert window["n_lo"] < 13 < window["n_hi"]
+    assert math.hypot(field["ra_deg"] - 40.67, field["dec_deg"] + 0.01) < 0.3
+    assert galaxy["ts"] > 20
+    assert galaxy["p_value"] < 1e-4
+    assert galaxy["ns_lo"] < 79 < galaxy["ns_hi"]
+    assert galaxy["flux_1tev"] / 5.0e-14 == pytest.approx(1, abs=0.3)
+    assert simulated["n_lo"] < 40 < simulated["n_hi"]
+    assert simulated["p_value"] < 0.01
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(PROJECT)))

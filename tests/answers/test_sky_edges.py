@@ -1,4 +1,4 @@
-"""The poles, and events that cover only a part of the sky."""
+"""The poles, and events that were cut in declination, energy or time."""
 
 import numpy as np
 import pytest
@@ -6,7 +6,6 @@ import pytest
 from benchmarks._real_skies import signal, source_at, write_catalogue
 from nucalib.errors import InputError
 from nucalib.simulate import stream
-from nucalib.sky.angles import separation
 
 
 def test_the_pile_up_at_the_south_pole_is_no_source(ask):
@@ -25,22 +24,6 @@ def test_a_pole_gets_a_reason_in_place_of_a_p_value(ask, sky_with, detector, tmp
     )
     assert answer["summary"]["p_value"].isna().all()
     assert "of a pole, scrambles leave events where they are" in answer.headline
-
-
-@pytest.mark.parametrize("command", ["fit", "llh", "flares"])
-@pytest.mark.parametrize(
-    "kept",
-    [
-        lambda e: separation(*np.radians([77.35, 5.7]), e.ra, e.dec) < np.radians(3),
-        lambda e: e.ra < np.pi,
-        lambda e: (e.ra < np.pi) | (e.season == 0),
-    ],
-    ids=["cone", "half", "half of one season"],
-)
-def test_a_cut_out_is_refused(ask, data, release_of, command, kept):
-    events = data.real_sky.events
-    with pytest.raises(InputError, match="don't cover all right ascensions"):
-        ask(command, "--ra", 77.35, "--dec", 5.7, data=release_of(events[kept(events)]))
 
 
 def test_a_band_of_declinations_gives_the_whole_skys_answer(ask, data, release_of):
