@@ -100,6 +100,6 @@ def test_the_target_with_a_users_geometry(tmp_path):
     assert plain.fake_rate >= bayes.fake_rate
     assert (pd.read_csv(folder / "tables/purity.csv")["basis"] != "counted").all()
 
-    stored = read_rows(folder / "batches/neutrino/0-30.nc")
+    stored = read_rows(next(folder.glob("batches/neutrino-*/0-30.nc")))
     alone = fit_sample(load_config(changes), "neutrino", [17])
     assert alone["log_odds"][0] == pytest.approx(stored["log_odds"][17], rel=1e-10)

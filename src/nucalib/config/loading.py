@@ -22,9 +22,10 @@ from nucalib.site import SOUTH_POLE, Site, read_site
 DEFAULTS = [PROJECT / "config/config.yaml", *sorted(PROJECT.glob("config/stages/*.yaml"))]
 
 
-def load_config(path: Path | None = None, **changes: Any) -> Config:
-    """The defaults, changed by a YAML file and then by keyword arguments."""
-    return resolve_config(merged(read_yaml(path) if path else {}, changes))
+def load_config(path: Path | Mapping[str, Any] | None = None, **changes: Any) -> Config:
+    """The defaults, changed by a YAML file or a mapping, and then by keyword arguments."""
+    stated = path if isinstance(path, Mapping) else read_yaml(path) if path else {}
+    return resolve_config(merged(stated, changes))
 
 
 def resolve_config(changes: Mapping[str, Any]) -> Config:

@@ -58,7 +58,8 @@ def remove_outdated(results: Path, rules: Mapping[str, Products], config: Config
     """Remove the products of each rule whose fingerprint has changed, and return them.
 
     The new fingerprints are recorded before any job runs, so that even after an interruption
-    whatever is there belongs to them. A file that the config names is an input, and stays.
+    whatever is there belongs to them. A file that the config names is an input, and stays. In a
+    folder with no record they are set aside instead, since no batch could make them again.
     """
     recorded, inputs = _read_record(results), {p.resolve() for p in named_files(config).values()}
     fingerprints = {name: rule.fingerprint for name, rule in rules.items()}
@@ -73,7 +74,10 @@ def remove_outdated(results: Path, rules: Mapping[str, Products], config: Config
         if not _FINGERPRINTED.fullmatch(path.name)
     ]
     for path in outdated:
-        path.unlink()
+        if recorded:
+            path.unlink()
+        else:
+            _move(path, set_aside_path(results, path))
     _stamp_anew((results / name for name in _STAMPED), config)
     with written_whole(results / RECORD) as partial:
         partial.write_text(json.dumps(fingerprints, indent=1), encoding="utf-8")

@@ -87,7 +87,7 @@ def scenarios(config: Config) -> dict[Scenario, int]:
         for events in injected.events:
             scenario = Scenario("injected", *place, events, injected.index, injected.counts)
             planned[scenario] = injected.replicates
-        for events in injected.soft_events if config.sky.source_spectrum.table is None else ():
+        for events in injected.soft_events if config.sky.source_spectrum.shape != "table" else ():
             scenario = Scenario("injected", *place, events, injected.soft_index, injected.counts)
             planned[replace(scenario, label="soft")] = injected.replicates
         scenario = Scenario("prior", *place, max_excess_events=prior.max_excess_events)
