@@ -72,6 +72,11 @@ def test_coordinates_in_published_forms(faults, name, place, error):
         "RAh,DEd\n13.42434,-43.0191\n",
         "RA/rad\tDec in radians\n3.514484\t-0.750825\n",
         "ra,dec\n3.514484 rad,-0.750825 rad\n",
+        "ra,ra_arcmin,dec,dec_arcmin\n201,21.906,-43,1.146\n",
+        "_RAJ2000,_DEJ2000,RAh,RAm,RAs,DE-,DEd,DEm,DEs\n201.365,-43.019,13,25,27.6,-,43,1,9\n",
+        "glon,glat,alpha,delta\n309.5159,19.4173,2.1,12\n",
+        "Name;RA;Dec;version;;\nA;201,365;-43,019;1.2;;check this\n",
+        'name ra dec z\nA 201.3651 -43.0191 ""\n',
         "l,b\n309.5159,19.4173\n",
         "RA1950,DE1950,RA2000,DE2000\n200.632,-42.759,201.3651,-43.0191\n",
         "| Name | RA | Dec |\n|:--|--:|--:|\n| Cen A | 201.3651 | -43.0191 |\n",
@@ -139,7 +144,11 @@ def test_random_positions_survive_every_spelling(saved):
         ("RAh,RAm,RAs,DEd,DEm,DEs\n2,42,40.7,0,0,48\n", "drops the sign of -00"),
         ("ra,dec,dec_min\n40,5.7,5.1\n", "must be whole"),
         ("RAh,RAm,DEd,DEm\n2,75,1,1\n", "between 0 and 60"),
-        ("# Equinox B1950\nra,dec\n40.03,-0.23\n", "mentions the equinox B1950"),
+        ("# Equinox B1950\nra,dec\n40.03,-0.23\n", "mentions an equinox such as B1950"),
+        ("ra,dec,equinox\n40.03,-0.23,1950\n", "mentions an equinox"),
+        ("ra [rad],dec\n0.7,0.1\n", "dec is 0.1; state its unit"),
+        ("RA_opt,DE_opt,L,B\n77.3,5.7,44.1,15\n", "no header that names both coordinates"),
+        ('name,ra,dec,note\nA,1,2,"one\n# two"\nB,1,95,"x"\n', "line 4: dec is 95"),
         ("NGC1068 40.67 -0.01\n", "no header that names both coordinates"),
         ("PK\x03\x04", "is a spreadsheet"),
         ("name,ra,dec,redshift\nA,1,2,1137\n", "redshift is 1137"),
@@ -173,6 +182,10 @@ def test_an_implausible_list_gets_a_request_for_its_unit(faults, saved, name, un
 )
 def test_only_a_redshift_is_a_redshift(faults, name, redshift):
     assert read_catalogue(faults / name)[0].source.redshift == redshift
+
+
+def test_a_magnitude_is_no_count_of_minutes(saved):
+    assert first_place(saved("name,ra,dec,M\nA,40,30,-23\n")) == pytest.approx((40, 30))
 
 
 def test_only_the_columns_of_a_run_are_checked(saved):
@@ -255,11 +268,19 @@ def test_an_unclear_spectrum_is_refused(test_data, name, options, cause):
         "E [TeV]  dN/dE [TeV^-1 cm^-2 s^-1]\n2  5e-12\n",
         "Energy (TeV);E² dN/dE (TeV/m²/s)\n2;2,0e-7\n",
         "log10(E/GeV),log10 flux [/GeV/cm2/s]\n3.30103,-14.30103\n",
+        "E [GeV],LogParabola_dnde [(GeV cm2 s)^-1]\n2000,5e-15\n",
+        "# Neutrino energy [TeV]   E^2 dN/dE [TeV/cm2/s]\n2 2e-11\n",
         "energy,sed\nTeV,1e-11 TeV cm-2 s-1\n2,2\n",
     ],
 )
 def test_one_flux_in_many_units(saved, text):
     np.testing.assert_allclose(spectrum(saved(text)), [[2000, 5e-15]], rtol=1e-6)
+
+
+@pytest.mark.parametrize("first", ["1e2 nan", "#N/A 1e-9", "100.5 none"])
+def test_a_damaged_first_row_is_no_header(saved, first):
+    with pytest.raises(InputError, match="line 1: "):
+        spectrum(saved(f"{first}\n1e3 1e-10\n1e4 1e-11\n"), "GeV, GeV/cm2/s")
 
 
 def test_units_as_people_write_them():
@@ -282,3 +303,8 @@ def test_hits_as_graphnet_saves_them(faults, saved):
         saved("event_no,sensor_pos_x [cm],sensor_pos_y,sensor_pos_z,t_us\n1,5,2,3,4\n")
     )
     assert (*event.position[0], event.time[0]) == pytest.approx((0.05, 2, 3, 4000))
+
+
+def test_a_stray_byte_in_an_unused_column_of_a_fits_file(tmp_path):
+    Table({"ra": [40.0], "dec": [5.0], "note": [b"Andr\xe9"]}).write(tmp_path / "a.fits")
+    assert first_place(tmp_path / "a.fits") == pytest.approx((40, 5))

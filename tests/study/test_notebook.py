@@ -21,6 +21,7 @@ from nucalib.api import (
     run_fit,
     search_sources,
 )
+from nucalib.study.arguments import tabulated
 
 TXS = SkyCoord(77.3582, 5.6931, unit="deg")
 PER_TEV = u.Unit("1 / (TeV cm2 s)")
@@ -85,6 +86,20 @@ def test_catalogues_in_memory(catalogue):
 def test_bad_input_names_the_argument(test_data, arguments, message):
     with pytest.raises(InputError, match=message):
         fit_sources(FitQuery(**{"data": test_data / "txs_2018"} | arguments))
+
+
+@pytest.mark.parametrize(
+    "spectrum",
+    [
+        lambda energy: 1e-12 * PER_TEV * (energy / u.TeV) ** -2,
+        lambda gev: 1e-12 * PER_TEV * (gev / 1e3) ** -2,
+        lambda energy: 1e-12 * u.Unit("TeV / (cm2 s)"),
+        lambda gev: 1e-9 / gev**2,
+    ],
+)
+def test_each_way_to_write_index_two(spectrum):
+    energy, flux, _ = tabulated(spectrum, 1e2, 1e8).T
+    np.testing.assert_allclose(flux * energy**2, 1e-9)
 
 
 def test_a_function_or_a_table_is_the_power_law(test_data):

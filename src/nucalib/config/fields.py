@@ -1,6 +1,7 @@
 """The kinds of value that a config holds. A quantity is text with a unit, kept as a number."""
 
 import math
+import os
 from collections.abc import Mapping
 from functools import cache, partial
 from pathlib import Path
@@ -45,6 +46,8 @@ def _converted(text: str, unit: str) -> float:
 
 
 def _parse(value: object, unit: str) -> float:
+    if hasattr(value, "unit") and hasattr(value, "value"):  # an Angle would print as 3d00m00s
+        value = f"{value.value} {value.unit}"
     return _converted(str(value), unit)
 
 
@@ -122,5 +125,6 @@ def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any
     result = dict(base)
     for key, value in changes.items():
         nested = isinstance(value, Mapping) and isinstance(result.get(key), Mapping)
+        value = os.fspath(value) if isinstance(value, os.PathLike) else value
         result[key] = merged(result[key], value) if nested else value
     return result

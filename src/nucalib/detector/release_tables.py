@@ -1,5 +1,6 @@
 """What the columns of each of the release's tables mean, and which values they may take."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -14,6 +15,8 @@ from nucalib.errors import InputError
 from nucalib.io.columns import Column, plain
 from nucalib.io.tables import read_chunks, read_table
 from nucalib.release_layout import TableFile
+
+_NOT_EQUATORIAL = r"azi?(muth)?|zen(ith)?|l|b|gl(on|at)|.*1950"
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,8 @@ class _Layout:
             else:
                 columns = table.columns[self.first[width] :][: len(headings)]
             for name, column in zip(headings, columns, strict=True):
+                if re.fullmatch(_NOT_EQUATORIAL, column.stem):
+                    raise InputError(f"{file} has {column.heading} where {name} (J2000) belongs.")
                 if name in table and column not in table.candidates(name):
                     raise InputError(f"{file} has columns in an unusual order; name them {names}.")
             yield columns, np.array(list(map(Column.numbers, columns, self.units.values())))

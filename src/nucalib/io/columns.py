@@ -17,11 +17,20 @@ type Headings = Mapping[str, str]
 
 NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 TYPOGRAPHY = str.maketrans("−–\u00a0\u202f\u2009’”ºʰᵐˢ²", "--   '\"°hms2")
+_EPOCH = r"(?i)j?2000(\.0)?|b?1950(\.0)?|icrs|fk[45]"
+# The ways of a heading to state a unit. The brackets of log10(E/GeV) hold more than one.
+_STATED = (
+    r"(?is)(?P<name>lo?g(10)?\(.+?)[ /]*[(\[](?P<unit>.*)[)\]]\)",
+    r"(?s)(?P<name>.+?)\[(?P<unit>.*)\]",
+    r"(?is)(?P<name>.+?)(?<!log)(?<!log10)(?<!lg)\((?P<unit>.*)\)",
+    r"(?s)(?P<name>.+?) in (?P<unit>.+)",
+)
 _SUFFIX = re.compile(
     r"(.+?)(?:[ _/]in)?(?:[ _/]*(deg(?:ree)?s?|rad(?:ian)?s?|hours?|[hd]ms|[kmgtp]?ev|arcmin)|"
-    r"[ _/](?:per)?([ck]?m2?|[mnu]?s|days?|erg(?:[ _/]*(?:per)?_?s\W*1?)?|w|watt|hr?|d|arcsec))\W*"
+    r"[ _/](?:per)?([ckm]?m(?:\^?2)?|[mnu]?s|days?|w|watt|hr?|d|arcsec|"
+    r"erg(?:[ _/]*(?:per)?_?s\W*1?)?))\W*"
 )
-_SPELLINGS = {"days?": "d", "(decimal)?deg(ree)?s?|d+m+(s+)?": "deg", "rad(ian)?s?": "rad"}
+_SPELLINGS = {"days?|mjd|utc": "d", "(decimal)?deg(ree)?s?|d+m+(s+)?": "deg", "rad(ian)?s?": "rad"}
 _SPELLINGS |= {"(decimal)?(hrs?|hours?)|h+m+(s+)?": "h", "erg(per)?s1?": "erg/s", "w(att)?": "W"}
 _SPELLINGS |= {"ev": "eV", "kev": "keV", "pe|sexagesimal|": ""}
 _SPELLINGS |= {f"{prefix}ev": f"{prefix.upper()}eV" for prefix in "mgtp"}
@@ -52,15 +61,15 @@ class Column:
 
     @classmethod
     def headed(cls, heading: str, unit: str = "", description: str = "") -> "Column":
-        name = re.sub(r"(?i)[(\[]\s*(b?1950)(\.0)?\s*[)\]]", r"\1", heading)
-        name = re.sub(r"[(\[]\s*[)\]]", "", re.sub(r"(?i)j?2000(\.0)?|icrs", "", name))
-        bracketed = re.fullmatch(r"(.+?)(?:\[(.*)\]|\((.*)\))\s*", name, re.DOTALL)
-        # The brackets of log10(E/GeV) hold no unit.
-        if bracketed and (bracketed[2] or not re.search(r"lo?g(10)?$", plain(bracketed[1]))):
-            name, unit = bracketed[1], unit or bracketed[2] or bracketed[3] or ""
+        name, unit = (re.sub(_EPOCH, "", text) for text in (heading, unit))
+        name = re.sub(r"[(\[]\W*[)\]]|^\w+\.(?=(ra|dec|l|b)$)", "", name).strip()
+        if stated := next(filter(None, (re.fullmatch(form, name) for form in _STATED)), None):
+            name, unit = stated["name"], unit or stated["unit"]
         suffix = _SUFFIX.fullmatch(name.strip().lower())
         stem, unit = (suffix[1], unit or suffix[2] or suffix[3]) if suffix else (name, unit)
-        return cls(" ".join(heading.split()), plain(name), plain(stem), unit, description)
+        word, stem = (plain(text) + "1950" * ("1950" in heading) for text in (name, stem))
+        unit = re.sub(r"^(\(\d+\)|\W*)$", "", unit) if unit != "°" else "deg"
+        return cls(" ".join(heading.split()), word, stem, unit, description)
 
     def rank(self, patterns: str) -> float:
         """Return the place of the first pattern that this heading matches, or infinity."""
@@ -81,9 +90,14 @@ class Column:
         return self.cells.astype(str).fillna("").str.strip()
 
     def typed(self) -> "pd.Series[str]":
-        """Return the cells with a plain minus and a decimal point, and without a comment."""
+        """Return the cells with a plain minus and a decimal point, and without a comment.
+
+        A comma that may separate thousands stays, unless the table has a `decimal_comma`.
+        """
         text = self.text().str.translate(TYPOGRAPHY).str.replace(r"\s+#.*", "", regex=True)
-        return text.str.replace(",", ".") if self.decimal_comma else text
+        pointed = text.str.replace(",", ".").str.replace(r"(\d)D([-+]\d)", r"\1e\2", regex=True)
+        is_thousands = text.str.fullmatch(r"[-+]?[1-9]\d?\d?,\d{3}") & (not self.decimal_comma)
+        return pointed.mask(is_thousands, text)
 
     def numbers(self, unit: str = "", known: BoolArray | bool = True) -> FloatArray:
         """Return the values in `unit`, which is assumed if none is stated; NaN unless `known`."""
@@ -91,7 +105,7 @@ class Column:
         if cells.dtype.kind not in "fiu":
             cells = (text := self.typed()).where(text.str.fullmatch(NUMBER))
         values = np.where(known, cells.to_numpy(float, na_value=np.nan), np.nan)
-        self.require(np.isfinite(values) | np.logical_not(known), "give a number, such as 0.04")
+        self.require(np.isfinite(values) | np.logical_not(known), "give a number, such as 1200.5")
         return values * self.factor(unit) if unit else values
 
     def factor(self, unit: str) -> float:
@@ -117,8 +131,11 @@ def unit_factor(stated: str, unit: str) -> float | None:
         return 1.0
     from astropy.units import Unit
 
-    spaced = re.sub(r"(?:(?<=[\d)])|(?<=eV)|(?<=erg))(?=c?m|s|[kMGTP]?eV)", " ", stated)
-    above, *below = re.sub(r"[${}]", "", spaced).split("/")
+    spaced = re.sub(
+        r"(?:(?<=[\d)])|(?<=eV)|(?<=erg))(?=c?m|s|[kMGTP]?eV)", " ", stated.replace("ergs/", "erg/")
+    )
+    spaced = re.sub(r"^\((.*)\)\^?\(?-1\)?$", r"/(\1)", re.sub(r"[${}]", "", spaced))
+    above, *below = spaced.split("/")
     try:
         return float(reduce(truediv, map(Unit, [above.strip() or "1", *below])).to(unit))
     except (TypeError, ValueError):

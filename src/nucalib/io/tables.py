@@ -24,15 +24,18 @@ _SIGNATURES = {
     "parquet": rb"\APAR1",
     "spreadsheet": rb"\A(PK\x03\x04|\xd0\xcf\x11\xe0)",
     "fits": rb"\ASIMPLE  =",
-    "votable": rb"<VOTABLE",
+    "votable": rb"(?s)\A\W*<.*?VOTABLE",
     "ascii.ecsv": rb"# %ECSV",
-    "ascii.cds": rb"Byte-by-byte Description",
-    "ascii.ipac": rb"(?m)\A(\\.*\n|\s*\n)*(\|.*\|\s*\n)+[^|\n]+$",
+    "ascii.cds": rb"(?m)^ *Byte-by-byte Description",
+    "ascii.ipac": rb"(?m)\A(\\.*\n|\s*\n)*(\|(?![ :]*-[-:| ]*$).*\|\s*\n)+[^|\n]+$",
 }
 _OPTIONS: dict[str, dict[str, Any]] = {
-    "fits": {"hdu": 1, "character_as_bytes": False},
-    "votable": {"use_names_over_ids": True},
+    "fits": {"hdu": 1},
+    "votable": {"use_names_over_ids": True, "table_id": 0},
+    "parquet": {},
 }
+# Where VOTable and FITS state the frame of coordinates, which astropy's tables drop.
+_FRAME = rb"<COOSYS[^>]*>|(?:EQUINOX |EPOCH   |RADESYS |RADECSYS)=.{21}"
 
 
 class File(Protocol):
@@ -50,10 +53,11 @@ def read_table(file: File, headings: Headings) -> Table:
         content = stream.read(MAX_MEGABYTES * 10**6 + 1)
         if len(content) > MAX_MEGABYTES * 10**6:
             raise InputError(f"{file} holds over {MAX_MEGABYTES} MB, the limit for such a table.")
-        if kind == "parquet":
+        if kind == "parquet" and not _has_units(io.BytesIO(content)):
             return table_of(pd.read_parquet(io.BytesIO(content)), str(file), headings)
         if kind in _OPTIONS:
-            return _by_astropy(io.BytesIO(content), kind, file, headings)
+            frames = b"\n".join(re.findall(_FRAME, content[:_SIGNATURE_BYTES])).decode("latin-1")
+            return replace(_by_astropy(io.BytesIO(content), kind, file, headings), notes=frames)
         from bs4.dammit import UnicodeDammit
 
         decoded = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup
@@ -69,7 +73,7 @@ def read_chunks(file: File, headings: Headings, labels: Collection[str] = ()) ->
     The fields in `labels` are kept as text, since they may be too long for a float.
     """
     with _opened(file) as (stream, kind):
-        if kind == "parquet":
+        if kind == "parquet" and not _has_units(stream):
             from pyarrow.parquet import ParquetFile
 
             first, parquet = 1, ParquetFile(stream, buffer_size=2**20, pre_buffer=False)
@@ -103,13 +107,20 @@ def _astropy_columns(heading: str, values: Any) -> list[tuple[Column, "pd.Series
         parts = {"ra": angles.lon.deg, "dec": angles.lat.deg}
         return [(Column.headed(key, "deg"), pd.Series(part)) for key, part in parts.items()]
     unit, array = str(getattr(values, "unit", None) or ""), np.asarray(values)
-    if array.ndim > 1:
-        cells = pd.Series(["an array"] * len(array))
+    if array.ndim != 1 or array.dtype.names:
+        cells: pd.Series = pd.Series(["an array"] * len(values))
     else:
-        native = str if array.dtype.kind == "S" else array.dtype.newbyteorder("=")
-        cells = pd.Series(array.astype(native))
+        array = np.char.decode(array, "utf-8", "replace") if array.dtype.kind == "S" else array
+        cells = pd.Series(array.astype(array.dtype.newbyteorder("=")))
         cells = cells.mask(np.broadcast_to(getattr(values, "mask", False), array.shape))
     return [(Column.headed(heading, unit, values.info.description or ""), cells)]
+
+
+def _has_units(parquet: IO[bytes]) -> bool:
+    """Whether astropy wrote this Parquet file, and so only it can read the units."""
+    from pyarrow.parquet import read_schema
+
+    return b"table_meta_yaml" in (read_schema(parquet).metadata or {})
 
 
 def _by_astropy(content: Any, kind: str, file: File, headings: Headings) -> Table:

@@ -19,6 +19,7 @@ from nucalib.plots.posterior_density import LABELS, plain
 from nucalib.plots.posterior_events import associations_figure, predictive_figure
 from nucalib.plots.posterior_parameters import corner, count_figure, flux_figure
 from nucalib.plots.report import Chapter, Item, Picture, Table, Text, write_page
+from nucalib.study import arguments
 from nucalib.study.fit_query import FitQuery, FitResult
 from nucalib.study.fit_sources import fit_sources
 from nucalib.study.query import best_first
@@ -40,7 +41,8 @@ _CLEAR_LOG_ODDS = 5.0
 @naming_arguments()
 def run_fit(query: FitQuery, folder: Path) -> FitResult:
     """All of `nucalib fit`."""
-    folder, names = Path(folder), [source.name for source in query.sources()]
+    arguments.require_query(query, FitQuery)
+    folder, names = arguments.as_path("folder", folder), [source.name for source in query.sources()]
     prefixes = {
         name: f"figures/{stem}_" for name, stem in zip(names, file_stems(names), strict=True)
     }

@@ -11,6 +11,7 @@ from nucalib.frequentist.flares import FlareSample
 from nucalib.io.outputs import check_output_folder
 from nucalib.plots import flare_search as plots
 from nucalib.plots.folder import Drawings, Writers, figure_names, write_folder, write_trials
+from nucalib.study import arguments
 from nucalib.study.flare_query import FlareQuery, FlareResult
 from nucalib.study.flare_sources import search_flares
 from nucalib.study.llh_query import read_sample
@@ -19,7 +20,11 @@ from nucalib.study.llh_query import read_sample
 @naming_arguments()
 def run_flares(query: FlareQuery, folder: Path) -> tuple[FlareResult, str]:
     """All of `nucalib flares`. Returns the result, and a line on the events that were used."""
-    folder, sources = Path(folder), [entry.source for entry in query.entries()]
+    arguments.require_query(query, FlareQuery)
+    folder, sources = (
+        arguments.as_path("folder", folder),
+        [entry.source for entry in query.entries()],
+    )
     query.require_affordable(len(sources))
     check_output_folder(folder, _file_names(query))
     sample, settings, note, response_check = read_sample(query)

@@ -15,6 +15,7 @@ from nucalib.plots import llh_search as plots
 from nucalib.plots.answers.llh import spectrum_name
 from nucalib.plots.answers.sentences import title_of
 from nucalib.plots.folder import Drawings, Writers, write_folder, write_trials
+from nucalib.study import arguments
 from nucalib.study.llh_query import LlhQuery, LlhResult
 from nucalib.study.llh_sources import search_sources
 from nucalib.study.query import FEWEST_TRIALS_FOR_LIMITS
@@ -23,7 +24,8 @@ from nucalib.study.query import FEWEST_TRIALS_FOR_LIMITS
 @naming_arguments()
 def run_llh(query: LlhQuery, folder: Path) -> LlhResult:
     """All of `nucalib llh`."""
-    folder = Path(folder)
+    arguments.require_query(query, LlhQuery)
+    folder = arguments.as_path("folder", folder)
     check_output_folder(folder, _file_names(query))
     result = search_sources(query)
     files: Writers = {}

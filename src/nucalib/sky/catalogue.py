@@ -3,13 +3,14 @@
 import math
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from nucalib.errors import InputError
-from nucalib.io.columns import Column, Table
+from nucalib.io.columns import Table
 from nucalib.io.tables import read_table
 from nucalib.sky import positions
 from nucalib.sky.model import Source
@@ -61,7 +62,7 @@ _RANGES = {
     "events": (0, 1e6, "a number of events is whole, and between 0 and 1,000,000"),
     "weight": (0, 1e300, "a weight is finite and not negative"),
 }
-_UNKNOWN = r"(?i)|-+|—|\?|\.\.\.|…|#?n/?a|nan|null|none|-inf"
+_UNKNOWN = r"(?i)|-+|—|~|\?|\.\.\.|…|#?n/?a|nan|null|none|-inf"
 # Catalogues also write 0, -99 or 999 for an unknown redshift. A limit or a blueshift gives no
 # distance either.
 _UNKNOWN_REDSHIFT = r"|[-<>≤≥≲≳].*|0+\.?0*|9{2,}(\.[09]*)?"
@@ -84,8 +85,7 @@ def catalogue_entries(table: Table, used: Collection[str] = tuple(_RANGES)) -> l
         raise InputError(f"{table.name} lists no sources.")
     names, absent = _names(table), [None] * len(table)
     redshift, luminosity, index, events, weight = (
-        _values(table[name], name) if name in used and _has(table, name) else absent
-        for name in _RANGES
+        _values(table, name) if name in used and _has(table, name) else absent for name in _RANGES
     )
     counts = [None if count is None else int(count) for count in events]
     sources = map(Source, names, ra, dec, redshift)
@@ -108,14 +108,21 @@ def _has(table: Table, name: str) -> bool:
         return False
     column, words = table.candidates(name)[0], {column.word for column in table.columns}
     if column.word == "z":
-        return len(words & set("ugri")) < 2 and not words >= set("xy") and "mag" not in column.unit
+        is_other = len(words & set("ugriy")) > 1 or words >= set("xy")
+        return not (is_other or re.search("mag|pc|km", column.unit))
     counting = ([str(first + row) for row in range(len(table))] for first in (0, 1))
     return column.word != "index" or column.text().tolist() not in counting
 
 
-def _values(column: Column, name: str) -> list[float | None]:
-    unknown = _UNKNOWN + _UNKNOWN_REDSHIFT * (name == "redshift")
+def _values(table: Table, name: str) -> list[float | None]:
+    column, is_redshift = table[name], name == "redshift"
+    if is_redshift:  # journals mark an uncertain one with a colon
+        column.require(np.full(len(table), "km" not in column.unit), "give z, and no velocity")
+        column = replace(column, cells=column.text().str.rstrip(":"))
+    unknown = _UNKNOWN + _UNKNOWN_REDSHIFT * is_redshift
     known = ~column.typed().str.fullmatch(unknown).to_numpy(bool)
+    for flag in (c for c in table.columns if is_redshift and c.heading == f"l_{column.heading}"):
+        known &= ~flag.text().str.contains("[<>]").to_numpy(bool)  # CDS's mark of a limit
     values = column.numbers("erg/s" if name == "luminosity" else "", known)
     low, high, rule = _RANGES[name]
     valid = (values >= low) & (values <= high) & ((values % 1 == 0) | (name != "events"))
@@ -132,8 +139,7 @@ def _names(table: Table) -> list[str]:
     for row, cell in enumerate(column.text()):
         printable = "".join(filter(str.isprintable, " ".join(cell.split())))
         names[row] = re.sub(r"^'(?=[=+\-@])", "", printable) or names[row]
-    is_first = np.isin(np.arange(len(names)), np.unique(names, return_index=True)[1])
-    column.require(is_first, "it is listed twice, and each source needs its own name")
-    is_sum = np.isin(np.char.lower(np.char.rstrip(names, ":")), ["total", "sum", "mean", "average"])
+    column.require(~pd.Index(names).duplicated(), "it is listed twice, and each needs its own name")
+    is_sum = pd.Index(names).str.fullmatch("(?i)(total|sum|mean|average):?")
     column.require(~is_sum, "that looks like a sum and no source; remove the row")
     return names

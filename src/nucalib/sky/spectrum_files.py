@@ -10,10 +10,10 @@ from nucalib.errors import InputError
 from nucalib.io.columns import Column, Table, listed, unit_factor
 
 MOST_ROWS = 1_000_000
-_LOG, _SQUARED = r"lo?g(10)?", r"e(nu)?(2|sq)|sed|nufnu"
+_LOG, _SQUARED = r"lo?g(10)?", r"(lo?g(10)?)?(e(nu|ν)?(2|sq)|sed$|nufnu)"
 HEADINGS = {
-    "energy": f"({_LOG})?((neutrino|true)?energy|e(nu|ν|ref)?)",
-    "flux": f"dnde e2dnde flux .*best.* .*(flux|dnde|dnd?enu|phi|φ|{_SQUARED}).*",
+    "energy": f"energygev ({_LOG})?((neutrino|true)?energy|e(nu|ν|ref)?)",
+    "flux": f"dnde e2dnde flux .*best.* .*(flux|dnde|phi|φ).*|{_SQUARED}.* f",
     "parameter": "parameter",
 }
 # By the power of E that multiplies dN/dE. E dN/dE is absent: an integral flux has its unit too.
@@ -39,7 +39,7 @@ def spectrum_rows(
         raise InputError(f"--spectrum-units is {units}; give two, such as 'GeV, erg/(cm2 s)'.")
     pair = _columns(table, chosen)
     (energies, log_energy), (fluxes, log_flux) = map(_with_unit, pair, stated, [table.name] * 2)
-    is_squared = re.search(_SQUARED, fluxes.word) is not None
+    is_squared = re.match(_SQUARED, fluxes.word) is not None
     unit = fluxes.unit
     if not unit and energies.word == "energygev" and fluxes.word in ("flux", "dnde"):
         unit = _UNITS[0]
@@ -54,7 +54,7 @@ def spectrum_rows(
     log_flux |= log_energy and bool((flux < 0).all())
     for column, values, is_log in ((energies, energy, log_energy), (fluxes, flux, log_flux)):
         if is_log:
-            column.require(abs(values) < 100, "that is no logarithm")
+            column.require(values < 100, "that is no logarithm")
             values[:] = 10**values
     energies.require(energy > 0, "an energy lies above 0")
     fluxes.require(flux >= 0, "a flux can't be negative")
@@ -73,9 +73,12 @@ def spectrum_rows(
 def _columns(table: Table, chosen: str | None) -> list[Column]:
     """A table of two columns with no known headings has the energy first."""
     is_unnamed = "energy" not in table and "flux" not in table and len(table.columns) > 1
-    energy = table.columns[0] if is_unnamed else table["energy"]
-    others = [column for column in table.columns if column is not energy]
+    named = [column for column in table.columns if column.heading] or table.columns
+    energy = named[0] if is_unnamed else table["energy"]
+    others = [column for column in named if column is not energy]
     fluxes = others if is_unnamed else table.candidates("flux") or [table["flux"]]
+    if energy.word == "energygev":
+        fluxes = [column for column in others if column.word == "flux"] or fluxes
     if chosen is not None:
         fluxes = [column for column in others if chosen.lower() in column.heading.lower()]
         if chosen.isdecimal():
@@ -93,7 +96,11 @@ def _with_unit(column: Column, given: str, name: str) -> tuple[Column, bool]:
     """The column with its own unit or else the `given` one, and whether it holds logarithms."""
     log = rf"(?:{_LOG}|dex)\((?P<unit>.*)\)"
     own, other = (re.sub(f"^{log}$", r"\g<unit>", unit) for unit in (column.unit, given))
-    is_log = re.match(_LOG, column.word) or own != column.unit or other != given
+    is_log = (
+        re.match(f"{_LOG}(e|f|dn|phi|φ|sed|nu|neutrino|true)", column.word)
+        or own != column.unit
+        or other != given
+    )
     for target in ("GeV", *_UNITS.values()):
         first, second = unit_factor(own, target), unit_factor(other, target)
         if own and other and first and not (second and np.isclose(first, second, atol=0)):

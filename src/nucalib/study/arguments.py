@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Callable, Mapping
-from datetime import date
+from contextlib import suppress
+from datetime import date, datetime
 from numbers import Integral, Real
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -25,7 +26,7 @@ _ROWS_A_DECADE = 50
 
 def as_number(name: str, value: Any) -> float:
     """Return a number in the argument's unit, from a number, a Quantity, a Time or text."""
-    if name in _TIMES and (isinstance(value, str | date | np.datetime64) or hasattr(value, "utc")):
+    if name in _TIMES and (isinstance(value, str | date | np.datetime64) or hasattr(value, "jd1")):
         value = _mjd(name, value)
     elif name in ("ra", "dec") and isinstance(value, str):
         value = typed_angle(value, name)
@@ -37,7 +38,11 @@ def as_number(name: str, value: Any) -> float:
             raise InputError(
                 f"{name} is {_shown(value)}, which does not convert to {unit}."
             ) from None
-    if isinstance(value, bool) or not isinstance(value, Real):
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, Real)
+        or not -1e300 < cast(float, value) < 1e300
+    ):
         raise InputError(f"{name} is {_shown(value)}; give one number.")
     return float(value)
 
@@ -58,14 +63,17 @@ def as_flag(name: str, value: Any) -> bool:
 
 def as_path(name: str, value: Any) -> Path:
     if not isinstance(value, str | PathLike):
-        raise InputError(f"{name} is {_shown(value)}; give a path.")
+        raise InputError(
+            f"{name} is {_shown(value)}; give a path{' or a dict' * (name == 'config')}."
+        )
     return Path(value).expanduser()
 
 
 def as_names(name: str, value: Any) -> tuple[str, ...] | None:
     """Return names from a list or from text with commas. None stands for all."""
-    names = value.split(",") if isinstance(value, str) else value
-    if not (np.iterable(names) and all(isinstance(one, str) for one in names)):
+    listed = value.split(",") if isinstance(value, str) else value
+    names: list[Any] = list(listed) if np.iterable(listed) else [None]
+    if not all(isinstance(one, str) for one in names):
         raise InputError(f"{name} is {_shown(value)}; give names, such as ['IC40', 'IC86_I'].")
     found = tuple(one.strip() for one in names if one.strip())
     return None if found in ((), ("all",)) else found
@@ -73,12 +81,20 @@ def as_names(name: str, value: Any) -> tuple[str, ...] | None:
 
 def as_table(name: str, value: Any, headings: Headings) -> Table:
     """Return the `Table` of a DataFrame, an astropy table, a SkyCoord or a mapping of columns."""
+    from astropy.coordinates import SkyCoord
+    from astropy.io.fits import BinTableHDU, FITS_rec
     from astropy.table import QTable
 
     try:
+        if isinstance(value, list) and value and hasattr(value[0], "icrs"):
+            value = SkyCoord([one.icrs for one in value])
         if hasattr(value, "icrs"):
             value = {"position": value.reshape(-1)}
-        if isinstance(value, Mapping | list) or getattr(getattr(value, "dtype", 0), "names", None):
+        if isinstance(value, FITS_rec):
+            value = QTable.read(BinTableHDU(value))
+        elif isinstance(value, Mapping | list) or getattr(
+            getattr(value, "dtype", 0), "names", None
+        ):
             value = QTable(value)
         if isinstance(value, pd.DataFrame) or hasattr(value, "itercols"):
             return table_of(value, name, headings)
@@ -100,14 +116,18 @@ def as_position(value: Any) -> tuple[float, float]:
 def tabulated(spectrum: Callable[[Any], Any], lowest: float, highest: float) -> FloatArray:
     """Return rows of energy, dN/dE and 0, between two energies in GeV.
 
-    The function gets a number of GeV, or a Quantity if it can't use that. It gives dN/dE in
-    /GeV/cm²/s, or a Quantity of dN/dE or E² dN/dE.
+    A function that needs or gives a Quantity gets one, and any other a number of GeV. It gives
+    dN/dE in /GeV/cm²/s, or a Quantity of dN/dE or E² dN/dE.
     """
     from astropy.units import GeV, Quantity, Unit
 
     size = 2 + math.ceil(_ROWS_A_DECADE * math.log10(highest / lowest))
     energy, unit, causes = np.geomspace(lowest, highest, size), Unit("1 / (GeV cm2 s)"), []
-    for given in (1.0, GeV):
+    # Given a bare number, (E / TeV)⁻² would have the unit of E², and pass for E² dN/dE.
+    units = [GeV, 1.0]
+    with suppress(Exception):
+        units = units if isinstance(spectrum(energy[0]), Quantity) else [1.0]
+    for given in units:
         try:
             flux = Quantity([Quantity(spectrum(one * given)) for one in energy]).reshape(size)
             if flux.unit.is_equivalent(unit * GeV**2):
@@ -116,24 +136,27 @@ def tabulated(spectrum: Callable[[Any], Any], lowest: float, highest: float) -> 
         except Exception as error:  # the user's own code may raise anything
             causes.append(f"{type(error).__name__}: {' '.join(str(error).split())[:200]}")
             continue
-        if not (valid := np.isfinite(values) & (values >= 0)).all():
-            row = valid.argmin()
-            raise InputError(
-                f"spectrum gives {values[row]:g} at {energy[row]:.3g} GeV; give 0 or more."
-            )
+        if not (valid := np.isfinite(values) & (values >= 0)).all() or not values.any():
+            found = f"{values[valid.argmin()]:g} at {energy[valid.argmin()]:.3g} GeV"
+            raise InputError(f"spectrum gives {found}; give some flux, and none that is negative.")
         return np.column_stack([energy, values, np.zeros(size)])
     raise InputError(f"spectrum gives no dN/dE from {lowest:g} to {highest:g} GeV ({causes[0]}).")
+
+
+def require_query(query: object, kind: type) -> None:
+    if not isinstance(query, kind):
+        raise InputError(f"query is {_shown(query)}; give a {kind.__name__}.")
 
 
 def _mjd(name: str, value: Any) -> Any:
     from astropy.time import Time
 
     try:
-        return Time(value.isoformat()[:10] if type(value) is date else value).utc.mjd
-    except ValueError:
-        raise InputError(
-            f"{name} is {_shown(value)}; give an MJD, a Time or an ISO time."
-        ) from None
+        if isinstance(value, str):
+            value = datetime.fromisoformat(value)
+        return Time(value if hasattr(value, "jd1") else pd.Timestamp(value)).utc.mjd
+    except Exception:  # astropy has several errors for a time that is no date in UTC
+        raise InputError(f"{name} is {_shown(value)}; give an MJD, a Time or ISO text.") from None
 
 
 def _shown(value: Any) -> str:

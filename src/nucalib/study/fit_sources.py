@@ -21,6 +21,7 @@ from nucalib.parallel import mapped
 from nucalib.simulate import stream
 from nucalib.sky import Source
 from nucalib.sky.angles import separation
+from nucalib.study import arguments
 from nucalib.study.fit_models import RealData
 from nucalib.study.fit_notes import fit_notes, fit_settings
 from nucalib.study.fit_priors import prior_sensitivity
@@ -58,6 +59,7 @@ class _Findings:
 @naming_arguments()
 def fit_sources(query: FitQuery) -> FitResult:
     """All that `nucalib fit` finds, with no file written."""
+    arguments.require_query(query, FitQuery)
     sources, config = query.sources(), query.study_config()
     data = RealData.of(query, config)
     data.require_fittable(sources)

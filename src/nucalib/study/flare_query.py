@@ -55,6 +55,8 @@ class FlareQuery(Query):
         self.require_between("precision", 0.005, 0.5)
         self.require_between("variability", 0, MAX_TRIALS)
         self.require_between("posterior_trials", 0, MAX_TRIALS)
+        if self.simulator not in ("detector", "table", "rayleigh"):
+            raise InputError(f"simulator is {self.simulator}; choose detector, table or rayleigh.")
         if self.limits and self.trials < FEWEST_TRIALS_FOR_LIMITS:
             raise InputError(f"--limits needs --trials of {FEWEST_TRIALS_FOR_LIMITS} or more.")
         if (self.inject_t0 is None) != (self.inject_sigma is None):

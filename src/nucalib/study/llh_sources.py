@@ -28,6 +28,7 @@ from nucalib.frequentist.spectra import unit_emission
 from nucalib.parallel import mapped
 from nucalib.simulate.real_sky import RealSky
 from nucalib.sky.catalogue import Entry
+from nucalib.study import arguments
 from nucalib.study.llh_fluxes import differential_table, flux_columns, limit_columns, limit_table
 from nucalib.study.llh_query import LlhQuery, LlhResult, require_affordable
 from nucalib.study.llh_scan import scan_sky
@@ -57,6 +58,7 @@ class _Findings:
 @naming_arguments()
 def search_sources(query: LlhQuery) -> LlhResult:
     """All that `nucalib llh` finds, with no file written. All sources see the same scrambles."""
+    arguments.require_query(query, LlhQuery)
     if query.scan is not None:
         return scan_sky(query)
     entries = query.entries()

@@ -77,10 +77,8 @@ class Query:
     def require_between(self, field: str, low: float, high: float) -> None:
         value = getattr(self, field)
         if value is not None and not low <= value <= high:
-            option = field.replace("_", "-")
-            raise InputError(
-                f"--{option} is {value:.10g}; it must lie between {low:,} and {high:,}."
-            )
+            option, shown = field.replace("_", "-"), str(value).removesuffix(".0")[:40]
+            raise InputError(f"--{option} is {shown}; it must lie between {low:,} and {high:,}.")
 
     @property
     def used_columns(self) -> Sequence[str]:
@@ -121,6 +119,8 @@ def _converted(name: str, kind: Any, value: Any) -> Any:
         return arguments.as_table(name, value, HEADINGS if name == "catalogue" else SPECTRUM)
     if name == "config" and isinstance(value, Mapping):
         return dict(value)
+    if name == "spectrum_units" and isinstance(value, tuple | list):
+        return ", ".join(map(str, value))
     converters: dict[Any, Callable[[str, Any], Any]] = {
         float: arguments.as_number,
         int: arguments.as_integer,

@@ -22,6 +22,8 @@ _UNITS = {
     r"^luminosity": "erg / s",
     r"^(diffuse|atmospheric)_flux": "1 / (cm2 s)",
 }
+_VARIABLES = {"spectrum/flux": "1 / (GeV cm2 s)", "spectrum/energy": "GeV", "spectrum/seen": "GeV"}
+_VARIABLES |= {f"observed_data/{name}": "rad" for name in ("ra", "dec", "ang_err")}
 
 
 def unit_of(name: str) -> str:
@@ -30,11 +32,15 @@ def unit_of(name: str) -> str:
 
 
 def label_units(tree: xr.DataTree) -> xr.DataTree:
-    """Give the draws and the summary of a posterior the attribute `units`, in place."""
+    """Give the variables of a posterior the attribute `units`, in place."""
     for group in {"posterior", "prior", "summary"} & set(tree.children):
         for name, variable in tree[group].data_vars.items():
             if unit := unit_of(str(name)):
                 variable.attrs["units"] = unit
+    for path, unit in _VARIABLES.items():
+        group, name = path.split("/")
+        if group in tree.children and name in tree[group].variables:
+            tree[path].attrs["units"] = unit
     return tree
 
 

@@ -174,6 +174,8 @@ def _charges(table: Table) -> FloatArray:
 def _labels(column: Column) -> "pd.Series[str]":
     """Names of events or sensors, as text: they may be too long for a float, or no number."""
     labels = column.text().str.replace(r"^(\d+)\.0+$", r"\1", regex=True)
+    saved = labels.str.fullmatch(r"\d\.\d{18}e\+\d\d")  # by np.savetxt
+    labels[saved] = labels[saved].astype(float).map("{:.0f}".format).astype(str)
     column.require((labels != "").to_numpy(), "each row needs one")
     return labels
 
