@@ -14,6 +14,14 @@ def test_p_values_are_uniform_out_to_the_edge():
         assert kstest(own["p_value"], "uniform").pvalue > 1e-3
 
 
+def test_a_cone_whose_centre_is_cut_away_is_found():
+    events = cut_outs.background(stream(0, "segment"), cut_outs.cone(10))
+    found = cut_outs.analysed(cut_outs.observatory().detector, events[events.dec > 0.25])[
+        0
+    ].footprint
+    assert np.degrees(found.circle) == pytest.approx([cut_outs.RA, cut_outs.DEC, 10], abs=0.2)
+
+
 @pytest.mark.parametrize("place", ["centre", "east edge"])
 def test_importance_sampling_gives_the_counted_rate(place):
     events = cut_outs.background(stream(0, "tilted cut-out"), cut_outs.cone(3))

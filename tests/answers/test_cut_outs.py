@@ -4,6 +4,7 @@ import shutil
 
 import numpy as np
 import pytest
+import xarray as xr
 
 from benchmarks._real_skies import scramble_with, signal, source_at, write_catalogue
 from nucalib.errors import InputError
@@ -27,8 +28,15 @@ def test_an_empty_cone_holds_no_source(ask, data, release_of, command):
 
 @pytest.mark.parametrize(
     "kept",
-    [lambda e: in_cone(e, 3), lambda e: in_cone(e, 15), lambda e: e.ra < np.pi],
-    ids=["3 deg", "15 deg", "half"],
+    [
+        lambda e: in_cone(e, 3),
+        lambda e: in_cone(e, 15),
+        lambda e: e.ra < np.pi,
+        lambda e: (abs(e.ra - 1.35) < 0.05) & (abs(e.dec - 0.1) < 0.05),
+        lambda e: in_cone(e, 12, dec=-2) & (e.dec > np.radians(3)),
+        lambda e: e.dec > np.radians(5.5),
+    ],
+    ids=["3 deg", "15 deg", "half", "small box", "segment", "band's edge"],
 )
 def test_a_source_gets_the_uncut_skys_flux(ask, data, detector, release_of, kept):
     rng = stream(0, "cut-out")
@@ -59,14 +67,35 @@ def test_a_neighbour_at_the_edge_makes_no_source(ask, data, detector, release_of
         lambda e: in_cone(e, 5) | in_cone(e, 5, ra=100),
         lambda e: in_cone(e, 15) & ~in_cone(e, 6, ra=82),
         lambda e: ~in_cone(e, 15),
+        lambda e: in_cone(e, 4 + np.degrees(e.ang_err)),
         lambda e: (e.ra < np.pi) | (e.season == 0),
     ],
-    ids=["two cones", "a hole in a cone", "a hole in the sky", "half of one season"],
+    ids=["two cones", "a hole in a cone", "a hole in the sky", "by AngErr", "half of one season"],
 )
 def test_other_shapes_are_refused(ask, data, release_of, kept):
     events = data.real_sky.events
     with pytest.raises(InputError, match="don't cover all right ascensions"):
         ask("llh", *PLACE, data=release_of(events[kept(events)]))
+
+
+def test_a_stated_cone_serves_events_of_another_shape(ask, data, release_of):
+    events, options = data.real_sky.events, [*PLACE, "--trials", 100, "--cone", "77.35,5.7,4"]
+    fuzzy = release_of(events[in_cone(events, 4 + np.degrees(events.ang_err))])
+    assert ask("llh", *options, data=fuzzy)["summary"].equals(ask("llh", *options)["summary"])
+    with pytest.raises(InputError, match="leave a part of --cone empty"):
+        ask("llh", *PLACE, "--cone", "82,5.7,12", data=release_of(events[in_cone(events, 9)]))
+
+
+def test_a_bright_source_passes_its_predictive_checks(ask, data, detector, release_of):
+    rng = stream(0, "checks")
+    events = scramble_with(
+        rng, data.real_sky.events, signal(rng, detector, source_at(77.35, 5.7), 150)
+    )
+    answer = ask("fit", *PLACE, "--trials", 0, data=release_of(events[in_cone(events, 3)]))
+    check = xr.open_datatree(answer.folder / "posterior.nc")["checks/offset_deg"]
+    assert check["replicated"].sum("bin").mean() / check["observed"].sum() == pytest.approx(
+        1, abs=0.1
+    )
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, fields
+from dataclasses import asdict, astuple, fields
 from pathlib import Path
 from typing import Any
 
@@ -101,6 +101,7 @@ def _summary(fit: Fit, estimates: Fit, table: pd.DataFrame) -> xr.Dataset:
     summary = summary.assign({f"total_{name}": value for name, value in totals.items()})
     summary.attrs = asdict(estimates.diagnostics) | {
         "radius_deg": np.degrees(model.selection.region.radius),
+        "footprint_rad": astuple(model.selection.region.within),
         "conditions": json.dumps(fit_conditions(model)),
     }
     return summary

@@ -6,6 +6,7 @@ from dataclasses import astuple, dataclass, replace
 import numpy as np
 
 from nucalib.arrays import FloatArray, IntArray
+from nucalib.bayes.associations import origin_probabilities
 from nucalib.bayes.fitting import Fit
 from nucalib.bayes.model import Model
 from nucalib.detector import Events
@@ -94,6 +95,10 @@ def predictive_checks(
 ) -> dict[str, PredictiveCheck]:
     """Checks of log Ê, of the offset in degrees from the nearest source, and of declination."""
     model, region = fit.model, fit.model.selection.region
+    if model.measured and np.array_equal(model.measured.observed.ra, fit.events.ra):
+        # Or else the sources' events would be in each sky twice: scrambled, and simulated.
+        signal = origin_probabilities(fit, n_skies)[:, : len(model.sources)].sum(axis=1)
+        model = replace(model, measured=model.measured.without_signal(signal))
     lowest = model.selection.log_energy_min
     highest = max(fit.events.log_energy_reco.max(initial=lowest), lowest + 3) + 2 * _ENERGY_STEP
     south, north = np.degrees(region.dec_range)

@@ -12,6 +12,7 @@ def fit(
     data: options.Data,
     out: options.Out = Path("nucalib_fit"),
     response: options.Response = None,
+    cone: options.Cone = None,
     seasons: options.Seasons = None,
     ra: options.Ra = None,
     dec: options.Dec = None,

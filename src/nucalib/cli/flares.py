@@ -13,6 +13,7 @@ def flares(
     data: options.Data,
     out: options.Out = Path("nucalib_flares"),
     response: options.Response = None,
+    cone: options.Cone = None,
     seasons: options.Seasons = None,
     ra: options.Ra = None,
     dec: options.Dec = None,

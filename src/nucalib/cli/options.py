@@ -52,6 +52,12 @@ Response = Annotated[
         help="A release that lends the tables which --data lacks.", show_default="built in"
     ),
 ]
+Cone = Annotated[
+    str | None,
+    typer.Option(
+        help="Use only the events in this cone, which they fill.", metavar="RA,DEC,RADIUS"
+    ),
+]
 Seasons = Annotated[
     str | None, typer.Option(help="Such as IC40,IC86_I; by default all that have events.")
 ]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from nucalib.arrays import BoolArray, FloatArray
+from nucalib.arrays import BoolArray, FloatArray, has_sharp_start
 from nucalib.detector.events import Events
 from nucalib.detector.release import read_events
 from nucalib.detector.seasons import SECONDS_PER_DAY, Detector, Season
@@ -21,6 +21,8 @@ SPLIT_ANGLE = np.radians(5)
 _SILENT_SHARE, _SILENT_EVENTS = 0.05, 30
 # 200 GeV. Few of any source's events lie below.
 _UNCUT_LOG_ENERGY = 2.3
+# In a shorter list, the lowest Ê may be high by chance, and is a cut only if events crowd there.
+_SHORT_LIST = 1000
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,13 @@ def cleaned(release: Path, detector: Detector, listed: Events) -> tuple[Events, 
 def listed_cut(events: Events) -> float:
     """Return the cut on log Ê that a list has had: its lowest value, or 0 if that is low anyway."""
     lowest = float(events.log_energy_reco.min(initial=np.inf))
-    return lowest if _UNCUT_LOG_ENERGY < lowest < np.inf else 0.0
+    if not _UNCUT_LOG_ENERGY < lowest < np.inf:
+        return 0.0
+    if len(events) > _SHORT_LIST:
+        return lowest
+    return lowest * has_sharp_start(
+        np.sort(events.log_energy_reco)[: min(41, 1 + 2 * len(events) // 3)], 3
+    )
 
 
 def _require_whole(release: Path, season: Season, mjd: FloatArray) -> None:
@@ -97,6 +105,8 @@ def clean_events(detector: Detector, events: Events) -> tuple[Events, EventCount
     for number, season in enumerate(detector.seasons):
         own = events.season == number
         live[own] = season.uptime.contains(events.mjd[own])
+        if not own.any():
+            raise InputError(f"{season.name} lists no events; --seasons can leave it out.")
         if not live[own].any():
             raise InputError(f"No event of {season.name} lies within that season's uptime.")
     ordered = _in_order(events[live])

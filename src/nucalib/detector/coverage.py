@@ -1,23 +1,16 @@
-"""Which part of the sky a list of events covers: all right ascensions, a cone or a box.
+"""The check of whether a list of events covers all right ascensions.
 
 The background's estimate and the scrambles both spread events along their circles of declination.
 Where an unknown part of a circle was cut away, the rest of it would look like a source.
 """
 
-from dataclasses import replace
-
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy.optimize import nnls
-from scipy.special import bdtr
 
 from nucalib.arrays import BoolArray, FloatArray
 from nucalib.detector.events import Events
 from nucalib.detector.peaks import PeakMask, SkyCells
 from nucalib.detector.seasons import Detector
-from nucalib.errors import InputError
-from nucalib.sky.angles import separation
-from nucalib.sky.footprint import Footprint
 
 # Events in a strip of declination. No source that escapes the mask can fill the smallest strip,
 # and the largest shows a gap of 2° in right ascension.
@@ -36,83 +29,10 @@ _EVENTS_IN_CELL, _LONE_SHARE, _FEWEST_LONE = 1.4, 0.4, 60
 _FILLED_SHARE = 0.7
 # Smaller cells would show how the directions were rounded.
 _SMALLEST_CELL = np.radians(1)
-# A footprint is filled to its edge if its outer tenth holds its share of the outer half's events.
-_RIM, _FLANK, _RIM_CHANCE = 0.9, 0.5, 1e-5
-# So many events touch the smallest footprint about them, and it lacks about their share of sky.
-_TOUCHING = 3
-_REMEDY = (
-    "A background needs events at all right ascensions, or in one cone or one box that all seasons "
-    "fill, of up to 180° across."
-)
 
 
-def covered_sky(detector: Detector, events: Events, peaks: PeakMask) -> Footprint:
-    """Return the footprint of `events`, which are in order of declination.
-
-    That is the whole sky if they cover all right ascensions, and otherwise the smallest cone or box
-    about them. Raises `InputError` if any season leaves part of that empty.
-    """
-    if not (problem := _problem(detector, events, peaks)):
-        return Footprint()
-    for footprint in sorted(_enclosing(events), key=lambda one: one.solid_angle)[:1]:
-        if _fills(detector, events, footprint):
-            return footprint
-    raise InputError(f"{problem}. {_REMEDY}")
-
-
-def _enclosing(events: Events) -> list[Footprint]:
-    """The smallest cone and the smallest box, if they are under 180° across."""
-    ra, dec, spare = events.ra, events.dec, 1 + _TOUCHING / (2 * len(events))
-    margin = max(np.ptp(dec) / len(events), 1e-6)
-    band = Footprint(south=max(dec[0] - margin, -np.pi / 2), north=min(dec[-1] + margin, np.pi / 2))
-    # The cone's axis points to where the events' convex hull is nearest to the origin.
-    points = np.array([np.cos(dec) * np.cos(ra), np.cos(dec) * np.sin(ra), np.sin(dec)])
-    x, y, z = points @ nnls(np.vstack([points, np.ones(ra.size)]), np.array([0.0, 0, 0, 1]))[0]
-    axis = float(np.arctan2(y, x) % (2 * np.pi)), float(np.arctan2(z, np.hypot(x, y)))
-    radius = float(separation(*axis, ra, dec).max())
-    south, north = (
-        max(band.south, axis[1] - spare * radius),
-        min(band.north, axis[1] + spare * radius),
-    )
-    cone = Footprint(*axis, spare * radius, south=south, north=north)
-    turns = np.sort(ra % (2 * np.pi))
-    gaps = np.diff(turns, append=turns[0] + 2 * np.pi)
-    half = float(np.pi - gaps.max() / 2)
-    centre = float((turns[gaps.argmax()] - half) % (2 * np.pi))
-    box = replace(band, ra=centre, half_ra=min(spare * half, np.pi / 2))
-    return [one for one, size in ((cone, radius), (box, half)) if 0 < size <= np.pi / 2]
-
-
-def _fills(detector: Detector, events: Events, footprint: Footprint) -> bool:
-    """Whether the events leave no gap once each circle of declination is stretched to a whole one.
-
-    Only one event counts in each cell of their mean spacing, so that no source outweighs the rest.
-    """
-    for rows in [
-        np.arange(len(events)),
-        *(events.season == n for n in range(len(detector.seasons))),
-    ]:
-        own = events[rows]
-        east, size = (
-            footprint.from_centre(own.ra),
-            np.sqrt(footprint.solid_angle / max(len(own), 1)),
-        )
-        cells = np.floor(east * np.cos(own.dec) / size) + 1j * np.floor(own.dec / size)
-        # The first of each cell would be its southernmost, so the order is mixed.
-        mixed = np.argsort(np.sin(1e6 * own.ra), kind="stable")
-        kept = np.sort(mixed[np.unique(cells[mixed], return_index=True)[1]])
-        across, dec = (east / footprint.half_width(own.dec))[kept], own.dec[kept]
-        rim, flank = (int((abs(across) > end).sum()) for end in (_RIM, _FLANK))
-        stretched, everyone = np.pi * (1 + across), np.ones(kept.size, bool)
-        if bdtr(rim, flank, (1 - _RIM) / (1 - _FLANK)) < _RIM_CHANCE or _clearest_gap(
-            stretched, dec, everyone, 0, sharp=False
-        ):
-            return False
-    return True
-
-
-def _problem(detector: Detector, events: Events, peaks: PeakMask) -> str:
-    """How any season, or all together, leaves part of the sky empty; or "".
+def coverage_problem(detector: Detector, events: Events, peaks: PeakMask) -> str:
+    """Return how any season, or all together, leaves part of the sky empty; or "".
 
     Whole circles of declination may be empty. The events of bright sources, which `peaks` marks,
     are no evidence of how many belong elsewhere.
@@ -124,7 +44,7 @@ def _problem(detector: Detector, events: Events, peaks: PeakMask) -> str:
     for subject, rows, fewest in groups:
         ra, dec, away = events.ra[rows], events.dec[rows], ~peaks.masked[rows]
         only_peaks = away.sum() < fewest and (~away).sum() >= _FEWEST_AWAY_FROM_PEAKS
-        cause = _clearest_gap(ra, dec, away, peaks.tail)
+        cause = clearest_gap(ra, dec, away, peaks.tail)
         if not cause and (only_peaks or _is_patchy(ra, dec, away, peaks.tail)):
             cause = "they lie in small patches of sky"
         if cause:
@@ -152,7 +72,7 @@ def _is_patchy(ra: FloatArray, dec: FloatArray, away: BoolArray, tail: float) ->
     return bool(is_sparse and lone >= _FEWEST_LONE and (counts == 1).sum() < _LONE_SHARE * lone)
 
 
-def _clearest_gap(
+def clearest_gap(
     ra: FloatArray, dec: FloatArray, away: BoolArray, tail: float, sharp: bool = True
 ) -> str:
     """Describe the empty box that is least likely by chance, or return "" if all may be chance.

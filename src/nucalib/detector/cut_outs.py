@@ -3,6 +3,7 @@
 Neither has a smearing table or a list of uptime, and that of NGC 1068 has no area and no times.
 """
 
+import math
 import re
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
@@ -16,9 +17,11 @@ from nucalib.detector.seasons import Uptime
 from nucalib.errors import InputError
 from nucalib.io.tables import read_table
 from nucalib.release_layout import TableFile
+from nucalib.sky.angles import separation
 
 # doi:10.21234/03fq-rh11 covers IC86 from May 2011 on; only the length of this uptime is used.
 NGC_1068_DAYS, _NGC_1068_START = 3186.105, 55694.0
+_NGC_1068, _NGC_1068_RADIUS = (math.radians(40.67), math.radians(-0.01)), math.radians(15.1)
 _AREA = {"lowest": "log10emin", "highest": "log10emax", "area": "aeff"}
 _MJD_ZERO = datetime(1858, 11, 17)
 
@@ -36,7 +39,13 @@ class PublishedSample:
 def ngc_1068_samples(file: TableFile) -> list[PublishedSample]:
     """Return the one sample of event_list.txt. Its times are NaN."""
     uptime = Uptime(np.array([_NGC_1068_START]), np.array([_NGC_1068_START + NGC_1068_DAYS]))
-    return [PublishedSample("IC86", uptime, _events(file, "rad", has_times=False))]
+    events = _events(file, "rad", has_times=False)
+    if not len(events) or separation(*_NGC_1068, events.ra, events.dec).max() > _NGC_1068_RADIUS:
+        raise InputError(
+            f"{file} has events far from NGC 1068, or none, so it is not that release and its "
+            "livetime is unknown; give events/<season>_exp.csv and uptime/<season>_exp.csv."
+        )
+    return [PublishedSample("IC86", uptime, events)]
 
 
 def txs_samples(tables: dict[str, dict[str, TableFile]]) -> list[PublishedSample]:
@@ -47,6 +56,8 @@ def txs_samples(tables: dict[str, dict[str, TableFile]]) -> list[PublishedSample
         if name not in dates or name not in tables["effectiveArea"]:
             raise InputError(f"{file} needs a line in {listing.member}, and Aeff_{name}.txt.")
         events, (start, stop) = _events(file, "deg", has_times=True), dates[name]
+        if stop < start:
+            raise InputError(f"{listing}: {name} ends before it starts.")
         # A sample ends during its last day, on which the next one starts.
         stop = max(stop, min(events.mjd.max(initial=0), stop + 1))
         uptime = Uptime(np.array([start]), np.array([stop]))
@@ -62,6 +73,11 @@ def _events(file: TableFile, unit: str, has_times: bool) -> Events:
     """Angles are in `unit` unless their headings state another."""
     table = read_table(file, EVENT_HEADINGS)
     energy, *angles = (table[name] for name in list(EVENT_HEADINGS)[1:])
+    if unit == "rad" and not angles[1].unit:
+        angles[1].require(
+            angles[1].numbers() <= 2 * np.pi,
+            "this file is in radians, unless its headings say [deg]",
+        )
     angles = [replace(column, unit=column.unit or unit) for column in angles]
     mjd = table["MJD"].numbers("d") if has_times else np.full(len(table), np.nan)
     values = np.array([mjd, energy.numbers(), *(column.numbers("deg") for column in angles)])

@@ -10,7 +10,6 @@ from scipy.special import rel_entr
 from nucalib.arrays import BoolArray, FloatArray, IntArray, bin_index, midpoints
 from nucalib.detector.ang_err_background import DEC_EDGES, AngErrBackground, ang_err_histogram
 from nucalib.detector.cleaning import listed_cut
-from nucalib.detector.coverage import covered_sky
 from nucalib.detector.energy_bands import (
     FEWEST_IN_BAND,
     energy_correction,
@@ -22,6 +21,7 @@ from nucalib.detector.energy_bands import (
 from nucalib.detector.energy_resolution import RECO_EDGES, reco_bin
 from nucalib.detector.events import Events
 from nucalib.detector.folding import Selection, region_strips
+from nucalib.detector.footprints import covered_sky
 from nucalib.detector.likelihoods import LikelihoodName
 from nucalib.detector.peaks import PeakMask
 from nucalib.detector.ring_density import Rings
@@ -170,9 +170,9 @@ class PoolHistograms:
         if len(events) < fewest or np.ptp(sin_dec) == 0:
             raise InputError(
                 f"{season} has {len(events)} events to estimate its background from; it needs at "
-                f"least {fewest}, spread in declination."
+                f"least {fewest}, spread in declination. --seasons can leave it out."
             )
-        in_band = len(events) * _LEAST_BAND / footprint.solid_angle if footprint.is_cut else 0
+        in_band = len(events) * _LEAST_BAND / footprint.solid_angle if footprint.cuts_ra else 0
         inner = usual_edges(season, sin_dec[~peaks.masked], max(in_band, FEWEST_IN_BAND))
         rings = Rings.spanning(events.dec, inner, footprint)
         edges = rings.band_edges

@@ -55,7 +55,7 @@ class Rings:
         first = 0 if _reaches_pole(1 + np.sin(dec[:_NEAREST_EVENTS])) else first
         if _reaches_pole(1 - np.sin(dec[-_NEAREST_EVENTS:])):
             last = _RINGS_ON_SKY - 1
-        if footprint.is_cut:
+        if footprint.cuts_ra:
             first, last = _ring_on_sky(np.array([footprint.south, footprint.north]))
         south, north = -np.cos(np.array([first, last + 1]) * _RING_WIDTH)
         knots = np.append(_POLAR_KNOTS, _RINGS_ON_SKY - 1 - _POLAR_KNOTS)

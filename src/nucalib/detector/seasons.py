@@ -12,6 +12,7 @@ from nucalib.detector.response import Response, build_response
 from nucalib.detector.smearing import Smearing
 from nucalib.errors import InputError
 from nucalib.site import SOUTH_POLE, Site
+from nucalib.sky.footprint import Footprint
 
 SECONDS_PER_DAY = 86_400.0
 SECONDS_PER_YEAR = 365.25 * SECONDS_PER_DAY
@@ -65,10 +66,14 @@ class Season:
 
 @dataclass(frozen=True, eq=False)
 class Detector:
-    """Seasons whose responses share one grid of true energy."""
+    """Seasons whose responses share one grid of true energy.
+
+    A `footprint` is the sky that its events are stated to cover; without one it is inferred.
+    """
 
     seasons: tuple[Season, ...]
     site: Site = SOUTH_POLE
+    footprint: Footprint | None = None
 
     @property
     def log_energy_edges(self) -> FloatArray:

@@ -26,6 +26,8 @@ def scan_pixels(nside: int, region: Region) -> pd.DataFrame:
     solid_angle = min(region.summed_solid_angle, region.within.solid_angle)
     if (count := 3 * nside**2 * solid_angle / np.pi) > MAX_PIXELS:
         raise InputError(f"This scan has {count:,.0f} pixels, and the limit is {MAX_PIXELS:,}.")
+    if region.dec_range[0] >= region.dec_range[1]:
+        raise InputError(f"The scan's region lies outside the events, which cover {region.within}.")
     grid = HEALPix(nside, "ring")
     # In RING order, pixel numbers run evenly with sin δ to within one ring.
     last, first = (1 - np.sin(region.dec_range)) / 2 * grid.npix + [4 * nside, -4 * nside]
@@ -69,7 +71,7 @@ def scan(
         moved = [search.at_ra(value) for value in ra[rows]]
         fits = pd.DataFrame([vars(pixel.observed().best) for pixel in moved], index=rows)
         fits["flux_1tev"] = search.signal.flux(fits["ns"].to_numpy(), fits["gamma"].to_numpy())
-        if sample.footprint.is_cut:
+        if sample.footprint.cuts_ra:
             own = zip(moved, fits["ns"], fits["gamma"], strict=True)
             fits["flux_1tev"] = [float(pixel.signal.flux(ns, gamma)) for pixel, ns, gamma in own]
         if not trials:

@@ -168,6 +168,6 @@ class Search:
     def at_ra(self, ra: float) -> Self:
         """The search for a single source, moved along its circle of declination."""
         sample, signal, moved = self.sample, self.signal, (replace(self.signal.sources[0], ra=ra),)
-        if sample.footprint.is_cut:  # another share of its events lies inside
+        if sample.footprint.cuts_ra:  # another share of its events lies inside
             signal = signal_model(sample.likelihood, sample.selection, signal.spectra, moved)
         return replace(self, signal=replace(signal, sources=moved))

@@ -61,7 +61,9 @@ def _figures(query: LlhQuery, result: LlhResult) -> Drawings:
     tables, summary = result.tables, result.summary
     if (nside := query.scan) is not None:
         return {
-            "scan": lambda: plots.scan_figure(tables["scan"], summary, nside, query.scan_region())
+            "scan": lambda: plots.scan_figure(
+                tables["scan"], summary, nside, query.scan_region(result.footprint)
+            )
         }
     figures: Drawings = {}
     summary = summary.assign(title=[title_of(row) for row in summary.to_dict("records")])

@@ -132,7 +132,7 @@ def scan_figure(scan: pd.DataFrame, summary: pd.DataFrame, nside: int, region: R
         label += ", or its lower bound" * bool((scan["p_value_basis"] == BOUND).any())
     spot = np.radians(summary.loc[0, ["ra_deg", "dec_deg"]].to_numpy(float))
     south, north = region.dec_range
-    if wide := north >= np.pi / 2 or south <= -np.pi / 2:
+    if wide := abs(region.dec[0]) + region.radius >= np.pi / 2:
         figure = new_figure(height=4.8)
         axes = figure.add_subplot(projection="hammer")
         x, y = np.linspace(-np.pi, np.pi, 1201), np.linspace(south, north, 501)

@@ -21,7 +21,8 @@ from nucalib.calibration import equal_tailed_interval
 from nucalib.plots.posterior_density import LEVELS, plain
 from nucalib.plots.posterior_parameters import COLOUR, SHADE, level_patches
 from nucalib.plots.style import COLOURS, GREY, new_figure
-from nucalib.sky.angles import bearing, separation
+from nucalib.sky.angles import bearing, displaced, separation
+from nucalib.sky.footprint import Footprint
 
 _CHECK_LABELS = {
     "log_energy_reco": r"$\log_{10}(\hat E$ / GeV$)$",
@@ -43,6 +44,8 @@ class _Region:
     east: FloatArray
     north: FloatArray
     radius: float
+    centre: list[float]
+    footprint: Footprint
 
     @classmethod
     def of(cls, tree: xr.DataTree, source: int) -> Self:
@@ -59,7 +62,10 @@ class _Region:
         order, radius = np.argsort(probability), float(summary.attrs["radius_deg"])
         order = order[offset[order] <= radius]
         east, north = (offset * np.sin(angle))[order], (offset * np.cos(angle))[order]
-        return cls(events.isel(event=order), probability[order], east, north, radius)
+        footprint = Footprint(*summary.attrs.get("footprint_rad", ()))
+        return cls(
+            events.isel(event=order), probability[order], east, north, radius, centre, footprint
+        )
 
     @property
     def is_simulated(self) -> bool:
@@ -76,7 +82,7 @@ def associations_figure(tree: xr.DataTree, source: int = 0) -> Figure:
     _true_energies(right, region, colours)
     name = plain(str(tree["posterior"]["source"].to_numpy()[source]))
     figure.colorbar(colours, ax=right, label=f"probability of association with {name}")
-    figure.legend(*left.get_legend_handles_labels(), loc="outside upper center", ncols=2)
+    figure.legend(*left.get_legend_handles_labels(), loc="outside upper center", ncols=3)
     sns.despine(figure)
     return figure
 
@@ -91,6 +97,13 @@ def _region_map(axes: Axes, region: _Region, colours: ScalarMappable) -> None:
     axes.plot(0, 0, "+", color=COLOURS[4], ms=7, mew=1.2, label="position of the source")
     axes.add_patch(Circle((0, 0), region.radius, fill=False, color=GREY, lw=0.6))
     reach = 1.03 * region.radius
+    east, north = np.meshgrid(*[np.linspace(-reach, reach, 200)] * 2)
+    offset, (ra, dec) = np.hypot(east, north), region.centre
+    depth = region.footprint.depth(*displaced(ra, dec, np.radians(offset), np.arctan2(east, north)))
+    if (depth[offset < region.radius] < 0).any():
+        outside = np.ma.masked_where(offset > region.radius, depth)
+        axes.contourf(east, north, outside, [-np.pi, 0], colors=["#e8e8e8"])
+        axes.fill([], [], color="#e8e8e8", label="no data")
     axes.set(xlim=(reach, -reach), ylim=(-reach, reach), aspect="equal")
     axes.set(xlabel="offset to the east (deg)", ylabel="offset to the north (deg)")
 

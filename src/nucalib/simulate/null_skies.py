@@ -201,7 +201,7 @@ class NullSkies:
             return self.sky.scrambler(key, rows), None
         events = self.sky.events
         mjd = scrambled_mjd(key, rows, events.season[rows], self.calendar)
-        if self.sky.footprint.is_cut:
+        if self.sky.footprint.cuts_ra:
             return self.sky.scrambler(~key, rows), mjd
         turn = 2 * np.pi * TURNS_A_DAY * (mjd - events.mjd[rows])
         return (events.ra[rows] + turn) % (2 * np.pi), mjd

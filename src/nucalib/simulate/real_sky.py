@@ -128,12 +128,16 @@ class RealSky:
 
 @dataclass(frozen=True, eq=False)
 class MeasuredBackground:
-    """`rows` are the real sky's events at the declinations of the selection."""
+    """`rows` are the real sky's events at the declinations of the selection.
+
+    A scramble leaves each of the sky's events out with its probability in `signal`, if any.
+    """
 
     sky: RealSky
     selection: Selection
     estimate: DataBackground
     rows: IntArray
+    signal: FloatArray | None = None
 
     @property
     def likelihood(self) -> LikelihoodName:
@@ -150,8 +154,18 @@ class MeasuredBackground:
 
     @cached_property
     def observed(self) -> Events:
-        events = self.sky.events[self.rows[self.sky.in_window[self.rows]]]
-        return events[self.selection.passes(events)]
+        return self.sky.events[self._observed_rows]
+
+    def without_signal(self, probability: FloatArray) -> Self:
+        """Return the same, where each `observed` event is a source's with this probability."""
+        signal = np.zeros(len(self.sky.events))
+        signal[self._observed_rows] = probability
+        return replace(self, signal=signal)
+
+    @cached_property
+    def _observed_rows(self) -> IntArray:
+        rows = self.rows[self.sky.in_window[self.rows]]
+        return rows[self.selection.passes(self.sky.events[rows])]
 
     def scramble(self, key: np.uint64) -> Events:
         """The selected events of one scramble, which is the same sky for every selection.
@@ -170,8 +184,11 @@ class MeasuredBackground:
         if region.ra.size > 1:
             inside = region.contains(events.ra, events.dec)
             events, rows = events[inside], rows[inside]
-        if (self.sky.share < 1).any():
-            events = events[scrambled_ra(~key, rows) < 2 * np.pi * self.sky.share[events.season]]
+        if (self.sky.share < 1).any() or self.signal is not None:
+            kept = self.sky.share[events.season] * (
+                1 if self.signal is None else 1 - self.signal[rows]
+            )
+            events = events[scrambled_ra(~key, rows) < 2 * np.pi * kept]
         return events
 
     def simulate(self, rng: np.random.Generator, scale: float) -> SimulatedEvents:

@@ -61,7 +61,7 @@ class RaScrambler:
 
     @cached_property
     def _shares(self) -> FloatArray | None:
-        return self.footprint.half_width(self.dec) / np.pi if self.footprint.is_cut else None
+        return self.footprint.half_width(self.dec) / np.pi if self.footprint.cuts_ra else None
 
 
 def half_width(reach: FloatArray, dec: FloatArray, source_dec: float) -> FloatArray:

@@ -31,3 +31,9 @@ def displaced(
     outward = along * cos_dec - north * sin_dec
     up = along * sin_dec + north * cos_dec
     return (ra + np.arctan2(east, outward)) % (2 * np.pi), np.arcsin(np.clip(up, -1, 1))
+
+
+def unit_vectors(ra: FloatArray, dec: FloatArray) -> FloatArray:
+    """Return directions as [x, y or z; direction]."""
+    cos_dec = np.cos(dec)
+    return np.array([cos_dec * np.cos(ra), cos_dec * np.sin(ra), np.sin(dec)])

@@ -40,6 +40,21 @@ class Footprint:
     def is_cut(self) -> bool:
         return self != Footprint()
 
+    @property
+    def cuts_ra(self) -> bool:
+        """Whether it is a cone or a box, and not whole circles of declination."""
+        return min(self.radius, self.half_ra) < np.pi
+
+    @property
+    def circle(self) -> tuple[float, float, float]:
+        """The right ascension, declination and radius of a circle that holds it."""
+        if self.radius < np.pi:
+            return self.ra, self.dec, self.radius
+        if not self.cuts_ra:
+            return 0.0, np.pi / 2, np.pi / 2 - self.south
+        middle = (self.south + self.north) / 2
+        return self.ra, middle, float(separation(0, middle, self.half_ra, self.strip_edges).max())
+
     def half_width(self, dec: Floats) -> FloatArray:
         """Return how far it reaches from `ra` in right ascension, at each declination."""
         across = np.maximum(np.cos(dec) * np.cos(self.dec), 1e-300)
@@ -113,6 +128,8 @@ class Footprint:
     def __str__(self) -> str:
         ra, dec, radius, half_ra, south, north = np.degrees(list(vars(self).values()))
         band = f"Dec {south:+.2f}° to {north:+.2f}°"
+        if not self.cuts_ra:
+            return band
         if self.radius == math.pi:
             return f"RA {(ra - half_ra) % 360:.2f}° to {(ra + half_ra) % 360:.2f}°, {band}"
         return f"a cone of {radius:.2f}° about RA {ra:.2f}°, Dec {dec:+.2f}°, from {band}"

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from nucalib.arrays import BoolArray, FloatArray, IntArray
-from nucalib.sky.angles import bearing, displaced, separation
+from nucalib.sky.angles import bearing, displaced, separation, unit_vectors
 from nucalib.sky.footprint import Footprint
 
 
@@ -45,7 +45,7 @@ class Region:
 
     def nearest(self, ra: FloatArray, dec: FloatArray) -> tuple[IntArray, FloatArray]:
         """The nearest centre to each direction, and the angle to it."""
-        points, centres = _unit_vectors(ra, dec), _unit_vectors(self.ra, self.dec)
+        points, centres = unit_vectors(ra, dec), unit_vectors(self.ra, self.dec)
         index, closeness = np.zeros(ra.size, np.intp), centres[:, 0] @ points
         for circle in range(1, self.ra.size):
             cosine = centres[:, circle] @ points
@@ -91,11 +91,6 @@ def _covered(circles: FloatArray, ra: float, dec: float, offsets: FloatArray) ->
     half_arc = np.arccos(np.clip(cosine, -1, 1))
     start = (bearing(ra, dec, *circles[:2]) - half_arc) % (2 * np.pi)
     return _union_of_arcs(start, start + 2 * half_arc) / (2 * np.pi)
-
-
-def _unit_vectors(ra: FloatArray, dec: FloatArray) -> FloatArray:
-    cos_dec = np.cos(dec)
-    return np.array([cos_dec * np.cos(ra), cos_dec * np.sin(ra), np.sin(dec)])
 
 
 def _union_of_arcs(start: FloatArray, stop: FloatArray) -> FloatArray:

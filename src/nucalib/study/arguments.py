@@ -79,6 +79,23 @@ def as_names(name: str, value: Any) -> tuple[str, ...] | None:
     return None if found in ((), ("all",)) else found
 
 
+def as_cone(name: str, value: Any) -> tuple[float, float, float]:
+    """Return a right ascension, a declination and a radius in degrees, from three or from text."""
+    rule = "give a right ascension, a declination and a radius of up to 90°, as in 77.36,5.69,3"
+    try:
+        parts: list[Any] = value.split(",") if isinstance(value, str) else list(value)
+        if len(parts) == 2 and hasattr(parts[0], "icrs"):
+            parts[:1] = as_position(parts[0])
+        ra, dec, radius = (
+            as_number(*pair) for pair in zip(("ra", "dec", "dec"), parts, strict=True)
+        )
+    except (TypeError, ValueError):
+        ra = dec = radius = math.nan
+    if not (0 <= ra <= 360 and abs(dec) <= 90 and 0 < radius <= 90):
+        raise InputError(f"--{name} is {_shown(value)}; {rule}.")
+    return ra, dec, radius
+
+
 def as_table(name: str, value: Any, headings: Headings) -> Table:
     """Return the `Table` of a DataFrame, an astropy table, a SkyCoord or a mapping of columns."""
     from astropy.coordinates import SkyCoord

@@ -42,7 +42,11 @@ def fit_notes(query: FitQuery, data: RealData, sources: Sequence[Source]) -> lis
     if data.window:
         notes[0] += f" The time window holds {int(sky.in_window.sum()):,} of them."
         notes.append(str(data.window))
-    notes += data.notes + footprint_notes(sky.footprint) + response_notes(data.response_check)
+    notes += (
+        data.notes
+        + footprint_notes(sky.detector, sky.footprint)
+        + response_notes(data.response_check)
+    )
     background = "estimated from the data" if config.background == "data" else "MCEq plus diffuse"
     shape = config.sky.source_spectrum.shape.replace("_", " ")
     notes.append(

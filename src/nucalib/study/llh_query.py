@@ -17,6 +17,7 @@ from nucalib.frequentist import Sample, SpectrumFamily, spectrum_family
 from nucalib.frequentist.spectra import INDEX_RANGE, unit_emission
 from nucalib.sky import Region, Spectrum
 from nucalib.sky.emission import FLUX_ENERGY
+from nucalib.sky.footprint import Footprint
 from nucalib.sky.spectrum_tables import TabulatedSpectrum
 from nucalib.study.ignored import ignored_keys, ignored_options
 from nucalib.study.query import FEWEST_TRIALS_FOR_LIMITS, MAX_TRIALS, Query
@@ -154,10 +155,16 @@ class LlhQuery(ModelQuery):
         note = "\n".join([found.note, *spectrum_notes(model.sky.source_spectrum)])
         return found._replace(settings=found.settings | stated, note=note)
 
-    def scan_region(self) -> Region:
+    def scan_region(self, footprint: Footprint) -> Region:
         if self.ra is not None and self.dec is not None and self.radius is not None:
-            return Region.circle(*np.radians([self.ra, self.dec, self.radius]))
-        return Region.north_of(math.radians(-90 if self.min_dec is None else self.min_dec))
+            return replace(
+                Region.circle(*np.radians([self.ra, self.dec, self.radius])), within=footprint
+            )
+        south = math.radians(-90 if self.min_dec is None else self.min_dec)
+        if not footprint.cuts_ra:
+            return replace(Region.north_of(south), within=footprint)
+        within = replace(footprint, south=max(footprint.south, south))
+        return replace(Region.circle(*footprint.circle), within=within)
 
 
 @dataclass(frozen=True, eq=False)
@@ -172,6 +179,7 @@ class LlhResult(Result):
     tables: dict[str, pd.DataFrame]
     trials: FloatArray = field(default_factory=lambda: np.zeros((0, 0)))
     ignored: list[str] = field(default_factory=list)
+    footprint: Footprint = field(default_factory=Footprint)
 
 
 def require_affordable(fits: int) -> None:
@@ -193,7 +201,7 @@ def read_sample(query: Query, systematic: float = 0.0) -> QueriedSample:
     settings = query.resolved() | found | {"likelihood": sample.background.likelihood}
     check = response_table(detector, events, footprint=sample.footprint)
     lines = [f"{note} The likelihood is {settings['likelihood']}.", *data.notes]
-    lines += footprint_notes(sample.footprint) + response_notes(check)
+    lines += footprint_notes(detector, sample.footprint) + response_notes(check)
     if query.ra is not None or query.catalogue is not None:
         lines.append(query.sources_note())
     return QueriedSample(sample, settings, "\n".join(lines), check)

@@ -1,7 +1,6 @@
 """The likelihood-ratio scan of a release's sky, and its hot spots."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -26,7 +25,7 @@ _HOT_SPOT_RADIUS = np.radians(2)
 def scan_sky(query: LlhQuery) -> LlhResult:
     """Fit every pixel of nside `query.scan` in the region. The summary holds the hot spots."""
     sample, settings, note, response_check = query.sample()
-    pixels = scan_pixels(query.scan or 0, replace(query.scan_region(), within=sample.footprint))
+    pixels = scan_pixels(query.scan or 0, query.scan_region(sample.footprint))
     require_affordable(len(pixels) * query.scan_trials + pixels["dec"].nunique() * query.trials)
     sky, spectra = RealSky.of(sample.detector, sample.events), query.spectra(sample.detector)
 
@@ -50,7 +49,11 @@ def scan_sky(query: LlhQuery) -> LlhResult:
     inner = fits.columns.intersection(["ra", "dec", "p_ranking"])
     tables = {name: table.drop(columns=inner) for name, table in tables.items()}
     return LlhResult(
-        settings, note, tables | {"response_check": response_check}, ignored=query.ignored()
+        settings,
+        note,
+        tables | {"response_check": response_check},
+        ignored=query.ignored(),
+        footprint=sample.footprint,
     )
 
 

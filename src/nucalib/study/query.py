@@ -35,6 +35,7 @@ class Query:
 
     data: Path
     response: Path | None = None
+    cone: tuple[float, float, float] | None = None
     seasons: tuple[str, ...] | None = None
     ra: float | None = None
     dec: float | None = None
@@ -126,6 +127,7 @@ def _converted(name: str, kind: Any, value: Any) -> Any:
         int: arguments.as_integer,
         bool: arguments.as_flag,
         Path: arguments.as_path,
+        tuple[float, float, float]: arguments.as_cone,
         tuple[str, ...]: arguments.as_names,
     }
     return converters[kind](name, value) if kind in converters else str(value)

@@ -42,24 +42,44 @@ class ReleaseData:
         if lacks_response(query.data):
             detector, listed = read_borrowing(query.data, _lender(query), seasons)
             events, counts = cleaned(query.data, detector, listed)
+            detector, events = _in_cone(query, detector, events)
             detector, matched = _with_matched_energies(detector, events)
             notes = _borrowed_notes(query, detector, events, matched)
         else:
             detector, events, counts = read_clean_events(query.data, seasons)
+            detector, events = _in_cone(query, detector, events)
             unused = "Ignored options: --response, since the events have tables of their own."
             notes = [unused] * (query.response is not None)
+        notes += [f"--cone holds {len(events):,} of those events."] * (query.cone is not None)
         widened = widened_detector(detector, systematic), widened_events(events, systematic)
         return cls(*widened, counts, notes)
 
 
-def footprint_notes(footprint: Footprint) -> list[str]:
-    """Return a sentence on a cut-out, or none for the whole sky."""
-    note = (
-        f"The events cover only {footprint}. Background and scrambles come from within that, and "
-        "numbers of events count only those inside. A source is part of its own scrambles, so a "
-        "small field gives it less significance than the whole sky would."
-    )
+def footprint_notes(detector: Detector, footprint: Footprint) -> list[str]:
+    """Return sentences on a cut-out or a band, or none for the whole sky."""
+    note = f"The events cover only {footprint}, and numbers of events count only those inside."
+    if footprint.cuts_ra:
+        note += (
+            " Background and scrambles come from within that. A source is part of its own "
+            "scrambles, so a small field gives it less significance than the whole sky would."
+        )
+    if footprint.cuts_ra and detector.footprint is None:
+        note += (
+            " The shape was inferred, and p-values rest on it; if the events were cut otherwise, "
+            "name a cone that they fill with --cone."
+        )
     return [note] * footprint.is_cut
+
+
+def _in_cone(query: Query, detector: Detector, events: Events) -> tuple[Detector, Events]:
+    if query.cone is None:
+        return detector, events
+    ra, dec, radius = map(math.radians, query.cone)
+    ends = max(dec - radius, -np.pi / 2), min(dec + radius, np.pi / 2)
+    cone = Footprint(ra, dec, radius, np.pi, *ends)
+    if not (inside := cone.contains(events.ra, events.dec)).any():
+        raise InputError("No event lies within --cone.")
+    return replace(detector, footprint=cone), events[inside]
 
 
 def _lender(query: Query) -> Detector:
@@ -122,6 +142,10 @@ def _borrowed_notes(
         note += (
             f" The energy estimates of {', '.join(matched)} differ from that table's, which was "
             "rescaled to give their distribution."
+        )
+    elif listed_cut(events):
+        note += (
+            " The events' cut on energy hides whether their estimates are on that table's scale."
         )
     if find_tables(query.data)["samples"]:
         note += (

@@ -79,9 +79,8 @@ def seen_and_predicted(
         for end, inward in zip(detector.site.declination_range, (-1, 1), strict=True)
     )
     south, north = max(south, footprint.south), min(north, footprint.north)
-    shielded, region = (events.dec >= south) & (events.dec <= north), Region.north_of(south)
-    if footprint.radius < np.pi:
-        region = Region.circle(footprint.ra, footprint.dec, footprint.radius)
+    shielded = (events.dec >= south) & (events.dec <= north)
+    region = Region.circle(*footprint.circle) if footprint.cuts_ra else Region.north_of(south)
     for number in range(len(detector.responses)):
         own = detector.response_of_season == number
         if len(seen := events[shielded & own[events.season]]):
@@ -124,7 +123,8 @@ def _predicted(observatory: Observatory, selection: Selection) -> tuple[Events, 
     """A fixed number of simulated events, about, and how many real ones each stands for."""
     detector, sky, backgrounds = observatory.detector, observatory.sky, observatory.backgrounds
     intensity = sky.atmospheric_cell_intensity(detector.log_energy_edges)
-    uncut = sky_exposure(detector, Selection(selection.region), intensity).sum()
+    around = replace(selection.region, within=Footprint())  # all of which is drawn
+    uncut = sky_exposure(detector, Selection(around), intensity).sum()
     weight = max(backgrounds.atmospheric_flux * uncut / _SIMULATED_EVENTS, 1e-3)
     shortened = detector.with_livetime(detector.livetime / weight)
     simulator = Simulator(shortened, selection, "detector", sky)

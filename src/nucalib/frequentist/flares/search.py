@@ -130,7 +130,7 @@ class FlareSearch:
         """The events within reach in each scramble."""
         sample, own = self.sample.steady, self.candidates
         for key in keys:
-            if self.frame == "local" and sample.footprint.is_cut:
+            if self.frame == "local" and sample.footprint.cuts_ra:
                 ra = sample.scrambler(~key, own.number) - self.steady.signal.sources[0].ra
                 own = replace(own, turns=ra / (2 * np.pi))
             yield self.near(own, self.scrambled_times(key))
@@ -217,7 +217,7 @@ class FlareSearch:
 
     @cached_property
     def _turns_a_day(self) -> float:
-        return TURNS_A_DAY * (self.frame == "local" and not self.sample.steady.footprint.is_cut)
+        return TURNS_A_DAY * (self.frame == "local" and not self.sample.steady.footprint.cuts_ra)
 
 
 def in_order(*parts: Near) -> Near:
