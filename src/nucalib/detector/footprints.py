@@ -41,15 +41,15 @@ def covered_sky(detector: Detector, events: Events, peaks: PeakMask) -> Footprin
     """Return the footprint of `events`, which are in order of declination.
 
     Unless the detector has a stated one, it is a band if they cover all right ascensions, and
-    otherwise the cone or box that fits them most closely. Raises `InputError` if they don't fill it.
+    otherwise the cone or box that fits them best. Raises `InputError` if they don't fill it.
     """
     band = _band(events.dec)
     if (stated := detector.footprint) is not None:
         found = replace(
             stated, south=max(stated.south, band.south), north=min(stated.north, band.north)
         )
-        if _has_gap(events, found):
-            raise InputError(f"The events leave a part of --cone empty: {_has_gap(events, found)}.")
+        if not _reaches_edge(events, found):
+            raise InputError("The events leave a part of --cone empty; name a smaller one.")
         return found
     if not (problem := coverage_problem(detector, events, peaks)):
         return band
@@ -124,26 +124,21 @@ def _cones(events: Events, band: Footprint, spare: float) -> list[Footprint]:
 
 
 def _fills(events: Events, footprint: Footprint) -> bool:
-    """Whether the events could be an even background in the footprint, with sources in it."""
-    spread = events[_uncrowded(events, footprint)]
-    across = abs(footprint.from_centre(spread.ra)) / footprint.half_width(spread.dec)
-    rim, flank = (int((across > end).sum()) for end in (_RIM, _FLANK))
-    # A cut such as "offset < 3° + AngErr" leaves only events of great AngErr at the edge.
-    outermost = np.argsort(footprint.depth(spread.ra, spread.dec))[:_OUTERMOST]
-    ranks = (rankdata(spread.ang_err) - 0.5) / len(spread)
-    return not (
-        bdtr(rim, flank, (1 - _RIM) / (1 - _FLANK)) < _RIM_CHANCE
-        or ranks[outermost].mean() > _HIGH_RANK
-        or _has_gap(events, footprint)
-    )
+    """A cut such as "offset < 3° + AngErr" leaves only events of great AngErr at the edge."""
+    outermost = np.argsort(footprint.depth(events.ra, events.dec))[:_OUTERMOST]
+    spread = np.union1d(_uncrowded(events, footprint), outermost)
+    ranks = (rankdata(events.ang_err[spread]) - 0.5) / spread.size
+    is_sharp = ranks[np.isin(spread, outermost)].mean() <= _HIGH_RANK
+    return bool(is_sharp) and _reaches_edge(events, footprint)
 
 
-def _has_gap(events: Events, footprint: Footprint) -> str:
-    """The `clearest_gap`, once each circle of declination is stretched to a whole one."""
+def _reaches_edge(events: Events, footprint: Footprint) -> bool:
+    """Whether its rim is filled, and its circles of declination, stretched whole, have no gap."""
     spread = events[_uncrowded(events, footprint)]
     across = footprint.from_centre(spread.ra) / footprint.half_width(spread.dec)
+    rim, flank = (int((abs(across) > end).sum()) for end in (_RIM, _FLANK))
     gap = clearest_gap(np.pi * (1 + across), spread.dec, np.ones(len(spread), bool), 0, sharp=False)
-    return gap.partition(", none")[0]
+    return not gap and bool(bdtr(rim, flank, (1 - _RIM) / (1 - _FLANK)) >= _RIM_CHANCE)
 
 
 def _uncrowded(events: Events, footprint: Footprint) -> IntArray:

@@ -147,7 +147,7 @@ def _joined(table: Table, lead: Column, parts: list[Column], is_latitude: bool) 
         return np.asarray(np.where(negative, -1, 1) * total * (1 if is_degrees else 15))
     before = table.columns[: table.columns.index(lead)][-1:]
     signs = [c for c in table.columns if re.fullmatch(f"{_DEC}?(sign|sgn|-)", c.word)]
-    signs += [c for c in before if c.typed().isin(["+", "-", ""]).all()]
+    signs += [c for c in before if c.typed().isin(["+", "-", ""]).all() and c.text().any()]
     if not signs:
         is_bare = lead.text().isin(["0", "0.0"]).to_numpy() & ~negative & (total > 0)
         lead.require(~is_bare, "a spreadsheet drops the sign of -00; write +00 or -00")
