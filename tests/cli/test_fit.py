@@ -114,10 +114,10 @@ def test_names_stay_text_in_a_joint_fit_with_a_fixed_spectrum(command, tmp_path)
     ("options", "cause"),
     [
         ({"seasons": ("IC41",)}, "no season IC41"),
-        ({"radius": 45}, "--radius"),
-        ({"dec": -30, "background": "model"}, "--background data"),
+        ({"radius": 45}, "^radius is 45"),
+        ({"dec": -30, "background": "model"}, "use background data"),
         ({"background": "mceq"}, "'model' or 'data'"),
-        ({"spectrum": "cut off"}, "--spectrum"),
+        ({"spectrum": "cut off"}, "^spectrum is cut off"),
         ({"mjd_min": 60_000}, "no uptime in the window"),
         ({"config": "priors: {luminosity: {width: 1}}"}, "redshift"),
         ({"config": "priors: {flux: {width: 1}, events: {width: 1}}"}, "normalisation"),

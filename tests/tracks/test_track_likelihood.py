@@ -106,7 +106,7 @@ def test_a_table_replaces_the_prior(tmp_path):
     np.savetxt(path, rows, delimiter=",", header="cos_zenith,rate")
     assert read_prior(path).muons_per_neutrino == pytest.approx(1e5, rel=1e-3)
     path.write_text("cos_zenith,rate\n-1,0\n1,1\n")
-    with pytest.raises(InputError, match="line 2: a rate must be above 0"):
+    with pytest.raises(InputError, match="line 2: rate is 0; a rate must be above 0"):
         read_prior(path)
     path.write_text("cos_zenith,rate\n0,1\n1,1\n")
     with pytest.raises(InputError, match="must run from -1"):

@@ -45,11 +45,12 @@ def posterior_tree(
     events = {
         field.name: ("event", getattr(fit.events, field.name)) for field in fields(fit.events)
     }
+    observed = {"angle_units": "rad", "footprint": astuple(model.selection.region.within)}
     groups = {
         "posterior": posterior_draws(estimates),
         "sample_stats": sample_stats(estimates),
         "prior": _draws(model, model.draw_prior(rng, _PRIOR_DRAWS), 1),
-        "observed_data": xr.Dataset(events, attrs={"angle_units": "rad"}),
+        "observed_data": xr.Dataset(events, attrs=observed),
         "summary": _summary(fit, estimates, summary),
         "associations": _associations(estimates),
         "spectrum": _spectrum(estimates),
@@ -101,7 +102,6 @@ def _summary(fit: Fit, estimates: Fit, table: pd.DataFrame) -> xr.Dataset:
     summary = summary.assign({f"total_{name}": value for name, value in totals.items()})
     summary.attrs = asdict(estimates.diagnostics) | {
         "radius_deg": np.degrees(model.selection.region.radius),
-        "footprint_rad": astuple(model.selection.region.within),
         "conditions": json.dumps(fit_conditions(model)),
     }
     return summary

@@ -62,7 +62,7 @@ class _Region:
         order, radius = np.argsort(probability), float(summary.attrs["radius_deg"])
         order = order[offset[order] <= radius]
         east, north = (offset * np.sin(angle))[order], (offset * np.cos(angle))[order]
-        footprint = Footprint(*summary.attrs.get("footprint_rad", ()))
+        footprint = Footprint(*events.attrs.get("footprint", ()))
         return cls(
             events.isel(event=order), probability[order], east, north, radius, centre, footprint
         )

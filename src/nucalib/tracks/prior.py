@@ -51,7 +51,7 @@ def read_prior(path: Path) -> ZenithPrior:
     cosine, rate = cosines.numbers(), rates.numbers()
     cosines.require(abs(cosine) <= 1, "it lies between -1 and 1")
     cosines.require(~pd.Index(cosine).duplicated(), "it is listed twice")
-    rates.require(rate > 0, "it must be above 0, or no evidence could outweigh it")
+    rates.require(rate > 0, "a rate must be above 0, or no evidence could outweigh it")
     if cosine.min(initial=0) > -0.9 or cosine.max(initial=0) < 0.9:
         raise InputError(f"{path}: cos_zenith must run from -1 (upgoing) to 1 (downgoing).")
     order = np.argsort(cosine)
