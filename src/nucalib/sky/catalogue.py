@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from nucalib.arrays import IntArray
 from nucalib.errors import InputError
 from nucalib.io.columns import Table
 from nucalib.io.tables import read_table
@@ -76,14 +77,20 @@ def read_catalogue(path: Path, used: Collection[str] = tuple(_RANGES)) -> list[E
     return catalogue_entries(read_table(Path(path), HEADINGS), used)
 
 
-def catalogue_entries(table: Table, used: Collection[str] = tuple(_RANGES)) -> list[Entry]:
-    """Return the sources of a table that was read with `HEADINGS`."""
+def catalogue_entries(
+    table: Table, used: Collection[str] = tuple(_RANGES), population: IntArray | None = None
+) -> list[Entry]:
+    """Return the sources of a table that was read with `HEADINGS`.
+
+    With each row's `population`, names need only be distinct within one.
+    """
     if len(table) > MAX_SOURCES:
         raise InputError(f"{table.name} has more than {MAX_SOURCES:,} sources, the limit.")
     ra, dec = np.radians(positions.positions(table)).tolist()
     if not len(table):
         raise InputError(f"{table.name} lists no sources.")
-    names, absent = _names(table), [None] * len(table)
+    lists = np.zeros(len(table), np.intp) if population is None else population
+    names, absent = _names(table, lists), [None] * len(table)
     redshift, luminosity, index, events, weight = (
         _values(table, name) if name in used and _has(table, name) else absent for name in _RANGES
     )
@@ -130,16 +137,17 @@ def _values(table: Table, name: str) -> list[float | None]:
     return [None if math.isnan(value) else value for value in values.tolist()]
 
 
-def _names(table: Table) -> list[str]:
+def _names(table: Table, population: IntArray) -> list[str]:
     """On one line, and without the apostrophe that keeps a spreadsheet from running them."""
-    names = [f"source {number + 1}" for number in range(len(table))]
+    names = [f"source {n + 1}" for n in pd.Series(population).groupby(population).cumcount()]
     if "name" not in table:
         return names
     column = table["name"]
     for row, cell in enumerate(column.text()):
         printable = "".join(filter(str.isprintable, " ".join(cell.split())))
         names[row] = re.sub(r"^'(?=[=+\-@])", "", printable) or names[row]
-    column.require(~pd.Index(names).duplicated(), "it is listed twice, and each needs its own name")
+    is_repeated = pd.MultiIndex.from_arrays([population, names]).duplicated()
+    column.require(~is_repeated, "it is listed twice, and each needs its own name")
     is_sum = pd.Index(names).str.fullmatch("(?i)(total|sum|mean|average):?")
     column.require(~is_sum, "that looks like a sum and no source; remove the row")
     return names

@@ -87,32 +87,27 @@ def write_populations(populations: Sequence[Sequence[Entry]], path: Path) -> Non
 
 def read_populations(path: Path) -> list[list[Entry]]:
     """A catalogue for each number in the `population` column, in order; or else just one."""
-    return [catalogue_entries(table) if len(table) else [] for table in _populations(path)]
+    return _populations(path)[0]
 
 
 def population_note(path: Path, number: int) -> str:
     """Return the line on what was read of one of a file's populations."""
-    table = _populations(path)[number]
-    return sources_note(catalogue_entries(table), table) if len(table) else "Read no source."
+    populations, table = _populations(path)
+    return sources_note(populations[number], table) if populations[number] else "Read no source."
 
 
-def _populations(path: Path) -> list[Table]:
+def _populations(path: Path) -> tuple[list[list[Entry]], Table]:
     table = read_table(Path(path), HEADINGS)
-    numbers = table.candidates("population")[0].text() if "population" in table else pd.Series()
+    labels = table.candidates("population")[0].text() if "population" in table else pd.Series()
     # In other people's catalogues, a column of this name holds classes of objects.
-    if numbers.empty or not numbers.str.isdecimal().all():
-        if not len(table):
-            catalogue_entries(table)  # which names what is missing
-        return [table]
-    cells = np.sum([column.text() != "" for column in table.columns], axis=0)
-    filled = numbers.astype(int).loc[cells > 1]
-    rows = filled.groupby(filled).groups
-    tables = [
-        replace(
-            table, columns=[replace(c, cells=c.cells.loc[rows.get(k, [])]) for c in table.columns]
-        )
-        for k in np.unique(numbers.astype(int))
-    ]
-    for one in tables:
-        one.used.append(one.candidates("population")[0])
-    return tables
+    if labels.empty or not labels.str.isdecimal().all():
+        return [catalogue_entries(table)], table
+    numbers = labels.to_numpy(int)
+    populations: dict[int, list[Entry]] = {number: [] for number in np.unique(numbers)}
+    filled = np.sum([column.text() != "" for column in table.columns], axis=0) > 1
+    table = replace(table, columns=[replace(c, cells=c.cells.loc[filled]) for c in table.columns])
+    table.used.append(table.candidates("population")[0])
+    entries = catalogue_entries(table, population=numbers[filled]) if filled.any() else []
+    for number, entry in zip(numbers[filled], entries, strict=True):
+        populations[number].append(entry)
+    return list(populations.values()), table
