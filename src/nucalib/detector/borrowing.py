@@ -6,9 +6,8 @@ from pathlib import Path
 
 from nucalib.detector.cut_outs import PublishedSample, ngc_1068_samples, txs_samples
 from nucalib.detector.events import Events
-from nucalib.detector.release import listed_events, serving_name
+from nucalib.detector.release import build_responses, listed_events, serving_name
 from nucalib.detector.release_tables import read_area, read_uptime
-from nucalib.detector.response import Response, build_response, common_span, true_energy_edges
 from nucalib.detector.seasons import Detector, Season
 from nucalib.errors import InputError
 from nucalib.release_layout import find_tables
@@ -33,22 +32,14 @@ def read_borrowing(
     """
     samples = _samples(release)
     lent = {season.name: season for season in lender.seasons}
-    tables = []
+    tables, borrowed = {}, {}
     for sample in samples:
         other = lent.get(sample.name) or lent.get(_KNOWN_AS.get(sample.name, ""))
         other = other or lender.seasons[-1]
-        area, smearing = sample.area or other.response.area_table, other.response.smearing
-        if (span := common_span(area, smearing))[1] <= span[0]:
-            raise InputError(f"{release}: {sample.name}'s area and smearing share no true energy.")
-        tables.append((area, smearing, other.name))
-    edges = true_energy_edges(table[:2] for table in tables)
-    responses: dict[object, Response] = {}
-    found = []
-    for sample, (area, smearing, name) in zip(samples, tables, strict=True):
-        if (area, smearing) not in responses:
-            responses[area, smearing] = build_response(area, smearing, edges)
-        borrowed = f"{name}'s smearing" + " and area" * (sample.area is None)
-        found.append(Season(sample.name, sample.uptime, responses[area, smearing], borrowed))
+        tables[sample.name] = sample.area or other.response.area_table, other.response.smearing
+        borrowed[sample.name] = f"{other.name}'s smearing" + " and area" * (sample.area is None)
+    responses = build_responses(release, tables)
+    found = [Season(s.name, s.uptime, responses[s.name], borrowed[s.name]) for s in samples]
     detector = Detector(tuple(found), read_site(release)).only(seasons or [s.name for s in samples])
     own = [sample.events for sample in samples if sample.name in detector.season_names]
     parts = [replace(events, season=events.season + n) for n, events in enumerate(own)]

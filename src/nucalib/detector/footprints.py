@@ -53,9 +53,9 @@ def covered_sky(detector: Detector, events: Events, peaks: PeakMask) -> Footprin
         return found
     if not (problem := coverage_problem(detector, events, peaks)):
         return band
-    seasons = [events[events.season == number] for number in np.unique(events.season)]
-    shapes = _enclosing(events) if len(events) >= _FEWEST_FOR_A_SHAPE else []
-    for found in sorted(shapes, key=lambda one: _misfit(one, events.dec))[:1]:
+    if len(events) >= _FEWEST_FOR_A_SHAPE and (shapes := _enclosing(events)):
+        found = min(shapes, key=lambda one: _misfit(one, events.dec))
+        seasons = [events[events.season == number] for number in np.unique(events.season)]
         parts = [events, *seasons] if len(seasons) > 1 else [events]
         if all(_fills(part, found) for part in parts) and not _has_voids(events, found):
             return found
@@ -63,10 +63,10 @@ def covered_sky(detector: Detector, events: Events, peaks: PeakMask) -> Footprin
 
 
 def _band(dec: FloatArray) -> Footprint:
-    """It ends where the events stop at once, and not where they fade or reach a pole."""
+    """It ends where the ordered declinations stop at once, and don't fade or reach a pole."""
     ends = []
     for sign in (1, -1):
-        heights = 1 + np.sort(sign * np.sin(dec))[: 2 * _EDGE_EVENTS + 1]
+        heights = 1 + sign * np.sin(dec[::sign][: 2 * _EDGE_EVENTS + 1])
         spacing = np.ptp(heights) / heights.size
         is_cut = has_sharp_start(heights, 2) and heights[0] > _EVENTS_BEYOND * spacing
         end = np.arcsin(heights[0] - spacing - 1) - 1e-9 if is_cut else -np.pi / 2
@@ -100,7 +100,7 @@ def _cones(events: Events, band: Footprint, spare: float) -> list[Footprint]:
     x, y, z = points @ nnls(np.vstack([points, np.ones(ra.size)]), np.array([0.0, 0, 0, 1]))[0]
     axis = np.array([np.arctan2(y, x), np.arctan2(z, np.hypot(x, y))])
     offset, angle = separation(axis[0], axis[1], ra, dec), bearing(axis[0], axis[1], ra, dec)
-    if not 0 < (size := offset.max()) < np.pi / 2 or ra.size < 4:
+    if not 0 < (size := offset.max()) < np.pi / 2:
         return []
     plane = np.tan(offset)[:, None] * np.column_stack([np.cos(angle), np.sin(angle)])
     outer = ConvexHull(plane, qhull_options="QJ").vertices

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from nucalib.detector.area import AreaTable
 from nucalib.detector.events import Events
 from nucalib.detector.release_files import content_digest
 from nucalib.detector.release_tables import (
@@ -14,8 +15,9 @@ from nucalib.detector.release_tables import (
     read_smearing,
     read_uptime,
 )
-from nucalib.detector.response import build_response, common_span, true_energy_edges
+from nucalib.detector.response import Response, build_response, common_span, true_energy_edges
 from nucalib.detector.seasons import Detector, Season
+from nucalib.detector.smearing import Smearing
 from nucalib.detector.storage import (
     ARCHIVE_VERSION,
     flatten,
@@ -106,17 +108,25 @@ def _convert(release: Path) -> Detector:
         for name in dict.fromkeys(response_of.values())
         for area in [read_area(files["effectiveArea"][name])]
     }
-    for name, (area, smearing) in tables.items():
-        lowest, highest = common_span(area, smearing)
-        if highest <= lowest:
-            raise InputError(f"{release}: {name}'s area and smearing share no true energy.")
-    edges = true_energy_edges(tables.values())
-    responses = {name: build_response(*pair, edges) for name, pair in tables.items()}
+    responses = build_responses(release, tables)
     seasons = [
         Season(name, read_uptime(file), responses[response_of[name]])
         for name, file in files["uptime"].items()
     ]
     return Detector(tuple(sorted(seasons, key=lambda season: season.uptime.start[0])), site)
+
+
+def build_responses(
+    release: Path, tables: dict[str, tuple[AreaTable, Smearing]]
+) -> dict[str, Response]:
+    """Return each name's response, on one grid of true energy. The same tables give one."""
+    for name, (area, smearing) in tables.items():
+        lowest, highest = common_span(area, smearing)
+        if highest <= lowest:
+            raise InputError(f"{release}: {name}'s area and smearing share no true energy.")
+    edges = true_energy_edges(tables.values())
+    built = {pair: build_response(*pair, edges) for pair in dict.fromkeys(tables.values())}
+    return {name: built[pair] for name, pair in tables.items()}
 
 
 def serving_name(season: str, available: Collection[str]) -> str | None:

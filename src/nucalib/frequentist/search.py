@@ -18,8 +18,9 @@ from nucalib.frequentist.background import Background
 from nucalib.frequentist.likelihood import LikelihoodRatio, Pairs, joined
 from nucalib.frequentist.signal import SignalModel, signal_model
 from nucalib.frequentist.spectra import SpectrumFamily, spectrum_family
-from nucalib.simulate.scramble import RaScrambler, half_width, within
+from nucalib.simulate.scramble import RaScrambler, within
 from nucalib.sky import Region, Source
+from nucalib.sky.angles import half_width
 from nucalib.sky.footprint import Footprint, NoExposure
 
 WHOLE_SKY = Selection(Region.north_of(-np.pi / 2))

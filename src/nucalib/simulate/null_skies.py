@@ -18,9 +18,9 @@ from nucalib.detector import Events
 from nucalib.detector.events import Columns
 from nucalib.detector.local_frame import TURNS_A_DAY
 from nucalib.simulate.real_sky import RealSky
-from nucalib.simulate.scramble import Calendar, half_width, scrambled_mjd, scrambled_ra, within
+from nucalib.simulate.scramble import Calendar, scrambled_mjd, scrambled_ra, within
 from nucalib.sky import Source
-from nucalib.sky.angles import displaced, separation
+from nucalib.sky.angles import displaced, half_width, separation
 from nucalib.sky.footprint import Footprint
 
 type Keys = NDArray[np.uint64]

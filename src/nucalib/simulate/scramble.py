@@ -64,13 +64,6 @@ class RaScrambler:
         return self.footprint.half_width(self.dec) / np.pi if self.footprint.cuts_ra else None
 
 
-def half_width(reach: FloatArray, dec: FloatArray, source_dec: float) -> FloatArray:
-    """How far in right ascension an event can lie from a source and still be within `reach`."""
-    spare = np.sin(np.minimum(reach, np.pi) / 2) ** 2 - np.sin((dec - source_dec) / 2) ** 2
-    haversine = np.clip(spare / (np.cos(dec) * np.cos(source_dec)), 0, 1)
-    return np.asarray(2 * np.arcsin(np.sqrt(haversine)))
-
-
 @njit(cache=True)
 def within(ra: FloatArray, centre: float, widths: NDArray[np.float32]) -> BoolArray:
     """Whether each right ascension, from 0 to 2π, lies within its half width of `centre`."""
@@ -81,10 +74,9 @@ def within(ra: FloatArray, centre: float, widths: NDArray[np.float32]) -> BoolAr
     return near
 
 
-def scrambled[T: Events](events: T, key: np.uint64, footprint: Footprint | None = None) -> T:
-    """The whole scrambled sky; or all of a cut-out, given its `footprint`."""
-    scrambler = RaScrambler(footprint or Footprint(), events.dec)
-    return replace(events, ra=scrambler(key, np.arange(len(events))))
+def scrambled[T: Events](events: T, key: np.uint64) -> T:
+    """The whole scrambled sky."""
+    return replace(events, ra=scrambled_ra(key, np.arange(len(events))))
 
 
 class Calendar(NamedTuple):

@@ -37,3 +37,10 @@ def unit_vectors(ra: FloatArray, dec: FloatArray) -> FloatArray:
     """Return directions as [x, y or z; direction]."""
     cos_dec = np.cos(dec)
     return np.array([cos_dec * np.cos(ra), cos_dec * np.sin(ra), np.sin(dec)])
+
+
+def half_width(reach: Floats, dec: Floats, centre_dec: float) -> FloatArray:
+    """Return the half width in right ascension, at `dec`, of a circle of radius `reach`."""
+    spare = np.sin(np.minimum(reach, np.pi) / 2) ** 2 - np.sin((dec - centre_dec) / 2) ** 2
+    haversine = np.clip(spare / (np.cos(dec) * np.cos(centre_dec)), 0, 1)
+    return np.asarray(2 * np.arcsin(np.sqrt(haversine)))

@@ -1,6 +1,5 @@
 """The part of the sky that a list of events covers."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -8,7 +7,7 @@ import numpy as np
 
 from nucalib.arrays import BoolArray, FloatArray, Floats, IntArray, midpoints
 from nucalib.errors import InputError
-from nucalib.sky.angles import separation
+from nucalib.sky.angles import half_width, separation
 
 # A footprint is inferred from events, which stop a little short of its edge.
 _MARGIN = np.radians(0.5)
@@ -47,20 +46,17 @@ class Footprint:
 
     @property
     def circle(self) -> tuple[float, float, float]:
-        """The right ascension, declination and radius of a circle that holds it."""
+        """The right ascension, declination and radius of a circle that holds a cone or a box."""
         if self.radius < np.pi:
             return self.ra, self.dec, self.radius
-        if not self.cuts_ra:
-            return 0.0, np.pi / 2, np.pi / 2 - self.south
         middle = (self.south + self.north) / 2
         return self.ra, middle, float(separation(0, middle, self.half_ra, self.strip_edges).max())
 
     def half_width(self, dec: Floats) -> FloatArray:
         """Return how far it reaches from `ra` in right ascension, at each declination."""
-        across = np.maximum(np.cos(dec) * np.cos(self.dec), 1e-300)
-        spare = np.sin(self.radius / 2) ** 2 - np.sin((dec - self.dec) / 2) ** 2
-        in_cone = 2 * np.arcsin(np.sqrt(np.clip(spare / across, 0, 1)))
-        width = self.half_ra if self.radius == np.pi else np.minimum(in_cone, self.half_ra)
+        width: Floats = self.half_ra
+        if self.radius < np.pi:
+            width = np.minimum(half_width(self.radius, dec, self.dec), width)
         return np.asarray(width * ((dec >= self.south) & (dec <= self.north)))
 
     def from_centre(self, ra: Floats) -> FloatArray:
@@ -130,6 +126,6 @@ class Footprint:
         band = f"Dec {south:+.2f}° to {north:+.2f}°"
         if not self.cuts_ra:
             return band
-        if self.radius == math.pi:
+        if self.radius == np.pi:
             return f"RA {(ra - half_ra) % 360:.2f}° to {(ra + half_ra) % 360:.2f}°, {band}"
         return f"a cone of {radius:.2f}° about RA {ra:.2f}°, Dec {dec:+.2f}°, from {band}"

@@ -8,8 +8,8 @@ import zlib
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache
+from io import BufferedReader
 from pathlib import Path
-from typing import IO
 
 from nucalib.config import Config
 from nucalib.config.fields import BUILTIN, Section
@@ -99,7 +99,7 @@ def _replaced[S: Section](section: S, key: Sequence[str], value: str) -> S:
     return section.model_copy(update={first: new})
 
 
-def _remembered(path: Path, checksum: Callable[[IO[bytes]], str]) -> str:
+def _remembered(path: Path, checksum: Callable[[BufferedReader], str]) -> str:
     """Return a file's checksum, and read the file only if it may have changed since the last time.
 
     Its ctime tells that: every write, move and copy sets it, and no program can set it back.
@@ -123,14 +123,11 @@ def _remembered(path: Path, checksum: Callable[[IO[bytes]], str]) -> str:
     return found
 
 
-def _sha256(file: IO[bytes]) -> str:
-    digest = hashlib.sha256()
-    while block := file.read(2**20):
-        digest.update(block)
-    return digest.hexdigest()
+def _sha256(file: BufferedReader) -> str:
+    return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _crc(file: IO[bytes]) -> str:
+def _crc(file: BufferedReader) -> str:
     crc = 0
     while block := file.read(2**20):
         crc = zlib.crc32(block, crc)

@@ -24,8 +24,9 @@ from nucalib.frequentist.flares.likelihood import FlareRatio, FlareSettings
 from nucalib.frequentist.flares.live_time import LiveTime, elapsed_livetime, live_time
 from nucalib.frequentist.search import Sample, Search
 from nucalib.frequentist.spectra import SpectrumFamily
-from nucalib.simulate.scramble import Calendar, calendar_of, half_width, scrambled_mjd
+from nucalib.simulate.scramble import Calendar, calendar_of, scrambled_mjd
 from nucalib.sky import Source
+from nucalib.sky.angles import half_width
 
 type Frame = Literal["local", "sky"]
 
