@@ -7,15 +7,15 @@ from pathlib import Path
 
 import numpy as np
 
+from nucalib.analysis.analysis import RealData
+from nucalib.analysis.methods.bayes.query import FitQuery
 from nucalib.arrays import FloatArray
 from nucalib.detector import Detector, Events
-from nucalib.detector.release_writing import write_events
+from nucalib.detector.formats.icecube_writing import write_events
 from nucalib.frequentist import unit_flux
 from nucalib.frequentist.search import WHOLE_SKY
 from nucalib.simulate import SourceSimulator
 from nucalib.sky import Source
-from nucalib.study.fit_models import RealData
-from nucalib.study.fit_query import FitQuery
 
 
 def fourteen_years() -> Path:

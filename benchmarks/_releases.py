@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from nucalib.detector import read_detector, read_events
-from nucalib.detector.release_writing import write_events
+from nucalib.detector.formats.icecube_writing import write_events
 
 TEN_SEASON_EVENTS = 1_134_450
 

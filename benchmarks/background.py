@@ -14,6 +14,8 @@ from scipy.stats import ks_2samp
 
 from benchmarks._measure import row, timed
 from benchmarks._real_skies import scramble_with
+from nucalib.analysis.analysis import RealData
+from nucalib.analysis.methods.bayes.query import FitQuery
 from nucalib.arrays import FloatArray
 from nucalib.bayes.quadrature import fit_by_quadrature
 from nucalib.detector.cleaning import read_clean_events
@@ -22,8 +24,6 @@ from nucalib.frequentist.scan import scan_pixels
 from nucalib.simulate.real_sky import RealSky
 from nucalib.simulate.scramble import scramble_keys
 from nucalib.sky import Region, Source
-from nucalib.study.fit_models import RealData
-from nucalib.study.fit_query import FitQuery
 
 RELEASES = {"14": "icecube_14year_partial.zip", "10": "icecube_10year_ps_partial.zip"}
 NSIDE, SCRAMBLES = 32, 39

@@ -14,7 +14,7 @@ from benchmarks._real_skies import real_data, signal, source_at
 from nucalib.arrays import FloatArray
 from nucalib.bayes.quadrature import fit_by_quadrature
 from nucalib.detector import Events
-from nucalib.detector.likelihoods import LikelihoodName
+from nucalib.detector.likelihood.choice import LikelihoodName
 from nucalib.frequentist import Sample
 from nucalib.simulate import stream
 from nucalib.simulate.real_sky import RealSky

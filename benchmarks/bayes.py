@@ -7,14 +7,14 @@ from benchmarks._measure import row, timed, with_peak_memory
 from nucalib.arrays import FloatArray, bin_index, midpoints
 from nucalib.bayes import Fit, fit
 from nucalib.bayes.associations import associations
-from nucalib.bayes.compiler import compiled_program
-from nucalib.bayes.latent import LatentFit, fit_latent
 from nucalib.bayes.quantities import shared_quantities
-from nucalib.bayes.sampler import CHAINS, SamplerSettings
+from nucalib.bayes.stan.compiler import compiled_program
+from nucalib.bayes.stan.latent import LatentFit, fit_latent
+from nucalib.bayes.stan.sampler import CHAINS, SamplerSettings
 from nucalib.config import load_config
 from nucalib.study.batches import replicate_row, run_batch
-from nucalib.study.bayes_method import bayes_method
-from nucalib.study.methods import study_methods
+from nucalib.study.methods.bayes import bayes_method
+from nucalib.study.methods.choice import study_methods
 from nucalib.study.observatory import configured_observatory
 from nucalib.study.scenarios import Scenario
 from nucalib.study.skies import Skies, reported_quantities, scenario_skies

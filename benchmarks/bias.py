@@ -16,7 +16,12 @@ import pandas as pd
 
 from benchmarks._measure import row, timed
 from benchmarks._real_skies import real_data, scramble_with, source_at
-from nucalib.analysis.steady_search import SteadySearch
+from nucalib.analysis.analysis import RealData
+from nucalib.analysis.methods.flares.query import FlareQuery
+from nucalib.analysis.methods.flares.sources import FlareSearches
+from nucalib.analysis.methods.llh.fluxes import energy_quantile, flux_columns
+from nucalib.analysis.methods.llh.sources import ONE_SIGMA
+from nucalib.analysis.methods.llh.steady_search import SteadySearch
 from nucalib.arrays import midpoints
 from nucalib.bayes import fit
 from nucalib.bayes.quantities import pivot_energy, source_flux, source_quantities
@@ -32,11 +37,6 @@ from nucalib.simulate.real_sky import RealSky
 from nucalib.sky import Source, Spectrum
 from nucalib.sky.angles import displaced
 from nucalib.sky.emission import FLUX_ENERGY
-from nucalib.study.fit_models import RealData
-from nucalib.study.flare_query import FlareQuery
-from nucalib.study.flare_sources import FlareSearches
-from nucalib.study.llh_fluxes import energy_quantile, flux_columns
-from nucalib.study.llh_sources import ONE_SIGMA
 
 OUTPUT = Path(__file__).parent.parent / "results/bias.csv"
 DECLINATIONS, SKIES = (-40, 0, 5.7, 40, 70), 200

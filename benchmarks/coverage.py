@@ -13,6 +13,7 @@ import pandas as pd
 
 from benchmarks._measure import row, timed
 from benchmarks._real_skies import real_data, scramble_with
+from nucalib.analysis.analysis import RealData
 from nucalib.bayes import fit
 from nucalib.bayes.limits import upper_limits
 from nucalib.bayes.summary import source_summary
@@ -25,7 +26,6 @@ from nucalib.simulate.real_sky import RealSky
 from nucalib.simulate.scramble import scramble_keys
 from nucalib.sky import Source
 from nucalib.sky.emission import FLUX_ENERGY
-from nucalib.study.fit_models import RealData
 
 OUTPUT = Path(__file__).parent.parent / "results/coverage.csv"
 DECLINATIONS, INDICES = (-40, 0, 40), (2.0, 2.5, 3.2)

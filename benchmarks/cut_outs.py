@@ -13,7 +13,9 @@ from scipy.stats import kstest
 
 from benchmarks._measure import row, timed
 from benchmarks._real_skies import random_rank, real_data, scramble_with, signal
-from nucalib.analysis.steady_search import SteadySearch
+from nucalib.analysis.analysis import RealData
+from nucalib.analysis.methods.bayes.significance import bayes_factor
+from nucalib.analysis.methods.llh.steady_search import SteadySearch
 from nucalib.calibration.population import significance
 from nucalib.config import load_config
 from nucalib.detector import Detector, Events, Selection
@@ -25,8 +27,6 @@ from nucalib.simulate.real_sky import RealSky
 from nucalib.simulate.scramble import scramble_keys
 from nucalib.sky import Region, Source
 from nucalib.sky.angles import displaced
-from nucalib.study.fit_models import RealData
-from nucalib.study.fit_significance import bayes_factor
 from nucalib.study.observatory import Observatory, configured_observatory
 
 RADII, RA, DEC = (3, 15), 2.0, 12.0

@@ -14,12 +14,13 @@ from typing import Any
 
 import numpy as np
 
+from nucalib.analysis.configured import selection_around
 from nucalib.config import load_config
 from nucalib.detector import Detector, Selection
 from nucalib.detector.builtin import builtin_detector
 from nucalib.simulate import Simulator, stream
 from nucalib.sky import Region, Source
-from nucalib.study.observatory import configured_observatory, selection_around
+from nucalib.study.observatory import configured_observatory
 
 _READ = """
 import resource, sys, pathlib, time

@@ -10,12 +10,12 @@ from scipy.special import ndtr
 
 from benchmarks._measure import row, timed
 from benchmarks._real_skies import real_data, scramble_with, signal, source_at
-from nucalib.analysis.steady_search import SteadySearch
+from nucalib.analysis.analysis import RealData
+from nucalib.analysis.methods.llh.steady_search import SteadySearch
 from nucalib.calibration import binomial_rate
 from nucalib.detector import Events
 from nucalib.frequentist import Sample, SignalTrials, unit_flux
 from nucalib.simulate import stream
-from nucalib.study.fit_models import RealData
 
 DECLINATIONS, SKIES, SIGMAS = (-60, 0, 30, 60, 79), 200, 3
 # Counted among so many scrambles, a p-value of 3σ has about 7 that reach the source.

@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks._measure import row, timed_command
 from benchmarks._releases import fill_ten_seasons, unpacked_release
-from nucalib.study.flare_stage import PAPER_CATALOGUE
+from nucalib.stages.flares.search import PAPER_CATALOGUE
 
 NGC_1068 = ["--ra", 40.67, "--dec", -0.01]
 # A name, its options, and the seconds that it may take on 2 cores.

@@ -9,14 +9,14 @@ from scipy.stats import kstest
 
 from benchmarks._measure import row
 from benchmarks._releases import fill_ten_seasons, real_release, unpacked_release
-from nucalib.bayes.compiler import compiled_program
+from nucalib.analysis.analysis import RealData
+from nucalib.analysis.methods.bayes.query import FitQuery
+from nucalib.analysis.methods.bayes.significance import source_tests
+from nucalib.bayes.stan.compiler import compiled_program
 from nucalib.calibration import binomial_rate
 from nucalib.sky import Source
 from nucalib.study.batches import run_batch
-from nucalib.study.bayes_method import bayes_method
-from nucalib.study.fit_models import RealData
-from nucalib.study.fit_query import FitQuery
-from nucalib.study.fit_significance import source_tests
+from nucalib.study.methods.bayes import bayes_method
 from nucalib.study.observatory import configured_observatory
 from nucalib.study.scenarios import Scenario
 from nucalib.study.skies import scenario_skies

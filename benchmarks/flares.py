@@ -14,8 +14,8 @@ from nucalib.detector.cleaning import read_clean_events
 from nucalib.frequentist import Sample
 from nucalib.frequentist.flares import FlareSample
 from nucalib.simulate.scramble import scramble_keys
-from nucalib.study.flare_stage import PAPER_CATALOGUE
-from nucalib.study.llh_skyllh import skyllh_datasets
+from nucalib.stages.flares.search import PAPER_CATALOGUE
+from nucalib.stages.skyllh.peer import skyllh_datasets
 
 OUR_TRIALS, THEIR_TRIALS = 1000, 3
 SIX_SEASONS = [f"IC86_{number}" for number in ("II", "III", "IV", "V", "VI", "VII")]

@@ -12,7 +12,7 @@ from nucalib.frequentist import Sample
 from nucalib.frequentist.flares import Flare, FlareInjection, FlareSample, FlareSettings
 from nucalib.simulate.scramble import scramble_keys
 from nucalib.sky.catalogue import read_catalogue
-from nucalib.study.flare_stage import PAPER_CATALOGUE, time_at
+from nucalib.stages.flares.search import PAPER_CATALOGUE, time_at
 from tests.frequentist.flare_grid import grid_ts
 
 SOURCES = [entry.source for entry in read_catalogue(PAPER_CATALOGUE)]

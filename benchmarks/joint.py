@@ -5,13 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from benchmarks._measure import row, timed, with_peak_memory
+from nucalib.analysis.configured import selection_around
 from nucalib.bayes import Fit, Priors, build_model, fit
-from nucalib.bayes.compiler import compiled_program
+from nucalib.bayes.stan.compiler import compiled_program
 from nucalib.config import load_config
 from nucalib.simulate import stream
 from nucalib.sky import Source
 from nucalib.sky.catalogue import PAPER_SOURCES, Entry
-from nucalib.study.observatory import configured_observatory, selection_around
+from nucalib.study.observatory import configured_observatory
 from nucalib.study.whole_sky import simulate_sky
 
 SKIES = 5

@@ -10,11 +10,11 @@ from scipy.stats import kstest
 
 from benchmarks._measure import row, timed
 from benchmarks._real_skies import random_rank, real_data
+from nucalib.analysis.analysis import RealData
+from nucalib.analysis.methods.bayes.significance import bayes_factor
 from nucalib.bayes.model import Pooling
 from nucalib.simulate import stream
 from nucalib.sky import Source
-from nucalib.study.fit_models import RealData
-from nucalib.study.fit_significance import bayes_factor
 
 LISTS, SOURCES, SCRAMBLES = 200, 40, 19
 

@@ -12,7 +12,7 @@ from nucalib.detector.cleaning import read_clean_events
 from nucalib.frequentist import Injection, Sample, SignalTrials, unit_flux
 from nucalib.simulate.scramble import scramble_keys
 from nucalib.sky import Source
-from nucalib.study.llh_skyllh import skyllh_search
+from nucalib.stages.skyllh.peer import skyllh_search
 
 TXS = Source("TXS 0506+056", *np.radians([77.35, 5.7]))
 OUR_TRIALS, THEIR_TRIALS, INJECTED = 2000, 40, 10

@@ -15,11 +15,11 @@ from benchmarks.llh import TXS, unpacked_release
 from nucalib.calibration import mean_with_error
 from nucalib.calibration.tails import NullDistribution
 from nucalib.detector.cleaning import read_clean_events
-from nucalib.detector.likelihoods import LikelihoodName
+from nucalib.detector.likelihood.choice import LikelihoodName
 from nucalib.frequentist import Injection, Sample, SignalTrials, unit_flux
 from nucalib.simulate.scramble import scramble_keys
 from nucalib.sky import Source
-from nucalib.study.llh_skyllh import skyllh_search
+from nucalib.stages.skyllh.peer import skyllh_search
 
 INJECTED, TRIALS = 10, 10_000
 SETS, SET_SIZE, FAR_RATE = 100, 1000, 2e-4

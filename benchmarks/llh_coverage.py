@@ -7,14 +7,14 @@ from pathlib import Path
 
 from benchmarks._measure import row, timed
 from benchmarks._real_skies import real_data, scramble_with, signal, source_at
-from nucalib.analysis.steady_search import SteadySearch
+from nucalib.analysis.analysis import RealData
+from nucalib.analysis.methods.llh.fluxes import limit_table
+from nucalib.analysis.methods.llh.query import LlhQuery
+from nucalib.analysis.methods.llh.steady_search import SteadySearch
 from nucalib.calibration import binomial_rate
 from nucalib.frequentist import Sample
 from nucalib.simulate import stream
 from nucalib.simulate.real_sky import RealSky
-from nucalib.study.fit_models import RealData
-from nucalib.study.llh_fluxes import limit_table
-from nucalib.study.llh_query import LlhQuery
 
 DECLINATIONS, EVENTS, SKIES = (-88.5, -40, 40, 88.8), 15, 150
 

@@ -14,9 +14,13 @@ from scipy.stats import binomtest, kstest
 
 from benchmarks._measure import row, timed
 from benchmarks._real_skies import flare, random_rank, real_data, scramble_with, signal
-from nucalib.analysis.neighbourhood import Neighbourhood
-from nucalib.analysis.neighbours import find_neighbours
-from nucalib.analysis.steady_search import BlendedSearch, SteadySearch
+from nucalib.analysis.analysis import RealData
+from nucalib.analysis.methods.bayes.significance import bayes_factor, best_fit, blended_test
+from nucalib.analysis.methods.flares.query import FlareQuery
+from nucalib.analysis.methods.flares.sources import FlareSearches
+from nucalib.analysis.methods.llh.steady_search import BlendedSearch, SteadySearch
+from nucalib.analysis.neighbours.finding import find_neighbours
+from nucalib.analysis.neighbours.neighbourhood import Neighbourhood
 from nucalib.frequentist import Sample
 from nucalib.frequentist.flares import FlareSample
 from nucalib.io.provenance import write_csv
@@ -25,10 +29,6 @@ from nucalib.simulate.real_sky import RealSky
 from nucalib.simulate.scramble import scramble_keys
 from nucalib.sky import Source
 from nucalib.sky.angles import displaced
-from nucalib.study.fit_models import RealData
-from nucalib.study.fit_significance import bayes_factor, best_fit, blended_test
-from nucalib.study.flare_query import FlareQuery
-from nucalib.study.flare_sources import FlareSearches
 
 OUTPUT = Path(__file__).parent.parent / "results/neighbours.csv"
 EVENTS, OFFSETS_DEG = (15, 40, 5000), (0.5, 1, 2, 4)

@@ -9,12 +9,12 @@ from scipy.special import expit
 from benchmarks._measure import row, timed
 from benchmarks.bayes import BACKGROUND, INJECTED, skies_of
 from nucalib.bayes import fit
-from nucalib.bayes.compiler import compiled_program
 from nucalib.bayes.quadrature import fit_by_quadrature
-from nucalib.bayes.sampler import CHAINS
+from nucalib.bayes.stan.compiler import compiled_program
+from nucalib.bayes.stan.sampler import CHAINS
 from nucalib.calibration.importance import WeightedTail
 from nucalib.study.batches import run_batch
-from nucalib.study.methods import study_methods
+from nucalib.study.methods.choice import study_methods
 
 QUADRATURE = {"variant": "paper", "engine": "quadrature"}
 MIXTURE = replace(BACKGROUND, kind="mixture", n_injected=None, **QUADRATURE)

@@ -8,6 +8,9 @@ from scipy.stats import kstest
 
 from benchmarks._measure import row, timed
 from benchmarks._real_skies import fourteen_years, random_rank
+from nucalib.analysis.analysis import RealData
+from nucalib.analysis.methods.bayes.query import FitQuery
+from nucalib.analysis.methods.bayes.significance import bayes_factor
 from nucalib.bayes import Priors, build_model, fit
 from nucalib.bayes.backgrounds import BackgroundPosterior
 from nucalib.bayes.predictive import predictive_checks, simulate_at
@@ -17,9 +20,6 @@ from nucalib.detector import Selection
 from nucalib.simulate import Simulator, stream
 from nucalib.simulate.scramble import scramble_keys
 from nucalib.sky import Region, Source
-from nucalib.study.fit_models import RealData
-from nucalib.study.fit_query import FitQuery
-from nucalib.study.fit_significance import bayes_factor
 
 POSITIONS, SCRAMBLES, SIMULATED = 100, 200, 40
 

@@ -22,19 +22,19 @@ from benchmarks._real_skies import (
     write_sky,
 )
 from benchmarks._releases import unpacked_release
-from nucalib.analysis.p_values import ScrambleTest
-from nucalib.analysis.steady_search import SteadySearch
+from nucalib.analysis.analysis import RealData
+from nucalib.analysis.methods.bayes.significance import bayes_factor
+from nucalib.analysis.methods.flares.query import FlareQuery
+from nucalib.analysis.methods.llh.steady_search import SteadySearch
+from nucalib.analysis.significance.p_values import ScrambleTest
 from nucalib.frequentist import Sample
 from nucalib.frequentist.flares import FlareSample
 from nucalib.io.files import PROJECT
 from nucalib.simulate import stream
 from nucalib.simulate.real_sky import RealSky
 from nucalib.sky.catalogue import read_catalogue
-from nucalib.study.fit_models import RealData
-from nucalib.study.fit_significance import bayes_factor
-from nucalib.study.flare_query import FlareQuery
 
-CATALOGUE = PROJECT / "src/nucalib/study/flare_catalogue.csv"
+CATALOGUE = PROJECT / "src/nucalib/stages/flares/catalogue.csv"
 BRIGHT, EVENTS = "TXS 0506+056", 40
 RATE, COUNTED_TRIALS, REPEATS = 1e-4, 200_000, 5
 DECLINATIONS = (-40, 20)

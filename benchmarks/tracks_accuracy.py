@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from benchmarks._measure import row, timed
+from nucalib.analysis.methods.tracks import event_streams
 from nucalib.config import load_config
-from nucalib.study.tracks_file import event_streams
 from nucalib.tracks.arrays import module_positions
 from nucalib.tracks.hits import read_events
 from nucalib.tracks.likelihood import DOWN, UP

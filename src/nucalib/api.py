@@ -1,5 +1,10 @@
 """What the commands do, as functions. docs/python.md describes them."""
 
+from nucalib.analysis.methods.bayes.query import FitQuery, FitResult
+from nucalib.analysis.methods.bayes.sources import fit_sources
+from nucalib.analysis.methods.flares.query import FlareQuery, FlareResult
+from nucalib.analysis.methods.llh.query import LlhQuery, LlhResult
+from nucalib.analysis.methods.llh.sources import search_sources
 from nucalib.config import load_config
 from nucalib.errors import InputError
 from nucalib.io.provenance import read_rows
@@ -7,11 +12,6 @@ from nucalib.plots.fit_folder import run_fit
 from nucalib.plots.flare_folder import run_flares
 from nucalib.plots.llh_folder import run_llh
 from nucalib.plots.tracks_folder import run_tracks
-from nucalib.study.fit_query import FitQuery, FitResult
-from nucalib.study.fit_sources import fit_sources
-from nucalib.study.flare_query import FlareQuery, FlareResult
-from nucalib.study.llh_query import LlhQuery, LlhResult
-from nucalib.study.llh_sources import search_sources
 from nucalib.study.simulated_release import simulate_release
 from nucalib.study.stored_calibration import Calibration
 

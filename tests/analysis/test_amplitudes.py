@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 
-from nucalib.analysis.amplitudes import best_amplitudes, log_likelihoods
+from nucalib.analysis.neighbours.amplitudes import best_amplitudes, log_likelihoods
 
 
 def test_products_give_the_sum_of_logarithms():

@@ -7,14 +7,14 @@ import pytest
 from scipy.stats import chi2, kstest, spearmanr
 
 from benchmarks._real_skies import random_rank, real_data, scramble_with, signal, source_at
-from nucalib.analysis.neighbours import find_neighbours
-from nucalib.analysis.p_values import PValue, ScrambleTest, with_trials_counted
-from nucalib.analysis.steady_search import SteadySearch
+from nucalib.analysis.methods.bayes.significance import bayes_factor, blended_test
+from nucalib.analysis.methods.llh.steady_search import SteadySearch
+from nucalib.analysis.neighbours.finding import find_neighbours
+from nucalib.analysis.significance.p_values import PValue, ScrambleTest, with_trials_counted
 from nucalib.bayes.quadrature import fit_by_quadrature
 from nucalib.frequentist import Sample
 from nucalib.simulate import stream
 from nucalib.simulate.real_sky import RealSky
-from nucalib.study.fit_significance import bayes_factor, blended_test
 
 SOURCE = source_at(30, 25)
 

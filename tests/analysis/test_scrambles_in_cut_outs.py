@@ -5,7 +5,7 @@ import pytest
 from scipy.stats import kstest
 
 from benchmarks import cut_outs
-from nucalib.analysis.steady_search import SteadySearch
+from nucalib.analysis.methods.llh.steady_search import SteadySearch
 from nucalib.simulate import stream
 
 

@@ -7,10 +7,10 @@ import pandas as pd
 
 from benchmarks._real_skies import flare, signal, source_at
 from benchmarks._releases import fill_ten_seasons, unpacked_release
+from nucalib.analysis.methods.llh.query import read_sample
 from nucalib.api import FlareQuery
 from nucalib.frequentist.flares import Flare, FlareInjection, FlareSample
 from nucalib.simulate import stream
-from nucalib.study.llh_query import read_sample
 
 TXS = source_at(77.35, 5.7)
 

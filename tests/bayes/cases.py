@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from arviz_stats.base.array import array_stats
 
+from nucalib.analysis.configured import selection_around
 from nucalib.bayes import Model, Priors, build_model, fit
 from nucalib.bayes.quantities import shared_quantities, source_quantities
 from nucalib.config import Config, load_config
@@ -12,7 +13,7 @@ from nucalib.detector import Events
 from nucalib.simulate import stream
 from nucalib.sky import Source
 from nucalib.sky.catalogue import PAPER_SOURCES, Entry
-from nucalib.study.observatory import Observatory, configured_observatory, selection_around
+from nucalib.study.observatory import Observatory, configured_observatory
 from nucalib.study.whole_sky import simulate_sky
 
 SOURCE_1 = PAPER_SOURCES[0].source

@@ -17,7 +17,7 @@ from bayes.cases import (
 )
 
 from nucalib.bayes import fitting
-from nucalib.bayes.sampler import SamplerSettings
+from nucalib.bayes.stan.sampler import SamplerSettings
 from nucalib.bayes.summary import source_summary
 
 # Nearly all of a source's events, over a third of the background of the default region.

@@ -6,7 +6,7 @@ from bayes.cases import SOURCE_1, assert_same_mean, assert_same_posterior, case,
 
 from nucalib.arrays import bin_index, midpoints
 from nucalib.bayes.associations import associations
-from nucalib.bayes.latent import fit_latent
+from nucalib.bayes.stan.latent import fit_latent
 from nucalib.simulate import stream
 
 

@@ -7,11 +7,11 @@ from bayes.plain import PlainModel, free_parameters, log_prior
 from scipy.signal import find_peaks
 
 from nucalib.bayes.associations import associations
-from nucalib.bayes.compiler import compiled_program
-from nucalib.bayes.compression import Compressed
-from nucalib.bayes.pilot import pilot_coordinates
-from nucalib.bayes.sampler import load_program
-from nucalib.bayes.stan_data import stan_data
+from nucalib.bayes.stan.compiler import compiled_program
+from nucalib.bayes.stan.compression import Compressed
+from nucalib.bayes.stan.data import stan_data
+from nucalib.bayes.stan.pilot import pilot_coordinates
+from nucalib.bayes.stan.sampler import load_program
 from nucalib.detector import read_detector
 
 # So small a region loses a good part of a source's events across its edge.

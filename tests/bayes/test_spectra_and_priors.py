@@ -11,7 +11,7 @@ from nucalib.bayes.quadrature import fit_by_quadrature
 from nucalib.bayes.quantities import source_flux
 from nucalib.config.physics import EventsPrior
 from nucalib.simulate import Simulator
-from nucalib.study.quadrature_method import disagreement
+from nucalib.study.methods.quadrature import disagreement
 
 ENERGY = np.geomspace(300, 3e6, 9)
 SMALL = {"livetime": "3 yr", "selection": {"radius": "2 deg"}}

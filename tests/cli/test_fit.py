@@ -8,10 +8,10 @@ import pytest
 import xarray as xr
 from scipy import stats
 
+from nucalib.analysis.analysis import RealData
+from nucalib.analysis.methods.bayes.significance import source_tests
 from nucalib.api import FitQuery, InputError, fit_sources
 from nucalib.sky import Source
-from nucalib.study.fit_models import RealData
-from nucalib.study.fit_significance import source_tests
 
 HOT_SPOT = {"ra": 59.6, "dec": 6.15}
 AT_HOT_SPOT = ["--ra", 59.6, "--dec", 6.15]

@@ -7,10 +7,10 @@ import pytest
 import xarray as xr
 from astropy.table import Table
 
+from nucalib.analysis.methods.llh.query import LlhQuery
+from nucalib.analysis.methods.llh.scan import scan_sky
+from nucalib.analysis.methods.llh.sources import search_sources
 from nucalib.errors import InputError
-from nucalib.study.llh_query import LlhQuery
-from nucalib.study.llh_scan import scan_sky
-from nucalib.study.llh_sources import search_sources
 
 HOT_SPOT = ["--ra", 59.6, "--dec", 6.15]
 

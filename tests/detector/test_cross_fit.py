@@ -7,9 +7,9 @@ import pytest
 from scipy.stats import chisquare
 
 from nucalib.detector import Events
+from nucalib.detector.background.cross_fit import FOLDS, CrossFit, fold_of
+from nucalib.detector.background.estimate import EventCensus
 from nucalib.detector.cleaning import read_clean_events
-from nucalib.detector.cross_fit import FOLDS, CrossFit, fold_of
-from nucalib.detector.data_background import EventCensus
 from nucalib.frequentist.search import WHOLE_SKY
 
 

@@ -3,8 +3,8 @@ import pytest
 from scipy.stats import norm
 
 from nucalib.detector import Events
+from nucalib.detector.background.estimate import EventCensus
 from nucalib.detector.builtin import builtin_detector
-from nucalib.detector.data_background import EventCensus
 from nucalib.errors import InputError
 from nucalib.sky import Region
 

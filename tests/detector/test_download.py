@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 
 from nucalib.cli import app
 from nucalib.detector import read_events
-from nucalib.detector.download import fetch_release
+from nucalib.detector.formats.download import fetch_release
 from nucalib.errors import InputError
 
 EARLY = ["IC40", "IC59", "IC79"]

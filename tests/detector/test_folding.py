@@ -8,7 +8,7 @@ from nucalib.detector import Detector, Events, Season, Selection, Uptime
 from nucalib.detector.area import AreaTable
 from nucalib.detector.builtin import builtin_detector
 from nucalib.detector.energy_resolution import RECO_EDGES, RECO_STEP
-from nucalib.detector.folding import sky_exposure, sky_rows, source_exposure, source_rows
+from nucalib.detector.likelihood.folding import sky_exposure, sky_rows, source_exposure, source_rows
 from nucalib.detector.response import build_response
 from nucalib.detector.smearing import smearing_from_boxes
 from nucalib.sky import Region, Source

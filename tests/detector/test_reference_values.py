@@ -7,7 +7,7 @@ import pytest
 
 from nucalib.arrays import bin_index, midpoints
 from nucalib.detector import Selection, read_detector, read_events
-from nucalib.detector.folding import sky_exposure, source_exposure
+from nucalib.detector.likelihood.folding import sky_exposure, source_exposure
 from nucalib.sky import Cosmology, PowerLaw, Region, SkyModel, Source, read_atmosphere
 
 BAND = PowerLaw(1e2, 1e8)

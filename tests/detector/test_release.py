@@ -11,9 +11,9 @@ import pytest
 from detector import small_release as small
 
 from nucalib.detector import read_detector, read_events
-from nucalib.detector import release as release_module
 from nucalib.detector.cleaning import read_clean_events
-from nucalib.detector.storage import flatten
+from nucalib.detector.formats import icecube as release_module
+from nucalib.detector.formats.storage import flatten
 from nucalib.errors import InputError
 from nucalib.io import delimited
 

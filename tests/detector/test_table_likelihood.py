@@ -7,13 +7,13 @@ import pytest
 from scipy.stats import ks_2samp
 
 from nucalib.detector import Detector, Events, Season, Selection, Uptime, read_detector
-from nucalib.detector.ang_err_bins import ANG_ERR_CENTRES, ang_err_bin
 from nucalib.detector.area import AreaTable
-from nucalib.detector.band_density import band_density
+from nucalib.detector.background.shrinkage import refined
+from nucalib.detector.likelihood.ang_err_bins import ANG_ERR_CENTRES, ang_err_bin
+from nucalib.detector.likelihood.band_density import band_density
+from nucalib.detector.likelihood.table import TableLikelihood
 from nucalib.detector.response import build_response
-from nucalib.detector.shrinkage import refined
 from nucalib.detector.smearing import smearing_from_boxes
-from nucalib.detector.table_likelihood import TableLikelihood
 from nucalib.frequentist import unit_flux
 from nucalib.simulate import SourceSimulator, stream
 from nucalib.sky import Region, Source

@@ -45,7 +45,7 @@ def test_the_stored_fits_are_matched(rayleigh_sample, test_data):
 
 @pytest.mark.parametrize(("season", "dec"), [("IC40", 20), ("IC86_I", 50), ("IC86_I", -30)])
 def test_live_fits_of_one_season_are_matched(release, tmp_path, season, dec):
-    peer = pytest.importorskip("nucalib.study.llh_skyllh", exc_type=ModuleNotFoundError)
+    peer = pytest.importorskip("nucalib.stages.skyllh.peer", exc_type=ModuleNotFoundError)
     with zipfile.ZipFile(release) as archive:
         archive.extractall(tmp_path, [name for name in archive.namelist() if f"/{season}_" in name])
     source = Source("ring", 0.0, np.radians(dec))

@@ -27,8 +27,8 @@ from nucalib.simulate.scramble import scramble_keys, scrambled_in_time
 from nucalib.site import Site
 from nucalib.sky import Source
 from nucalib.sky.catalogue import read_catalogue
-from nucalib.study.flare_performance import is_recovery
-from nucalib.study.flare_stage import PAPER_CATALOGUE, time_at
+from nucalib.stages.flares.performance import is_recovery
+from nucalib.stages.flares.search import PAPER_CATALOGUE, time_at
 
 SOURCES = {entry.source.name: entry.source for entry in read_catalogue(PAPER_CATALOGUE)}
 TXS = SOURCES["TXS 0506+056"]

@@ -6,7 +6,7 @@ from scipy.optimize import minimize_scalar
 from scipy.stats import chi2
 
 from nucalib.detector import Detector
-from nucalib.detector.folding import source_exposure, source_rows
+from nucalib.detector.likelihood.folding import source_exposure, source_rows
 from nucalib.errors import InputError
 from nucalib.frequentist import (
     Injection,

@@ -10,7 +10,7 @@ from astropy.coordinates import SkyCoord
 from astropy.table import Table
 
 from nucalib.api import LlhQuery
-from nucalib.detector.release_tables import read_season_events
+from nucalib.detector.formats.icecube_tables import read_season_events
 from nucalib.errors import InputError
 from nucalib.io.columns import unit_factor
 from nucalib.io.tables import read_table

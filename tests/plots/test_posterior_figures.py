@@ -10,13 +10,13 @@ from nucalib.bayes import fit
 from nucalib.bayes.posterior import posterior_tree
 from nucalib.config import load_config
 from nucalib.detector import Events
-from nucalib.plots.posterior_density import density, enclosing_heights, shade_regions
-from nucalib.plots.posterior_events import associations_figure, predictive_figure
-from nucalib.plots.posterior_parameters import corner
+from nucalib.plots.posterior.density import density, enclosing_heights, shade_regions
+from nucalib.plots.posterior.events import associations_figure, predictive_figure
+from nucalib.plots.posterior.parameters import corner
 from nucalib.plots.style import new_figure
 from nucalib.sky import Source
 from nucalib.sky.catalogue import Entry
-from nucalib.study.joint_models import joint_model
+from nucalib.study.joint.models import joint_model
 from nucalib.study.observatory import configured_observatory
 
 

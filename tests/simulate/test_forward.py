@@ -13,7 +13,7 @@ from nucalib.arrays import midpoints
 from nucalib.detector import Detector, Season, Selection, Uptime
 from nucalib.detector.area import AreaTable
 from nucalib.detector.builtin import builtin_detector
-from nucalib.detector.folding import sky_exposure, source_exposure
+from nucalib.detector.likelihood.folding import sky_exposure, source_exposure
 from nucalib.detector.response import build_response
 from nucalib.detector.smearing import smearing_from_boxes
 from nucalib.errors import InputError

@@ -1,6 +1,6 @@
 import numpy as np
 
-from nucalib.study.batch_plan import plan_batches
+from nucalib.study.running.batch_plan import plan_batches
 
 
 def test_any_growth_covers_each_replicate_once_and_redoes_none():

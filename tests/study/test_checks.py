@@ -7,20 +7,20 @@ import pytest
 from scipy import stats
 
 from nucalib.bayes import fit
-from nucalib.bayes.compiler import compiled_program
 from nucalib.bayes.conditions import fit_conditions
 from nucalib.bayes.quadrature import fit_by_quadrature
+from nucalib.bayes.stan.compiler import compiled_program
 from nucalib.calibration.importance import WeightedTail
 from nucalib.config import load_config
 from nucalib.errors import InputError
-from nucalib.study import quadrature_method
 from nucalib.study.batches import run_batch
-from nucalib.study.methods import study_methods
+from nucalib.study.methods import quadrature as quadrature_method
+from nucalib.study.methods.choice import study_methods
 from nucalib.study.observatory import configured_observatory
-from nucalib.study.ranks import gather_ranks, rank_table
 from nucalib.study.scenarios import Scenario
 from nucalib.study.skies import scenario_skies
 from nucalib.study.stored_calibration import Calibration, NullTrials
+from nucalib.study.tables.ranks import gather_ranks, rank_table
 
 FAULTS = {
     "wrong_prior": {"priors": {"index": {"centre": 2.4, "width": 0.1}}},

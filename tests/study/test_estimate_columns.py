@@ -3,13 +3,13 @@
 import pytest
 
 from nucalib.bayes import fit
-from nucalib.bayes.compiler import compiled_program
 from nucalib.bayes.limits import upper_limits
+from nucalib.bayes.stan.compiler import compiled_program
 from nucalib.bayes.summary import source_summary
 from nucalib.config import load_config
-from nucalib.study.bayes_method import bayes_method
+from nucalib.study.methods.bayes import bayes_method
+from nucalib.study.methods.quadrature import quadrature_method
 from nucalib.study.observatory import configured_observatory
-from nucalib.study.quadrature_method import quadrature_method
 from nucalib.study.scenarios import Scenario
 from nucalib.study.skies import scenario_skies
 

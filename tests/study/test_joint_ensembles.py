@@ -9,25 +9,25 @@ import pandas as pd
 import pytest
 from scipy.special import logit
 
-from nucalib.bayes.compiler import compiled_program
-from nucalib.bayes.latent import LATENT_LADDER
+from nucalib.bayes.stan.compiler import compiled_program
+from nucalib.bayes.stan.latent import LATENT_LADDER
 from nucalib.config import load_config
 from nucalib.errors import InputError
 from nucalib.sky import Source
 from nucalib.sky.catalogue import PAPER_SOURCES, Entry
-from nucalib.study.joint_batches import run_joint_batch
-from nucalib.study.joint_models import joint_model, with_truths
-from nucalib.study.joint_scenarios import JointScenario, joint_batch_files, joint_scenarios
-from nucalib.study.joint_skies import JointSkies
-from nucalib.study.joint_tables import (
+from nucalib.stages.paper.ensemble_tables import (
     joint_alpha_table,
     joint_threshold_table,
     stated_table,
     total_tables,
 )
+from nucalib.stages.paper.fits import first_source_events, single_source_posterior
+from nucalib.stages.paper.sky import paper_sky, source_table
+from nucalib.study.joint.batches import run_joint_batch
+from nucalib.study.joint.models import joint_model, with_truths
+from nucalib.study.joint.scenarios import JointScenario, joint_batch_files, joint_scenarios
+from nucalib.study.joint.skies import JointSkies
 from nucalib.study.observatory import configured_observatory
-from nucalib.study.paper_fits import first_source_events, single_source_posterior
-from nucalib.study.paper_sky import paper_sky, source_table
 
 SMALL = {"selection": {"radius": "2 deg"}}
 CONFIG = load_config(**SMALL)

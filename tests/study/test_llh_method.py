@@ -4,17 +4,17 @@ import pytest
 
 from nucalib.config import load_config
 from nucalib.sky.catalogue import PAPER_SOURCES
+from nucalib.stages.llh.sensitivity import source_strengths
 from nucalib.study.batches import run_batch
-from nucalib.study.llh_comparison import (
+from nucalib.study.methods.llh import llh_method
+from nucalib.study.observatory import configured_observatory
+from nucalib.study.scenarios import Scenario
+from nucalib.study.skies import scenario_skies
+from nucalib.study.tables.comparison import (
     method_bias_table,
     method_coverage_table,
     power_difference_table,
 )
-from nucalib.study.llh_method import llh_method
-from nucalib.study.llh_sensitivity import source_strengths
-from nucalib.study.observatory import configured_observatory
-from nucalib.study.scenarios import Scenario
-from nucalib.study.skies import scenario_skies
 
 
 @pytest.fixture(scope="module")

@@ -11,7 +11,7 @@ import xarray as xr
 
 from nucalib.config import load_config
 from nucalib.errors import InputError
-from nucalib.study.mceq import checked_database, month_flux
+from nucalib.stages.mceq.flux import checked_database, month_flux
 
 mceq_config = pytest.importorskip("MCEq.config")
 

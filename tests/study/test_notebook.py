@@ -12,6 +12,7 @@ from astropy.coordinates import SkyCoord
 from astropy.table import QTable
 from astropy.time import Time
 
+from nucalib.analysis.queries.arguments import tabulated
 from nucalib.api import (
     FitQuery,
     FlareQuery,
@@ -21,7 +22,6 @@ from nucalib.api import (
     run_fit,
     search_sources,
 )
-from nucalib.study.arguments import tabulated
 
 TXS = SkyCoord(77.3582, 5.6931, unit="deg")
 PER_TEV = u.Unit("1 / (TeV cm2 s)")

@@ -7,15 +7,15 @@ import pytest
 from detector import small_release as small
 from erfa import hd2ae
 
+from nucalib.analysis.methods.llh.query import LlhQuery
+from nucalib.analysis.methods.llh.sources import search_sources
 from nucalib.config import load_config
 from nucalib.detector import read_detector
-from nucalib.detector.storage import load_detector, save_detector
+from nucalib.detector.formats.storage import load_detector, save_detector
 from nucalib.errors import InputError
 from nucalib.site import SOUTH_POLE, Site
 from nucalib.sky import Atmosphere, PowerLaw
 from nucalib.sky.builtin_atmosphere import builtin_atmosphere
-from nucalib.study.llh_query import LlhQuery
-from nucalib.study.llh_sources import search_sources
 from nucalib.study.observatory import configured_observatory
 from nucalib.study.simulated_release import simulate_release
 

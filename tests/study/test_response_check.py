@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from nucalib.analysis.response_check import response_notes, response_table
 from nucalib.config import load_config
 from nucalib.detector.cleaning import read_clean_events
 from nucalib.study.observatory import configured_observatory
-from nucalib.study.response_check import response_notes, response_table
 from nucalib.study.whole_sky import simulate_sky, sky_north_of
 
 

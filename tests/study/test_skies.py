@@ -7,9 +7,9 @@ from scipy import stats
 
 from nucalib.config import load_config
 from nucalib.errors import InputError
-from nucalib.study.batch_plan import plan_batches
 from nucalib.study.batches import run_batch
 from nucalib.study.observatory import configured_observatory
+from nucalib.study.running.batch_plan import plan_batches
 from nucalib.study.scenarios import Scenario
 from nucalib.study.skies import scenario_skies
 

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from nucalib.study.detection_tables import fixed_alpha_table, power_table, threshold_table
-from nucalib.study.estimate_columns import summary_columns
-from nucalib.study.estimate_tables import bias_table, coverage_table
+from nucalib.study.methods.estimate_columns import summary_columns
+from nucalib.study.tables.detection import fixed_alpha_table, power_table, threshold_table
+from nucalib.study.tables.estimates import bias_table, coverage_table
 
 
 def fits(kind, statistic, dec_deg=5.0, redshift=0.04, n_injected=0.0, flagged=(), **columns):

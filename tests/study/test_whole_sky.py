@@ -4,14 +4,15 @@ import numpy as np
 import pytest
 from scipy.stats import norm, poisson
 
+from nucalib.analysis.configured import selection_around
 from nucalib.config import load_config
-from nucalib.detector.folding import sky_exposure, source_exposure
+from nucalib.detector.likelihood.folding import sky_exposure, source_exposure
 from nucalib.errors import InputError
 from nucalib.plots.sky_map import sky_map
 from nucalib.simulate import ATMOSPHERIC, DIFFUSE
 from nucalib.sky.angles import separation
 from nucalib.sky.catalogue import PAPER_SOURCES
-from nucalib.study.observatory import configured_observatory, selection_around
+from nucalib.study.observatory import configured_observatory
 from nucalib.study.sources import read_populations, write_populations
 from nucalib.study.whole_sky import simulate_sky, sky_north_of
 

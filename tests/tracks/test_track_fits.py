@@ -5,8 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from nucalib.analysis.methods.tracks import event_streams
 from nucalib.config import load_config
-from nucalib.study.tracks_file import event_streams
 from nucalib.tracks import reconstruct as statuses
 from nucalib.tracks.arrays import module_positions
 from nucalib.tracks.hits import Event, read_events

@@ -17,7 +17,7 @@ from nucalib.config import load_config
 from nucalib.errors import InputError
 from nucalib.io.files import PROJECT
 from nucalib.io.provenance import read_rows
-from nucalib.study.tracks_samples import fit_sample
+from nucalib.stages.tracks.samples import fit_sample
 from nucalib.tracks.arrays import module_positions
 from nucalib.tracks.prior import COSINES
 from nucalib.tracks.simulate import Simulator

@@ -15,7 +15,7 @@ import pytest
 from bayes.cases import case
 from workflow.runs import assert_same_tables, command_line, results_of, snakemake
 
-from nucalib.bayes import watchdog
+from nucalib.bayes.stan import watchdog
 from nucalib.errors import InputError
 from nucalib.io.files import PROJECT
 

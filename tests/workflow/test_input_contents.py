@@ -13,9 +13,14 @@ from workflow.runs import results_of, snakemake
 from nucalib.config import load_config
 from nucalib.config.fields import merged
 from nucalib.io.files import PROJECT
-from nucalib.study import input_contents
-from nucalib.study.input_contents import file_digest, release_digest, stan_digest, with_contents
-from nucalib.study.joint_scenarios import JointScenario, joint_folder
+from nucalib.study.joint.scenarios import JointScenario, joint_folder
+from nucalib.study.running import input_contents
+from nucalib.study.running.input_contents import (
+    file_digest,
+    release_digest,
+    stan_digest,
+    with_contents,
+)
 from nucalib.study.scenarios import Scenario
 
 LONG_AGO = (10**9, 10**9)

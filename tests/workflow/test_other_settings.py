@@ -8,7 +8,7 @@ import pytest
 from workflow.runs import results_of, snakemake
 
 from nucalib.config import load_config
-from nucalib.study.other_settings import Products, remove_outdated
+from nucalib.study.running.other_settings import Products, remove_outdated
 
 MOVED = {"calibration": {"engine": "quadrature", "positions": [{"dec": "30 deg", "redshift": 0.4}]}}
 MINE = {"notes.html", "tables/mine.csv", "figures/power_for_talk.png", "batches/2023-2024.nc"}

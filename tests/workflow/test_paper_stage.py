@@ -11,7 +11,7 @@ import yaml
 from nucalib.io.files import PROJECT
 from nucalib.io.provenance import read_rows
 from nucalib.plots.report import Chapter
-from nucalib.study.paper_sky import read_sky
+from nucalib.stages.paper.sky import read_sky
 
 NAMES = [r"=$\broken{$ <b>", "007"]
 CATALOGUE = f"""name,ra,dec,redshift,luminosity,index,events

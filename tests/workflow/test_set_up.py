@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from nucalib.bayes import compiler
+from nucalib.bayes.stan import compiler
 from nucalib.io.files import PROJECT
 
 # What mamba 1.5 and conda do: only `env create` reads YAML. The environment's programs note calls.
@@ -104,7 +104,7 @@ def test_a_read_only_cache_without_the_program_gives_one_line(tmp_path):
     (cache := tmp_path / "cache").mkdir(mode=0o555)
     (tmp_path / "compile.py").write_text(
         "from nucalib import cli\n"
-        "from nucalib.bayes.compiler import compiled_program\n"
+        "from nucalib.bayes.stan.compiler import compiled_program\n"
         "cli.app = compiled_program\n"
         "cli.main()\n"
     )

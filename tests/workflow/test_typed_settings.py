@@ -10,7 +10,7 @@ from nucalib.config import load_config, resolve_config
 from nucalib.config.fields import merged
 from nucalib.config.loading import typed_settings
 from nucalib.errors import InputError
-from nucalib.study.folder import init_study
+from nucalib.study.running.folder import init_study
 
 NAMES = ["2024_01", "007", "1.10", "1e3", "0x10", "true", "no", "nan", "2024-01-31"]
 

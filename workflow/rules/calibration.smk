@@ -25,7 +25,7 @@ rule fit_batch:
     message:
         "Fitting replicates {wildcards.first} to {wildcards.stop} of {wildcards.scenario}"
     script:
-        "../scripts/fit_batch.py"
+        "../scripts/calibration/fit_batch.py"
 
 
 rule gather_fits:
@@ -46,7 +46,7 @@ rule gather_fits:
     params:
         settings=ALL_SETTINGS,
     script:
-        "../scripts/gather_fits.py"
+        "../scripts/calibration/gather_fits.py"
 
 
 rule calibration_chapter:
@@ -64,7 +64,7 @@ rule calibration_chapter:
     params:
         settings=ALL_SETTINGS,
     script:
-        "../scripts/calibration_chapter.py"
+        "../scripts/calibration/calibration_chapter.py"
 
 
 rule calibration:

@@ -1,4 +1,4 @@
-from nucalib.study.joint_scenarios import joint_batch_files, joint_scenarios
+from nucalib.study.joint.scenarios import joint_batch_files, joint_scenarios
 
 JOINT_RANK_SCENARIOS = {s: n for s, n in joint_scenarios(SETTINGS).items() if s.kind == "prior"}
 
@@ -20,7 +20,7 @@ rule rank_check:
     params:
         settings=ALL_SETTINGS,
     script:
-        "../scripts/rank_check.py"
+        "../scripts/checks/rank_check.py"
 
 
 rule compare_wrong_models:
@@ -39,7 +39,7 @@ rule compare_wrong_models:
     params:
         settings=ALL_SETTINGS,
     script:
-        "../scripts/compare_wrong_models.py"
+        "../scripts/checks/compare_wrong_models.py"
 
 
 rule weigh_tail:
@@ -63,7 +63,7 @@ rule weigh_tail:
     params:
         settings=ALL_SETTINGS,
     script:
-        "../scripts/weigh_tail.py"
+        "../scripts/checks/weigh_tail.py"
 
 
 rule ranks:

@@ -11,9 +11,9 @@ from nucalib.config.fields import BUILTIN, merged
 from nucalib.config.loading import DEFAULTS, typed_settings
 from nucalib.errors import InputError
 from nucalib.release_layout import find_tables
-from nucalib.study.batch_plan import batch_paths
-from nucalib.study.input_contents import release_digest, stan_digest, with_contents
-from nucalib.study.other_settings import set_aside_path
+from nucalib.study.running.batch_plan import batch_paths
+from nucalib.study.running.input_contents import release_digest, stan_digest, with_contents
+from nucalib.study.running.other_settings import set_aside_path
 from nucalib.study.scenarios import (
     FIT_KEYS,
     fingerprint,
@@ -50,7 +50,7 @@ def check_atmosphere():
 
 
 def check_spectrum():
-    from nucalib.study.spectrum import configured_spectrum
+    from nucalib.analysis.configured import configured_spectrum
 
     configured_spectrum(SETTINGS.sky.source_spectrum)
 

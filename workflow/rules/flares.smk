@@ -31,7 +31,7 @@ rule flare_sky:
     params:
         settings=FLARE_SKY_SETTINGS,
     script:
-        "../scripts/flare_sky.py"
+        "../scripts/flares/flare_sky.py"
 
 
 rule flare_search:
@@ -49,7 +49,7 @@ rule flare_search:
         sky=FLARE_SKY_SETTINGS,
         settings=FLARE_SETTINGS | {"performance": None},
     script:
-        "../scripts/flare_search.py"
+        "../scripts/flares/flare_search.py"
 
 
 rule flare_performance:
@@ -67,7 +67,7 @@ rule flare_performance:
         sky=FLARE_SKY_SETTINGS,
         settings=FLARE_SETTINGS | {"posterior_trials": None, "variability": None},
     script:
-        "../scripts/flare_performance.py"
+        "../scripts/flares/flare_performance.py"
 
 
 rule flare_chapter:
@@ -85,7 +85,7 @@ rule flare_chapter:
     params:
         settings=ALL_SETTINGS,
     script:
-        "../scripts/flare_chapter.py"
+        "../scripts/flares/flare_chapter.py"
 
 
 rule flares:

@@ -23,7 +23,7 @@ rule detector:
     params:
         settings=CONTENTS.resolved(*DETECTOR_KEYS),
     script:
-        "../scripts/detector.py"
+        "../scripts/inputs/detector.py"
 
 
 rule compile_model:
@@ -38,7 +38,7 @@ rule compile_model:
     params:
         sources=stan_digest(),
     script:
-        "../scripts/compile_model.py"
+        "../scripts/inputs/compile_model.py"
 
 
 FINGERPRINTED.add(DETECTOR.name)

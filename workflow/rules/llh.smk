@@ -16,7 +16,7 @@ rule llh_sensitivity:
         settings=PAPER_CONTENTS.resolved(*(key for key in FIT_KEYS if key != "priors")),
         sensitivity=SETTINGS.llh.sensitivity.model_dump(mode="json"),
     script:
-        "../scripts/llh_sensitivity.py"
+        "../scripts/llh/llh_sensitivity.py"
 
 
 rule llh_paper:
@@ -37,7 +37,7 @@ rule llh_paper:
     params:
         settings=ALL_SETTINGS,
     script:
-        "../scripts/llh_paper.py"
+        "../scripts/llh/llh_paper.py"
 
 
 rule llh_chapter:
@@ -54,7 +54,7 @@ rule llh_chapter:
     params:
         settings=ALL_SETTINGS,
     script:
-        "../scripts/llh_chapter.py"
+        "../scripts/llh/llh_chapter.py"
 
 
 rule skyllh:
@@ -74,7 +74,7 @@ rule skyllh:
         sources=SOURCE_SETTINGS,
         skyllh=SETTINGS.llh.skyllh.model_dump(mode="json"),
     script:
-        "../scripts/skyllh_comparison.py"
+        "../scripts/llh/skyllh_comparison.py"
 
 
 rule llh:

@@ -14,7 +14,7 @@ rule mceq_database:
         settings=MCEQ_MODEL,
         path=SETTINGS.mceq.database,
     script:
-        "../scripts/mceq_database.py"
+        "../scripts/mceq/mceq_database.py"
 
 
 rule mceq_month:
@@ -30,7 +30,7 @@ rule mceq_month:
     params:
         settings=MCEQ_MODEL,
     script:
-        "../scripts/mceq_month.py"
+        "../scripts/mceq/mceq_month.py"
 
 
 rule mceq:
@@ -44,4 +44,4 @@ rule mceq:
     conda:
         ENVIRONMENT
     script:
-        "../scripts/mceq_mean.py"
+        "../scripts/mceq/mceq_mean.py"

@@ -1,7 +1,7 @@
 from typing import get_args
 
 from nucalib.config.paper import Case
-from nucalib.study.joint_scenarios import joint_batch_files, joint_folder, joint_scenarios
+from nucalib.study.joint.scenarios import joint_batch_files, joint_folder, joint_scenarios
 
 JOINT_CASES = get_args(Case)
 JOINT_BATCHES = joint_batch_files(CONTENTS, RESULTS, joint_scenarios(SETTINGS))
@@ -33,7 +33,7 @@ rule paper_sky:
     params:
         settings=PAPER_SKY_SETTINGS,
     script:
-        "../scripts/paper_sky.py"
+        "../scripts/paper/paper_sky.py"
 
 
 rule paper_single_source:
@@ -54,7 +54,7 @@ rule paper_single_source:
         sky=PAPER_SKY_SETTINGS,
         settings=SETTINGS.paper.single_source.model_dump(mode="json"),
     script:
-        "../scripts/paper_single_source.py"
+        "../scripts/paper/paper_single_source.py"
 
 
 rule joint_batch:
@@ -72,7 +72,7 @@ rule joint_batch:
     message:
         "Fitting {wildcards.kind} skies {wildcards.first} to {wildcards.stop}: {wildcards.case}"
     script:
-        "../scripts/joint_batch.py"
+        "../scripts/paper/joint_batch.py"
 
 
 rule gather_joint_fits:
@@ -89,7 +89,7 @@ rule gather_joint_fits:
     params:
         settings=ALL_SETTINGS,
     script:
-        "../scripts/gather_joint_fits.py"
+        "../scripts/paper/gather_joint_fits.py"
 
 
 rule paper_chapter:
@@ -111,7 +111,7 @@ rule paper_chapter:
     params:
         settings=ALL_SETTINGS,
     script:
-        "../scripts/paper_chapter.py"
+        "../scripts/paper/paper_chapter.py"
 
 
 rule paper:

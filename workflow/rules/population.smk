@@ -2,8 +2,8 @@ import json
 
 from nucalib import __version__
 from nucalib.config.population import DRAWN, NONE, PAPER
-from nucalib.study.input_contents import file_digest
-from nucalib.study.joint_scenarios import source_settings
+from nucalib.study.running.input_contents import file_digest
+from nucalib.study.joint.scenarios import source_settings
 
 POPULATION_BATCHES = [
     RESULTS / f"inputs/populations/{numbers.start}-{numbers.stop}.npz"
@@ -17,7 +17,7 @@ DRAWING = {
     **SETTINGS.population.model_dump(exclude={"sources", "draws", "draws_per_job"}),
 }
 SOURCE_FILES = {DRAWN: POPULATION_BATCHES, PAPER: [], NONE: []}
-DRAWING_SCRIPT = Path(str(workflow.current_basedir)).parent / "scripts/draw_populations.py"
+DRAWING_SCRIPT = Path(str(workflow.current_basedir)).parent / "scripts/population/draw_populations.py"
 SOURCE_SETTINGS = source_settings(CONTENTS)
 BATCH_SOURCES = RESULTS / f"inputs/sources-{fingerprint(SOURCE_SETTINGS)}.csv"
 
@@ -53,7 +53,7 @@ rule population:
     params:
         sources=SOURCE_SETTINGS,
     script:
-        "../scripts/list_sources.py"
+        "../scripts/population/list_sources.py"
 
 
 # Joint batches read a copy that is set aside with them, and so needn't be made again on their return.
@@ -80,7 +80,7 @@ rule population_chapter:
     params:
         settings=ALL_SETTINGS,
     script:
-        "../scripts/population_chapter.py"
+        "../scripts/population/population_chapter.py"
 
 
 FINGERPRINTED.add(BATCH_SOURCES.name)

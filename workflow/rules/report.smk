@@ -14,7 +14,7 @@ rule report:
     params:
         settings=ALL_SETTINGS,
     script:
-        "../scripts/report.py"
+        "../scripts/report/report.py"
 
 
 use rule report as target_report with:

@@ -4,9 +4,9 @@ import atexit
 import tempfile
 
 from nucalib.io.files import locked
-from nucalib.study.estimate import estimate
-from nucalib.study.other_settings import SET_ASIDE, Products, remove_outdated, swap_batches
-from nucalib.study.resuming import claim_study, remove_cut_short
+from nucalib.study.running.dry_run import estimate
+from nucalib.study.running.other_settings import SET_ASIDE, Products, remove_outdated, swap_batches
+from nucalib.study.running.resuming import claim_study, remove_cut_short
 from nucalib.toolchain import cmdstan_folder, require_conda
 
 

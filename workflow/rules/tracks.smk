@@ -23,7 +23,7 @@ rule tracks_sample:
     conda:
         ENVIRONMENT
     script:
-        "../scripts/tracks_sample.py"
+        "../scripts/tracks/tracks_sample.py"
 
 
 rule tracks_tables:
@@ -45,7 +45,7 @@ rule tracks_tables:
     params:
         settings=TRACK_SETTINGS,
     script:
-        "../scripts/tracks_tables.py"
+        "../scripts/tracks/tracks_tables.py"
 
 
 rule tracks:
@@ -62,7 +62,7 @@ rule tracks:
     params:
         settings=TRACK_SETTINGS,
     script:
-        "../scripts/tracks_report.py"
+        "../scripts/tracks/tracks_report.py"
 
 
 FINGERPRINTED.update(SAMPLE_FOLDERS.values())

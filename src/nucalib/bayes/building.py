@@ -12,8 +12,8 @@ from nucalib.bayes.scales import Scale, Scales
 from nucalib.bayes.table_response import TableResponse
 from nucalib.config.physics import Normalisation
 from nucalib.detector import Detector, Selection
-from nucalib.detector.likelihoods import Likelihood, LikelihoodName, likelihood_of
-from nucalib.detector.table_likelihood import TableLikelihood
+from nucalib.detector.likelihood.choice import Likelihood, LikelihoodName, likelihood_of
+from nucalib.detector.likelihood.table import TableLikelihood
 from nucalib.errors import InputError
 from nucalib.simulate.real_sky import MeasuredBackground
 from nucalib.sky import SkyModel, Source, Spectrum

@@ -8,17 +8,17 @@ from typing import Literal
 import numpy as np
 
 from nucalib.arrays import FloatArray
-from nucalib.bayes.compiler import compiled_program
-from nucalib.bayes.compression import Compressed, compress
-from nucalib.bayes.coordinates import Coordinates
 from nucalib.bayes.detection import detection_log_odds
-from nucalib.bayes.diagnostics import LEAST_ESS, Diagnostics, diagnose
 from nucalib.bayes.mixture import Mixture
 from nucalib.bayes.model import Model
-from nucalib.bayes.pilot import pilot_coordinates
 from nucalib.bayes.quadrature import fit_by_quadrature
-from nucalib.bayes.sampler import Chains, SamplerSettings, sample
-from nucalib.bayes.stan_data import stan_data
+from nucalib.bayes.stan.compiler import compiled_program
+from nucalib.bayes.stan.compression import Compressed, compress
+from nucalib.bayes.stan.coordinates import Coordinates
+from nucalib.bayes.stan.data import stan_data
+from nucalib.bayes.stan.diagnostics import LEAST_ESS, Diagnostics, diagnose
+from nucalib.bayes.stan.pilot import pilot_coordinates
+from nucalib.bayes.stan.sampler import Chains, SamplerSettings, sample
 from nucalib.detector import Events
 
 type OddsBasis = Literal["draws", "quadrature"]

@@ -11,8 +11,9 @@ from nucalib.bayes.mixture import Component, Mixture, Reach
 from nucalib.bayes.priors import Pool, Prior, normal_quantile, pooled_log_density
 from nucalib.bayes.table_response import TableResponse
 from nucalib.config.physics import Normalisation
-from nucalib.detector import Detector, Events, Selection, folding
-from nucalib.detector.likelihoods import Likelihood
+from nucalib.detector import Detector, Events, Selection
+from nucalib.detector.likelihood import folding
+from nucalib.detector.likelihood.choice import Likelihood
 from nucalib.errors import InputError
 from nucalib.simulate.real_sky import MeasuredBackground
 from nucalib.simulate.reconstruction import CALIBRATED, Miscalibration

@@ -17,7 +17,7 @@ from nucalib.bayes.fitting import Fit
 from nucalib.bayes.model import Model
 from nucalib.bayes.predictive import PredictiveCheck, predictive_checks
 from nucalib.bayes.quantities import shared_quantities, source_flux, source_quantities
-from nucalib.bayes.sampler import CHAINS
+from nucalib.bayes.stan.sampler import CHAINS
 from nucalib.bayes.summary import source_summary, total_summary
 from nucalib.io.files import written_whole
 from nucalib.io.provenance import netcdf_stamp

@@ -15,7 +15,7 @@ from nucalib.arrays import FloatArray, midpoints
 from nucalib.bayes.mixture import Component, Reach, Templates
 from nucalib.bayes.scales import NODES_PER_E_FOLD, SHIFT_STEP, Scales
 from nucalib.detector import Events, Selection
-from nucalib.detector.table_likelihood import TableLikelihood
+from nucalib.detector.likelihood.table import TableLikelihood
 from nucalib.sky import Source
 from nucalib.sky.angles import separation
 from nucalib.sky.declination_table import DeclinationTable

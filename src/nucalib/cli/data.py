@@ -16,7 +16,7 @@ def fetch(
     ] = None,
 ) -> None:
     """Download one of IceCube's public point-source releases, and check its members."""
-    from nucalib.detector.download import DATAVERSE, RELEASES, fetch_release
+    from nucalib.detector.formats.download import DATAVERSE, RELEASES, fetch_release
 
     path = fetch_release(release, out, server or DATAVERSE, announce=partial(print, flush=True))
     public = RELEASES[release.lower()]

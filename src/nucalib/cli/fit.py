@@ -64,9 +64,9 @@ def fit(
     Without --trials, each source gets as many scrambles as its p-value needs.
     """
     settings = {name: value for name, value in locals().items() if value is not None}
+    from nucalib.analysis.methods.bayes.query import FitQuery
     from nucalib.plots.answers.fit import fit_answer
     from nucalib.plots.fit_folder import run_fit
-    from nucalib.study.fit_query import FitQuery
 
     del settings["out"]
     settings["stop_early"] = trials is None

@@ -68,9 +68,9 @@ def flares(
 ) -> None:
     """Search a release for any number of Gaussian flares from each source."""
     settings = {name: value for name, value in locals().items() if value is not None}
+    from nucalib.analysis.methods.flares.query import FlareQuery
     from nucalib.plots.answers.flares import flare_answer
     from nucalib.plots.flare_folder import run_flares
-    from nucalib.study.flare_query import FlareQuery
 
     del settings["out"]
     query = FlareQuery(**settings)

@@ -75,9 +75,9 @@ def llh(
     if trials is None:
         trials = _USUAL_TRIALS if scan is None else 0
     settings = dict(locals())
+    from nucalib.analysis.methods.llh.query import LlhQuery
     from nucalib.plots.answers.llh import llh_answer
     from nucalib.plots.llh_folder import run_llh
-    from nucalib.study.llh_query import LlhQuery
 
     del settings["out"]
     print(*llh_answer(run_llh(LlhQuery(**settings), out)), sep="\n")

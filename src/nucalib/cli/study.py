@@ -10,7 +10,7 @@ from nucalib.errors import InputError
 
 def init(folder: Annotated[Path, Argument(help="Where the study is to run.")] = Path()) -> None:
     """Write a study's configs and profiles into a folder. No file is replaced."""
-    from nucalib.study.folder import init_study
+    from nucalib.study.running.folder import init_study
 
     new, kept = init_study(folder)
     also = f", and kept {len(kept)} that were there" if kept else ""
@@ -24,7 +24,7 @@ def run(context: Context) -> None:
     For example: nucalib run --cores 2 --configfile config/smoke.yaml, nucalib run --dry-run,
     or nucalib run calibration --profile profiles/slurm.
     """
-    from nucalib.study.folder import is_study
+    from nucalib.study.running.folder import is_study
 
     if not is_study(Path()):
         raise InputError("This folder holds no study; make one with: nucalib init")

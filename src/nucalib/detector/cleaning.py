@@ -8,7 +8,7 @@ import numpy as np
 
 from nucalib.arrays import BoolArray, FloatArray, has_sharp_start
 from nucalib.detector.events import Events
-from nucalib.detector.release import read_events
+from nucalib.detector.formats.icecube import read_events
 from nucalib.detector.seasons import SECONDS_PER_DAY, Detector, Season
 from nucalib.errors import InputError
 from nucalib.release_layout import find_tables

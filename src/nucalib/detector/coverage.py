@@ -8,8 +8,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from nucalib.arrays import BoolArray, FloatArray
+from nucalib.detector.background.peaks import PeakMask, SkyCells
 from nucalib.detector.events import Events
-from nucalib.detector.peaks import PeakMask, SkyCells
 from nucalib.detector.seasons import Detector
 
 # Events in a strip of declination. No source that escapes the mask can fill the smallest strip,

@@ -10,9 +10,9 @@ from scipy.special import bdtr
 from scipy.stats import rankdata
 
 from nucalib.arrays import FloatArray, IntArray, has_sharp_start
+from nucalib.detector.background.peaks import PeakMask
 from nucalib.detector.coverage import clearest_gap, coverage_problem
 from nucalib.detector.events import Events
-from nucalib.detector.peaks import PeakMask
 from nucalib.detector.seasons import Detector
 from nucalib.errors import InputError
 from nucalib.sky.angles import bearing, separation, unit_vectors

@@ -7,7 +7,7 @@ import numpy as np
 
 from nucalib.arrays import FloatArray
 from nucalib.detector import Detector, Events, Selection
-from nucalib.detector.likelihoods import Likelihood, LikelihoodName, likelihood_of
+from nucalib.detector.likelihood.choice import Likelihood, LikelihoodName, likelihood_of
 from nucalib.sky import Backgrounds, SkyModel
 from nucalib.sky.declination_table import DeclinationTable
 

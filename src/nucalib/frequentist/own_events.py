@@ -9,7 +9,7 @@ from typing import Self
 
 from nucalib.arrays import FloatArray, IntArray
 from nucalib.detector import Events
-from nucalib.detector.data_background import DataBackground
+from nucalib.detector.background.estimate import DataBackground
 from nucalib.frequentist.background import Background
 from nucalib.frequentist.likelihood import LikelihoodRatio
 from nucalib.frequentist.search import Search

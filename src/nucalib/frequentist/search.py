@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from nucalib.arrays import FloatArray, IntArray
 from nucalib.detector import Detector, Events, Selection
+from nucalib.detector.background.cross_fit import CrossFit
+from nucalib.detector.background.estimate import EventCensus
 from nucalib.detector.cleaning import listed_cut
-from nucalib.detector.cross_fit import CrossFit
-from nucalib.detector.data_background import EventCensus
-from nucalib.detector.likelihoods import Likelihood, LikelihoodName, likelihood_of
+from nucalib.detector.likelihood.choice import Likelihood, LikelihoodName, likelihood_of
 from nucalib.frequentist.background import Background
 from nucalib.frequentist.likelihood import LikelihoodRatio, Pairs, joined
 from nucalib.frequentist.signal import SignalModel, signal_model

@@ -10,7 +10,7 @@ from scipy.interpolate import CubicSpline
 
 from nucalib.arrays import FloatArray, Floats, IntArray
 from nucalib.detector import Events, Selection
-from nucalib.detector.likelihoods import Likelihood
+from nucalib.detector.likelihood.choice import Likelihood
 from nucalib.errors import InputError
 from nucalib.frequentist.spectra import SpectrumFamily
 from nucalib.sky import Source

@@ -7,7 +7,11 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from nucalib.analysis.p_values import AT_POLE, is_excess
+from nucalib.analysis.methods.bayes.query import FitQuery, FitResult
+from nucalib.analysis.methods.bayes.sources import fit_sources
+from nucalib.analysis.queries import arguments
+from nucalib.analysis.queries.query import best_first
+from nucalib.analysis.significance.p_values import AT_POLE, is_excess
 from nucalib.bayes.posterior import write_posterior
 from nucalib.errors import naming_arguments
 from nucalib.io.outputs import check_output_folder, file_stems
@@ -15,14 +19,10 @@ from nucalib.plots.answers.fit import SUMMARY_COLUMNS, joint_lines, source_lines
 from nucalib.plots.answers.sentences import Row, shown, title_of, unresolved_lines
 from nucalib.plots.folder import Drawings, Writers, data_note, figure_names, write_folder
 from nucalib.plots.limits import limits_figure
-from nucalib.plots.posterior_density import LABELS, plain
-from nucalib.plots.posterior_events import associations_figure, predictive_figure
-from nucalib.plots.posterior_parameters import corner, count_figure, flux_figure
+from nucalib.plots.posterior.density import LABELS, plain
+from nucalib.plots.posterior.events import associations_figure, predictive_figure
+from nucalib.plots.posterior.parameters import corner, count_figure, flux_figure
 from nucalib.plots.report import Chapter, Item, Picture, Table, Text, write_page
-from nucalib.study import arguments
-from nucalib.study.fit_query import FitQuery, FitResult
-from nucalib.study.fit_sources import fit_sources
-from nucalib.study.query import best_first
 
 _TABLES = ("summary", "limits", "associations", "prior_sensitivity", "population", "response_check")
 _CAPTIONS = {

@@ -6,15 +6,15 @@ from pathlib import Path
 
 import pandas as pd
 
+from nucalib.analysis.methods.flares.query import FlareQuery, FlareResult
+from nucalib.analysis.methods.flares.sources import search_flares
+from nucalib.analysis.methods.llh.query import read_sample
+from nucalib.analysis.queries import arguments
 from nucalib.errors import naming_arguments
 from nucalib.frequentist.flares import FlareSample
 from nucalib.io.outputs import check_output_folder
 from nucalib.plots import flare_search as plots
 from nucalib.plots.folder import Drawings, Writers, figure_names, write_folder, write_trials
-from nucalib.study import arguments
-from nucalib.study.flare_query import FlareQuery, FlareResult
-from nucalib.study.flare_sources import search_flares
-from nucalib.study.llh_query import read_sample
 
 
 @naming_arguments()

@@ -7,14 +7,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator
 
+from nucalib.analysis.methods.flares.population import HEMISPHERE_EDGE_DEG
+from nucalib.analysis.methods.flares.query import by_source
+from nucalib.analysis.queries.query import best_first
 from nucalib.frequentist.flares.live_time import CUT_IN_SIGMA
 from nucalib.plots.answers.sentences import title_of
 from nucalib.plots.llh_search import legend_above, panels
-from nucalib.plots.posterior_density import plain
+from nucalib.plots.posterior.density import plain
 from nucalib.plots.style import COLOURS, GREY, new_figure
-from nucalib.study.flare_population import HEMISPHERE_EDGE_DEG
-from nucalib.study.flare_query import by_source
-from nucalib.study.query import best_first
 
 _LABELLED_SIGMAS, _MOST_LABELS, _MOST_PANELS = 2.0, 8, 4
 

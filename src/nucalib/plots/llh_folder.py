@@ -7,6 +7,10 @@ from pathlib import Path
 import pandas as pd
 from astropy.table import Table
 
+from nucalib.analysis.methods.llh.query import LlhQuery, LlhResult
+from nucalib.analysis.methods.llh.sources import search_sources
+from nucalib.analysis.queries import arguments
+from nucalib.analysis.queries.query import FEWEST_TRIALS_FOR_LIMITS
 from nucalib.errors import naming_arguments
 from nucalib.io.files import written_whole
 from nucalib.io.outputs import check_output_folder
@@ -15,10 +19,6 @@ from nucalib.plots import llh_search as plots
 from nucalib.plots.answers.llh import spectrum_name
 from nucalib.plots.answers.sentences import title_of
 from nucalib.plots.folder import Drawings, Writers, write_folder, write_trials
-from nucalib.study import arguments
-from nucalib.study.llh_query import LlhQuery, LlhResult
-from nucalib.study.llh_sources import search_sources
-from nucalib.study.query import FEWEST_TRIALS_FOR_LIMITS
 
 
 @naming_arguments()

@@ -9,12 +9,12 @@ import pandas as pd
 from rich.console import Console
 from rich.progress import Progress
 
+from nucalib.analysis.methods.tracks import HitFile, Plan, event_streams, reconstruct_file
 from nucalib.config import Config
 from nucalib.errors import InputError, naming_arguments
 from nucalib.io.files import written_whole
 from nucalib.io.outputs import check_output_folder, prepare_output_folder, seal_output_folder
 from nucalib.io.provenance import write_csv, write_provenance
-from nucalib.study.tracks_file import HitFile, Plan, event_streams, reconstruct_file
 from nucalib.tracks.display import display_table
 from nucalib.tracks.reconstruct import Reconstructor
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from nucalib.arrays import BoolArray, FloatArray, IntArray
 from nucalib.detector import Detector, Events, Selection
-from nucalib.detector.cross_fit import CrossFit
-from nucalib.detector.data_background import DataBackground, EventCensus
-from nucalib.detector.likelihoods import LikelihoodName
+from nucalib.detector.background.cross_fit import CrossFit
+from nucalib.detector.background.estimate import DataBackground, EventCensus
+from nucalib.detector.likelihood.choice import LikelihoodName
 from nucalib.detector.seasons import Uptime
 from nucalib.errors import InputError
 from nucalib.simulate.forward import ATMOSPHERIC, SimulatedEvents

@@ -8,9 +8,9 @@ import numpy as np
 
 from nucalib.arrays import FloatArray, Floats, IntArray, bin_index, midpoints
 from nucalib.detector import Detector, Response
-from nucalib.detector.band_density import band_density
 from nucalib.detector.energy_resolution import RECO_EDGES, RECO_STEP, reco_bin
-from nucalib.detector.likelihoods import Likelihood, LikelihoodName, likelihood_of
+from nucalib.detector.likelihood.band_density import band_density
+from nucalib.detector.likelihood.choice import Likelihood, LikelihoodName, likelihood_of
 from nucalib.detector.smearing import Smearing
 
 # `detector` draws from the smearing table's boxes. The others draw from just the density of the

@@ -1,0 +1,1 @@
+"""An analysis on many skies: scenarios, batches and their tables."""

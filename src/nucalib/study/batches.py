@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from nucalib.io.provenance import read_rows
-from nucalib.study.methods import Method
+from nucalib.study.methods.choice import Method
 from nucalib.study.skies import Skies
 
 _log = logging.getLogger(__name__)

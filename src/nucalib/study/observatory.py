@@ -1,24 +1,20 @@
 """The detector, sky and selection that a config describes."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
+from nucalib.analysis.configured import configured_sky, true_backgrounds
 from nucalib.config import Config
 from nucalib.config.fields import BUILTIN
-from nucalib.config.physics import SelectionConfig
-from nucalib.detector import Detector, Events, Selection, read_detector
+from nucalib.detector import Detector, Events, read_detector
 from nucalib.detector.builtin import builtin_detector
 from nucalib.detector.cleaning import EventCounts, read_clean_events
+from nucalib.detector.formats.storage import load_detector, load_events, save_detector
 from nucalib.detector.seasons import SECONDS_PER_YEAR
-from nucalib.detector.storage import load_detector, load_events, save_detector
 from nucalib.detector.systematic import widened_detector, widened_events
 from nucalib.simulate.real_sky import RealSky
-from nucalib.sky import Backgrounds, Cosmology, PowerLaw, Region, SkyModel, Source, read_atmosphere
-from nucalib.sky.builtin_atmosphere import builtin_atmosphere
-from nucalib.study.spectrum import configured_spectrum
+from nucalib.sky import Backgrounds, SkyModel
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,29 +76,7 @@ def configured_observatory(
     """`detector` and `events` stand in for those that the config names."""
     if detector is None and config.background == "data":
         detector, events, _ = configured_data(config)
-    settings = config.sky
-    source, background = settings.source_spectrum, settings.background_spectrum
-    builtin = config.atmosphere == BUILTIN
-    atmosphere = builtin_atmosphere() if builtin else read_atmosphere(Path(config.atmosphere))
     detector = detector or configured_detector(config)
-    sky = SkyModel(
-        atmosphere=replace(atmosphere, site=detector.site),
-        source_spectrum=configured_spectrum(source),
-        diffuse_spectrum=PowerLaw(background.energy_min, background.energy_max),
-        source_frame=source.frame,
-        cosmology=Cosmology(settings.cosmology.hubble_constant, settings.cosmology.omega_matter),
-    )
-    diffuse = settings.diffuse
-    backgrounds = Backgrounds(
-        diffuse_flux=sky.diffuse_flux(diffuse.intensity, diffuse.at_energy, diffuse.index),
-        diffuse_index=diffuse.index,
-        atmospheric_flux=sky.tabulated_atmospheric_flux,
-    )
+    sky = configured_sky(config, detector.site)
     real_sky = None if events is None else RealSky.of(detector, events)
-    return Observatory(detector, sky, backgrounds, real_sky)
-
-
-def selection_around(sources: list[Source], settings: SelectionConfig) -> Selection:
-    ra, dec = np.array([(source.ra, source.dec) for source in sources]).T
-    region = Region(ra, dec, float(np.radians(settings.radius)))
-    return Selection(region, float(np.log10(settings.min_energy_reco)))
+    return Observatory(detector, sky, true_backgrounds(config, sky), real_sky)

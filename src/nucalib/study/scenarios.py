@@ -8,7 +8,7 @@ from typing import Any, Literal
 from nucalib import __version__
 from nucalib.config import Config
 from nucalib.config.checks import FIXED_VARIANTS, MATCHED, PAPER, REFERENCE, Engine, Variant
-from nucalib.study.input_contents import stan_digest
+from nucalib.study.running.input_contents import stan_digest
 
 type Kind = Literal["background", "injected", "prior", "mixture"]
 

@@ -11,8 +11,13 @@ import numpy as np
 from nucalib.config import Config
 from nucalib.config.fields import BUILTIN
 from nucalib.detector import Detector
-from nucalib.detector.release import response_name
-from nucalib.detector.release_writing import write_area, write_events, write_smearing, write_uptime
+from nucalib.detector.formats.icecube import response_name
+from nucalib.detector.formats.icecube_writing import (
+    write_area,
+    write_events,
+    write_smearing,
+    write_uptime,
+)
 from nucalib.errors import InputError, naming_arguments
 from nucalib.io.files import written_whole
 from nucalib.io.number_files import write_numbers

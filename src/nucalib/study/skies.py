@@ -6,20 +6,21 @@ from typing import Self
 
 import numpy as np
 
+from nucalib.analysis.configured import selection_around
 from nucalib.arrays import FloatArray
 from nucalib.bayes import Model, Priors, build_model
 from nucalib.bayes.mixture import Mixture
 from nucalib.bayes.quantities import source_quantities
 from nucalib.config import Config
 from nucalib.config.physics import SYSTEMATICS, PriorsConfig
-from nucalib.detector.likelihoods import LikelihoodName
+from nucalib.detector.likelihood.choice import LikelihoodName
 from nucalib.errors import InputError
 from nucalib.simulate import SimulatedEvents, stream
 from nucalib.simulate.reconstruction import closest_likelihood
 from nucalib.sky import Source
 from nucalib.sky.footprint import Footprint
 from nucalib.study.mixture_skies import SourceMixture
-from nucalib.study.observatory import Observatory, selection_around, with_livetime
+from nucalib.study.observatory import Observatory, with_livetime
 from nucalib.study.scenarios import Scenario, scenario_setting
 from nucalib.study.variants import World, with_sampled_tables
 

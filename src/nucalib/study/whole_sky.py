@@ -7,7 +7,7 @@ import numpy as np
 
 from nucalib.arrays import FloatArray
 from nucalib.detector import Selection
-from nucalib.detector.folding import sky_exposure
+from nucalib.detector.likelihood.folding import sky_exposure
 from nucalib.errors import InputError
 from nucalib.simulate import SimulatedEvents, Simulator, stream
 from nucalib.simulate.reconstruction import SimulatorKind

@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 from nucalib.arrays import FloatArray, IntArray
 from nucalib.detector import Events
-from nucalib.detector.azimuth import AzimuthCorrection, estimate_azimuth_correction
+from nucalib.detector.background.azimuth import AzimuthCorrection, estimate_azimuth_correction
 from nucalib.detector.cleaning import SPLIT_SECONDS
 from nucalib.detector.events import Columns
-from nucalib.detector.likelihoods import summed_terms
+from nucalib.detector.likelihood.choice import summed_terms
 from nucalib.detector.local_frame import TURNS_A_DAY
 from nucalib.detector.seasons import SECONDS_PER_DAY
 from nucalib.errors import InputError

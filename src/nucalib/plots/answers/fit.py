@@ -4,7 +4,10 @@ import math
 
 import pandas as pd
 
-from nucalib.analysis.p_values import AT_POLE, is_excess
+from nucalib.analysis.methods.bayes.list_totals import SHARED_NAME
+from nucalib.analysis.methods.bayes.query import FitResult
+from nucalib.analysis.queries.query import best_first
+from nucalib.analysis.significance.p_values import AT_POLE, is_excess
 from nucalib.plots.answers import sentences
 from nucalib.plots.answers.sentences import (
     FLAVOUR,
@@ -16,9 +19,6 @@ from nucalib.plots.answers.sentences import (
     interval,
 )
 from nucalib.plots.wording import probability
-from nucalib.study.fit_query import FitResult
-from nucalib.study.list_totals import SHARED_NAME
-from nucalib.study.query import best_first
 
 SUMMARY_COLUMNS = ["name", "significance", "p_value", "p_post_trial", "p_detect", "n_median"]
 SUMMARY_COLUMNS += ["n_lo", "n_hi", "gamma_median", "flux_1tev_limit", "table_multiple_limit"]

@@ -4,11 +4,11 @@ import math
 
 import pandas as pd
 
-from nucalib.analysis.p_values import is_excess
+from nucalib.analysis.methods.flares.query import FlareQuery, FlareResult, by_source
+from nucalib.analysis.queries.query import FEWEST_TRIALS_FOR_LIMITS, MOST_DESCRIBED, best_first
+from nucalib.analysis.significance.p_values import is_excess
 from nucalib.plots.answers import sentences
 from nucalib.plots.answers.sentences import FLAVOUR, FLUENCE_UNIT, Row, figures
-from nucalib.study.flare_query import FlareQuery, FlareResult, by_source
-from nucalib.study.query import FEWEST_TRIALS_FOR_LIMITS, MOST_DESCRIBED, best_first
 
 _FLARE_COLUMNS = ["name", "ts", "ns", "gamma", "t0_mjd", "sigma_t_days"]
 _LIMIT_COLUMNS = ["name", "quantity", "gamma", "level", "events", "fluence_1tev", "relative_error"]

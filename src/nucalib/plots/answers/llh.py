@@ -4,12 +4,12 @@ import math
 
 import pandas as pd
 
-from nucalib.analysis.p_values import AT_POLE, is_excess
+from nucalib.analysis.methods.llh.query import LlhResult
+from nucalib.analysis.queries.query import FEWEST_TRIALS_FOR_LIMITS, MOST_DESCRIBED, best_first
+from nucalib.analysis.significance.p_values import AT_POLE, is_excess
 from nucalib.calibration.tails import BOUND
 from nucalib.plots.answers import sentences
 from nucalib.plots.answers.sentences import FLAVOUR, FLUX_UNIT, Row, figures, interval
-from nucalib.study.llh_query import LlhResult
-from nucalib.study.query import FEWEST_TRIALS_FOR_LIMITS, MOST_DESCRIBED, best_first
 
 _COLUMNS = ["name", "ra_deg", "dec_deg", "ts", "ns", "gamma", "flux_1tev", "table_multiple"]
 _COLUMNS += ["significance", "p_value", "p_post_trial"]

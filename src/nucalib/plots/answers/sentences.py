@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nucalib.analysis.neighbours import SAME_PLACE_DEG
-from nucalib.analysis.p_values import AT_POLE, UNTESTED, is_excess
+from nucalib.analysis.neighbours.finding import SAME_PLACE_DEG
+from nucalib.analysis.queries.query import MOST_DESCRIBED
+from nucalib.analysis.significance.p_values import AT_POLE, UNTESTED, is_excess
 from nucalib.calibration.population import sidak, significance
 from nucalib.calibration.tails import BOUND, TAIL_FIT
 from nucalib.sky.angles import separation
-from nucalib.study.query import MOST_DESCRIBED
 
 type Row = Mapping[Any, Any]
 

@@ -1,0 +1,1 @@
+"""The ways to analyse a sky."""

@@ -1,0 +1,1 @@
+"""The hierarchical Bayesian fit: `nucalib fit`."""

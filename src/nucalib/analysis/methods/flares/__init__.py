@@ -1,0 +1,1 @@
+"""The multi-flare search: `nucalib flares`."""

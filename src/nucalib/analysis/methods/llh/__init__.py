@@ -1,0 +1,1 @@
+"""The likelihood-ratio search for steady sources: `nucalib llh`."""

@@ -1,0 +1,207 @@
+"""The settings of `nucalib llh`, and what it finds."""
+
+import math
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from nucalib.analysis.configured import configured_spectrum, spectrum_notes
+from nucalib.analysis.queries.ignored import ignored_keys, ignored_options
+from nucalib.analysis.queries.model_query import ModelQuery
+from nucalib.analysis.queries.query import FEWEST_TRIALS_FOR_LIMITS, MAX_TRIALS, Query
+from nucalib.analysis.response_check import response_notes, response_table
+from nucalib.analysis.result import Result
+from nucalib.analysis.sample import ReleaseData, footprint_notes
+from nucalib.arrays import FloatArray
+from nucalib.config import Config
+from nucalib.detector import Detector
+from nucalib.detector.cleaning import listed_cut
+from nucalib.errors import InputError
+from nucalib.frequentist import Sample, SpectrumFamily, spectrum_family
+from nucalib.frequentist.spectra import INDEX_RANGE, unit_emission
+from nucalib.sky import Region, Spectrum
+from nucalib.sky.emission import FLUX_ENERGY
+from nucalib.sky.footprint import Footprint
+from nucalib.sky.spectrum_tables import TabulatedSpectrum
+
+MAX_FITS = 200_000_000
+_USED_KEYS = ("likelihood", "ang_err_systematic", "sky.source_spectrum")
+_AT_1TEV = ("flux_1tev", "flux_lo", "flux_hi")
+
+
+class QueriedSample(NamedTuple):
+    """A query's events, its settings with seasons and counts filled in, and a `note` on both."""
+
+    sample: Sample
+    settings: dict[str, Any]
+    note: str
+    response_check: pd.DataFrame
+
+
+@dataclass(frozen=True, kw_only=True)
+class LlhQuery(ModelQuery):
+    """Each field is the option of that name; docs/likelihood_ratio.md describes them."""
+
+    gamma: float | None = None
+    gamma_min: float = INDEX_RANGE[0]
+    gamma_max: float = INDEX_RANGE[1]
+    stack: bool = False
+    limits: bool = False
+    differential: bool = False
+    inject_gamma: float = 2.0
+    precision: float = 0.03
+    scan: int | None = None
+    radius: float | None = None
+    min_dec: float | None = None
+    scan_trials: int = 0
+
+    def check(self) -> None:
+        super().check()
+        for name in ("gamma", "gamma_min", "inject_gamma"):
+            self.require_between(name, 0, 6)
+        self.require_between("gamma_max", self.gamma_min, 6)
+        self.require_between("precision", 0.005, 0.5)
+        self.require_between("radius", 0.001, 180)
+        self.require_between("min_dec", -90, 90)
+        self.require_between("scan_trials", 0, MAX_TRIALS)
+        for broken, rule in self._rules():
+            if broken:
+                raise InputError(rule)
+
+    def _rules(self) -> list[tuple[object, str]]:
+        scanning, injecting = self.scan is not None, self.injects
+        regional = self.radius is not None or self.min_dec is not None
+        return [
+            (self.stack and self.catalogue is None, "--stack needs a --catalogue."),
+            (
+                injecting and self.trials < FEWEST_TRIALS_FOR_LIMITS,
+                f"--limits and --differential need --trials of {FEWEST_TRIALS_FOR_LIMITS} or more.",
+            ),
+            (
+                scanning and (self.catalogue or injecting),
+                "--scan takes no --catalogue, --limits or --differential.",
+            ),
+            (
+                not scanning and (regional or self.scan_trials),
+                "--radius, --min-dec and --scan-trials belong to --scan.",
+            ),
+            (
+                scanning and (self.ra is None) != (self.radius is None),
+                "A scan about a position needs --ra, --dec and --radius.",
+            ),
+            (
+                self.radius is not None and self.min_dec is not None,
+                "Give either --radius or --min-dec, not both.",
+            ),
+            (self.scan_trials and not self.trials, "--scan-trials needs --trials too."),
+        ]
+
+    @property
+    def injects(self) -> bool:
+        return self.limits or self.differential
+
+    @property
+    def used_columns(self) -> tuple[str, ...]:
+        return ("weight",) * self.stack
+
+    def ignored(self) -> list[str]:
+        """Notes on the options and config keys that this query has and does not use."""
+        unused = ["precision"] * (not self.injects) + ["inject_gamma"] * (self.scan is not None)
+        unused += ["gamma_min", "gamma_max"] * (self.gamma is not None)
+        if isinstance(self.shape, TabulatedSpectrum):
+            unused += ["gamma", "gamma_min", "gamma_max"] + ["inject_gamma"] * (
+                not self.differential
+            )
+        return ignored_options(self, unused) + ignored_keys(self, _USED_KEYS)
+
+    def without_undefined(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Empty what this spectrum lacks: a flux at 1 TeV, or a single table's γ."""
+        blank: list[str] = []
+        if self.shape and not unit_emission(np.zeros(0), self.shape).emits_at(FLUX_ENERGY):
+            blank += _AT_1TEV
+        if isinstance(self.shape, TabulatedSpectrum) and self.shape.values.size == 1:
+            blank += ("gamma", "gamma_lo", "gamma_hi")
+        return table.assign(**dict.fromkeys(table.columns.intersection(blank), np.nan))
+
+    @cached_property
+    def model(self) -> Config | None:
+        """The config, if the query departs from a plain power law."""
+        stated = self.config, self.spectrum, self.spectrum_units, self.spectrum_column
+        if all(value is None for value in stated):
+            return None
+        config = self.full_config({"likelihood": self.likelihood})
+        if config.sky.source_spectrum.frame == "source":
+            raise InputError("Config key sky.source_spectrum.frame: this command needs earth.")
+        return config
+
+    @cached_property
+    def shape(self) -> Spectrum | None:
+        return configured_spectrum(self.model.sky.source_spectrum) if self.model else None
+
+    def spectra(self, detector: Detector) -> SpectrumFamily:
+        indices = (self.gamma_min, self.gamma_max) if self.gamma is None else (self.gamma,) * 2
+        return spectrum_family(detector.log_energy_edges, indices, self.shape)
+
+    def sample(self) -> QueriedSample:
+        """`read_sample`, with the config's likelihood and systematic."""
+        if (model := self.model) is None:
+            return read_sample(self)
+        systematic = math.radians(model.ang_err_systematic)
+        found = read_sample(replace(self, likelihood=model.likelihood), systematic)
+        stated = {"model": model.resolved("sky", "ang_err_systematic")}
+        note = "\n".join([found.note, *spectrum_notes(model.sky.source_spectrum)])
+        return found._replace(settings=found.settings | stated, note=note)
+
+    def scan_region(self, footprint: Footprint) -> Region:
+        if self.ra is not None and self.dec is not None and self.radius is not None:
+            return replace(
+                Region.circle(*np.radians([self.ra, self.dec, self.radius])), within=footprint
+            )
+        south = math.radians(-90 if self.min_dec is None else self.min_dec)
+        if not footprint.cuts_ra:
+            return replace(Region.north_of(south), within=footprint)
+        within = replace(footprint, south=max(footprint.south, south))
+        return replace(Region.circle(*footprint.circle), within=within)
+
+
+@dataclass(frozen=True, eq=False)
+class LlhResult(Result):
+    """`tables` by the names of their CSV files; `trials[row of the summary, scramble]` holds TS.
+
+    `ignored` has notes on any input that was not used.
+    """
+
+    settings: dict[str, Any]
+    events_note: str
+    tables: dict[str, pd.DataFrame]
+    trials: FloatArray = field(default_factory=lambda: np.zeros((0, 0)))
+    ignored: list[str] = field(default_factory=list)
+    footprint: Footprint = field(default_factory=Footprint)
+
+
+def require_affordable(fits: int) -> None:
+    if fits > MAX_FITS:
+        raise InputError(
+            f"This takes {fits:,} fits, and the limit is {MAX_FITS:,}; ask for fewer trials."
+        )
+
+
+def read_sample(query: Query, systematic: float = 0.0) -> QueriedSample:
+    """`systematic` is added to every AngErr in quadrature, in radians."""
+    data = ReleaseData.read(query, query.seasons, systematic)
+    detector, events, counts = data.detector, data.events, data.counts
+    found = {"seasons": detector.season_names, "events": vars(counts) | {"used": counts.used}}
+    note = f"{', '.join(detector.season_names)}: {counts}."
+    if cut := listed_cut(events):
+        note += f" None lies below {10**cut:,.0f} GeV, which is taken as their cut."
+    sample = Sample.from_data(detector, events, query.likelihood or "table")
+    settings = query.resolved() | found | {"likelihood": sample.background.likelihood}
+    check = response_table(detector, events, footprint=sample.footprint)
+    lines = [f"{note} The likelihood is {settings['likelihood']}.", *data.notes]
+    lines += footprint_notes(detector, sample.footprint) + response_notes(check)
+    if query.ra is not None or query.catalogue is not None:
+        lines.append(query.sources_note())
+    return QueriedSample(sample, settings, "\n".join(lines), check)

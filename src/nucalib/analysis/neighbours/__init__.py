@@ -1,0 +1,1 @@
+"""Sources that lie close enough to be mistaken for each other."""

@@ -1,0 +1,1 @@
+"""What a command is asked, from its options or from Python."""

@@ -1,0 +1,1 @@
+"""P-values from scrambles: counted, and importance-sampled in the far tail."""

@@ -1,0 +1,1 @@
+"""All that drives CmdStan: compiling, coordinates, data, sampling and diagnostics."""

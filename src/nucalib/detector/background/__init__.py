@@ -1,0 +1,1 @@
+"""The background's density, estimated from the events themselves."""

@@ -1,0 +1,1 @@
+"""The published layouts of events and responses, and their converted copies."""

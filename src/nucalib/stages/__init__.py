@@ -1,0 +1,1 @@
+"""A folder for each Snakemake target: its tables, figures and chapter."""

@@ -1,0 +1,1 @@
+"""The target `calibration`: thresholds, power and coverage of each method."""

@@ -1,0 +1,33 @@
+"""The likelihood-ratio fit of each source of the paper's sky."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from nucalib.analysis.methods.llh.sources import contour_table
+from nucalib.config import Config
+from nucalib.detector import Events
+from nucalib.sky.catalogue import Entry
+from nucalib.study.joint.models import expected_events, joint_selection
+from nucalib.study.methods.llh import model_fitter
+from nucalib.study.observatory import Observatory
+
+_FIT_COLUMNS = ["name", "ts", "ns", "gamma", "flux_1tev", "true_n", "true_gamma"]
+
+
+def paper_fits(
+    config: Config, observatory: Observatory, entries: Sequence[Entry], events: Events
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Best fits and contours. Each source is fitted alone, with the joint fits' cut on energy."""
+    rows, contours = [], []
+    for entry in entries:
+        name, selection = entry.source.name, joint_selection(config, [entry])
+        profile = model_fitter(config, observatory, selection, entry.source)(
+            events[selection.passes(events)]
+        )
+        fit, truth = profile.ratio.best, expected_events(config, observatory, selection, entry)
+        flux = float(profile.ratio.signal.flux(fit.ns, fit.gamma))
+        rows.append((name, fit.ts, fit.ns, fit.gamma, flux, truth, entry.index))
+        contours.append(contour_table(profile).assign(name=name))
+    regions = pd.concat(contours) if contours else pd.DataFrame(columns=["name"])
+    return pd.DataFrame(rows, columns=_FIT_COLUMNS), regions

@@ -1,0 +1,1 @@
+"""The target `mceq`: the atmospheric flux from the cascade equations."""

@@ -1,0 +1,1 @@
+"""The target `paper`: the figures and tables of Capel et al. (2024)."""

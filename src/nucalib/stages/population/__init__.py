@@ -1,0 +1,1 @@
+"""The chapter on populations drawn with popsynth."""

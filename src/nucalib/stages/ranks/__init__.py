@@ -1,0 +1,1 @@
+"""The target `ranks`: simulation-based calibration of the posterior."""

@@ -1,0 +1,1 @@
+"""The target `skyllh`: our fits beside those of SkyLLH."""

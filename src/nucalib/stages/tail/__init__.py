@@ -1,0 +1,1 @@
+"""The target `tail`: thresholds out to 5σ for the paper's model."""

@@ -1,0 +1,1 @@
+"""The target `tracks`: the study of track reconstruction."""

@@ -1,0 +1,119 @@
+"""All tables of the track study, from its samples' rows."""
+
+import numpy as np
+import pandas as pd
+
+from nucalib.analysis.methods.tracks import event_streams
+from nucalib.calibration import binomial_rate
+from nucalib.config import Config
+from nucalib.stages.tracks.rejection import (
+    Samples,
+    background_tail,
+    comparison_table,
+    curve_table,
+    purity_table,
+    selection_table,
+)
+from nucalib.stages.tracks.samples import configured_simulator, simulated_event
+from nucalib.tracks.display import display_table
+from nucalib.tracks.reconstruct import Reconstructor
+
+_MODULE_EDGES = [5, 12, 18, 25, 35, 50, 80, np.inf]
+_PROBABILITY_EDGES = [0, 0.02, 0.1, 0.3, 0.5, 0.7, 0.9, 0.98, 1]
+_MEDIAN_OVER_SIGMA = np.sqrt(2 * np.log(2))  # of a circular Gaussian
+
+
+def study_tables(rows: pd.DataFrame, config: Config) -> dict[str, pd.DataFrame]:
+    samples = Samples.of(rows, config.tracks)
+    tail = background_tail(samples)
+    regimes = rows[rows["sample"] == "regimes"]
+    return {
+        "selections": selection_table(samples),
+        "curves": curve_table(samples),
+        "comparison": comparison_table(samples),
+        "background_tail": tail,
+        "purity": purity_table(samples, tail),
+        "resolution": resolution_table(samples.signal),
+        "regimes": regime_table(regimes),
+        "regime_odds": regimes[["spacing", "kind", "weight", "log_odds"]],
+        "reliability": reliability_table(rows[rows["sample"] == "model"]),
+        "display": _displayed_events(samples, config),
+    }
+
+
+def resolution_table(signal: pd.DataFrame) -> pd.DataFrame:
+    """Errors of upgoing muons that have a full direction, by their number of modules."""
+    rows = []
+    for _, group in signal.groupby(pd.cut(signal["n_modules"], _MODULE_EDGES, right=False)):
+        for method, prefix in (("cuts", "ml_"), ("bayes", "")):
+            error, sigma = group[f"{prefix}error_deg"], group[f"{prefix}sigma_deg"]
+            if count := int(error.count()):
+                # The median's 95% interval, from the order statistics.
+                reach = min(0.98 / np.sqrt(count), 0.5)
+                median, lo, hi = error.quantile([0.5, 0.5 - reach, 0.5 + reach])
+                rows.append(
+                    {
+                        "method": method,
+                        "n_modules": group["n_modules"].median(),
+                        "n_events": count,
+                        "median_error_deg": median,
+                        "median_error_lo": lo,
+                        "median_error_hi": hi,
+                        "expected_median_deg": sigma.median() * _MEDIAN_OVER_SIGMA,
+                        "within_expected": (error < sigma * _MEDIAN_OVER_SIGMA).sum() / count,
+                    }
+                )
+    return pd.DataFrame(rows)
+
+
+def regime_table(rows: pd.DataFrame) -> pd.DataFrame:
+    table = []
+    for spacing, group in rows.groupby("spacing"):
+        signal, muons = (group[group["kind"] == kind] for kind in ("neutrino", "single"))
+        kept = binomial_rate(int((signal["log_odds"] > 0).sum()), len(signal))
+        table.append(
+            {
+                "spacing": spacing,
+                "median_modules": signal["n_modules"].median(),
+                "without_azimuth": signal["azimuth_deg"].isna().mean(),
+                "median_error_deg": signal["ml_error_deg"].median(),
+                "signal_log_odds": signal["log_odds"].median(),
+                "muon_log_odds": muons["log_odds"].median(),
+                "efficiency": kept.value,
+                "efficiency_lo": kept.lo,
+                "efficiency_hi": kept.hi,
+            }
+        )
+    return pd.DataFrame(table)
+
+
+def reliability_table(rows: pd.DataFrame) -> pd.DataFrame:
+    """Of the events with P_s near p, the share that is signal."""
+    table, p_signal = [], rows["p_signal"]
+    for _, group in rows.groupby(pd.cut(p_signal, _PROBABILITY_EDGES, include_lowest=True)):
+        share = binomial_rate(int((group["kind"] == "neutrino").sum()), len(group))
+        table.append(
+            {
+                "p_signal": group["p_signal"].mean(),
+                "n_events": share.trials,
+                "n_signal": share.count,
+                "share": share.value,
+                "share_lo": share.lo,
+                "share_hi": share.hi,
+            }
+        )
+    return pd.DataFrame(table)
+
+
+def _displayed_events(samples: Samples, config: Config) -> pd.DataFrame:
+    """A signal event of middling size, and the likelihood fit's most convincing fake."""
+    by_size = samples.signal.sort_values("n_modules", kind="stable")
+    fakes = samples.background.sort_values("cuts", ascending=False, kind="stable")
+    simulator = configured_simulator(config)
+    reconstructor = Reconstructor(config.tracks, config.tracks.study.medium_name)
+    tables = []
+    for row in (by_size.iloc[len(by_size) // 2], fakes.iloc[0]):
+        drawn = simulated_event(config, simulator, row["kind"], int(row["number"]))
+        result = reconstructor.reconstruct(drawn.event, event_streams(config.seed))
+        tables.append(display_table(drawn.event, result, reconstructor.medium, drawn.track))
+    return pd.concat(tables)

@@ -1,0 +1,1 @@
+"""The target `wrong_models`: fits whose assumptions are false."""

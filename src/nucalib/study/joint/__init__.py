@@ -1,0 +1,1 @@
+"""Ensembles of joint fits of a population."""

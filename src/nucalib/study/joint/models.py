@@ -1,0 +1,138 @@
+"""The joint models of a list of sources, and the truth that simulations give those sources."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from nucalib.analysis.configured import selection_around
+from nucalib.bayes import Model, Prior, Priors, build_model
+from nucalib.config import Config
+from nucalib.config.paper import Case
+from nucalib.detector import Selection
+from nucalib.errors import InputError
+from nucalib.simulate.reconstruction import closest_likelihood
+from nucalib.sky.catalogue import Entry
+from nucalib.sky.emission import FLUX_ENERGY
+from nucalib.study.observatory import Observatory
+
+MOST_JOINT_SOURCES = 200
+
+
+def regions(config: Config, entries: Sequence[Entry]) -> Selection:
+    """The union of the sources' regions, with the study's cut on energy."""
+    return selection_around([entry.source for entry in entries], config.selection)
+
+
+def joint_selection(config: Config, entries: Sequence[Entry]) -> Selection:
+    """The same regions, with the joint fits' further cut."""
+    lowest = max(config.selection.min_energy_reco, config.paper.joint.min_energy_reco)
+    return replace(regions(config, entries), log_energy_min=math.log10(lowest))
+
+
+def joint_model(
+    config: Config,
+    observatory: Observatory,
+    entries: Sequence[Entry],
+    case: Case,
+    for_intervals: bool = False,
+) -> Model:
+    priors = Priors.from_config(config.priors)
+    if for_intervals:
+        priors = priors.for_intervals(case)
+    own = None
+    if case == "informed":
+        own = [_informed(config, observatory, priors, entry) for entry in entries]
+    return build_model(
+        observatory.detector,
+        observatory.sky,
+        joint_selection(config, entries),
+        [entry.source for entry in entries],
+        priors,
+        "independent" if case == "informed" else case,
+        own,
+        likelihood=config.likelihood,
+    )
+
+
+def expected_events(
+    config: Config, observatory: Observatory, selection: Selection, entry: Entry
+) -> float:
+    """What the simulator gives on average of a source with a luminosity and an index."""
+    assert entry.luminosity is not None and entry.index is not None
+    detector, source = observatory.detector, entry.source
+    flux = observatory.sky.source_cell_flux(source, detector.log_energy_edges, entry.index)
+    response = closest_likelihood(detector, config.simulator_kind)
+    return entry.luminosity * float(flux @ response.source_exposure(selection, source))
+
+
+def with_truths(config: Config, observatory: Observatory, entries: Sequence[Entry]) -> list[Entry]:
+    """Sources that can be simulated and fitted.
+
+    One that has only a number of events gets the luminosity at which that number is expected.
+    """
+    if len(entries) > MOST_JOINT_SOURCES:
+        raise InputError(
+            f"The study has {len(entries):,} sources, and its joint fits take "
+            f"{MOST_JOINT_SOURCES}; shorten the catalogue, or raise population.min_flux."
+        )
+    complete = []
+    for entry in entries:
+        mend = "leave it out of population.sources"
+        observatory.detector.site.require_sight(entry.source.name, entry.source.dec, mend)
+        _check(entry)
+        if entry.luminosity is None:
+            assert entry.events is not None
+            unit = replace(entry, luminosity=1.0)
+            per_luminosity = expected_events(config, observatory, regions(config, [entry]), unit)
+            if not per_luminosity > 0:
+                raise InputError(f"No event of {entry.source.name} passes the selection.")
+            entry = replace(entry, luminosity=entry.events / per_luminosity)
+        complete.append(entry)
+    return complete
+
+
+def _check(entry: Entry) -> None:
+    source = entry.source
+    needs = {
+        "a redshift": source.redshift is None,
+        "an index": entry.index is None,
+        "a luminosity or a number of events": entry.luminosity is None and entry.events is None,
+    }
+    if missing := [need for need, absent in needs.items() if absent]:
+        raise InputError(
+            f"{source.name} needs {' and '.join(missing)} to be simulated and fitted; "
+            "complete its row of the catalogue."
+        )
+
+
+def _informed(
+    config: Config, observatory: Observatory, priors: Priors, entry: Entry
+) -> list[Prior]:
+    """Priors about the truth, within the common bounds. A dark source keeps the common centre."""
+
+    def about(prior: Prior, centre: float, width: float) -> Prior:
+        return Prior(float(np.clip(centre, prior.low, prior.high)), width, prior.low, prior.high)
+
+    assert entry.index is not None
+    widths, strength = config.paper.joint, priors.strength
+    if entry.luminosity:
+        truth = entry.luminosity
+        if priors.normalisation == "events":
+            truth = expected_events(config, observatory, joint_selection(config, [entry]), entry)
+        elif priors.normalisation == "flux":
+            truth = reference_flux(observatory, entry)
+        strength = about(strength, math.log(truth), widths.luminosity_width)
+    shapes = priors.for_spectrum(observatory.sky.source_spectrum)[0]
+    if "index" in shapes:
+        shapes["index"] = about(shapes["index"], entry.index, widths.index_width)
+    return [strength, *shapes.values()]
+
+
+def reference_flux(observatory: Observatory, entry: Entry) -> float:
+    """dN/dE at 1 TeV of a source with a luminosity and an index."""
+    assert entry.luminosity is not None and entry.index is not None
+    sky, source = observatory.sky, entry.source
+    density = sky.spectrum_at_earth(source).density(FLUX_ENERGY, entry.index)
+    return float(entry.luminosity * sky.flux_per_luminosity(source, entry.index) * density)

@@ -1,0 +1,1 @@
+"""Each method's result for a replicate, as columns of its row."""

@@ -1,0 +1,47 @@
+"""Two further Bayesian fits of a study's skies, by quadrature."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from nucalib.config.loading import read_yaml
+from nucalib.io.files import PROJECT
+from nucalib.sky.spectrum_tables import TabulatedSpectrum
+from nucalib.study.methods.quadrature import quadrature_method
+from nucalib.study.skies import Replicate, Skies
+
+
+def paper_method(skies: Skies, executable: Path) -> Callable[[Replicate], dict[str, float]]:
+    """The paper's model: the Rayleigh likelihood, no systematic errors. It gives no estimates."""
+    own = skies.fitted_with(skies.config.priors, "rayleigh")
+    return _on_own_skies(own, quadrature_method(own, executable, with_estimates=False))
+
+
+def flat_method(skies: Skies, executable: Path) -> Callable[[Replicate], dict[str, float]]:
+    """The priors of `nucalib fit`, which know just what the likelihood ratio knows of the spectrum.
+
+    That is the range of its first parameter, and the values of any others.
+    """
+    config, spectrum = skies.config, skies.observatory.sky.source_spectrum
+    changes: dict[str, Any] = read_yaml(PROJECT / "config/fit.yaml")["priors"]
+    if config.priors.index.distribution == "fixed":
+        del changes["index"]
+    if isinstance(spectrum, TabulatedSpectrum):
+        changes["parameter"] = {"distribution": "uniform"}
+    values = config.sky.source_spectrum.model_dump(mode="json")
+    for name in spectrum.parameters[1:]:
+        changes[name] = {"distribution": "fixed", "centre": values[name]}
+    own = skies.fitted_with(config.priors.changed(changes), config.likelihood)
+    return _on_own_skies(own, quadrature_method(own, executable))
+
+
+def _on_own_skies(
+    skies: Skies, method: Callable[[Replicate], dict[str, float]]
+) -> Callable[[Replicate], dict[str, float]]:
+    """Skies from the study's prior say nothing of another model, and are left out."""
+    if skies.scenario.kind == "prior":
+        return lambda _: {"statistic": np.nan, "converged": True, "stan_checked": False}
+    return lambda replicate: method(replace(replicate, skies=skies))

@@ -1,0 +1,1 @@
+"""What the Snakefile and its jobs need: batch files, fingerprints, logs and locks."""

@@ -1,0 +1,1 @@
+"""Thresholds, rates, coverage and ranks, from the rows of replicates."""

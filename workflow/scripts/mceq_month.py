@@ -1,9 +1,0 @@
-from pathlib import Path
-
-from nucalib.study.jobs import job
-from nucalib.study.mceq import month_flux, write_flux
-
-with job(snakemake) as config:
-    database = Path(Path(snakemake.input[0]).read_text(encoding="utf-8"))
-    flux = month_flux(config.mceq, snakemake.wildcards.month, database)
-    write_flux(flux, Path(snakemake.output[0]), config)
