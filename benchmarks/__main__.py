@@ -1,7 +1,6 @@
-"""`make bench [ARGS="name ..."]`: runs the benchmarks in this folder into results/bench.csv."""
+"""`make bench [ARGS="name ..."]`: runs speed/*.py and accuracy/*.py into results/bench.csv."""
 
 import importlib
-import pkgutil
 import sys
 from pathlib import Path
 
@@ -26,13 +25,14 @@ COLUMNS = [
 
 
 def main(chosen: list[str]) -> None:
-    known = [m.name for m in pkgutil.iter_modules([str(FOLDER)]) if not m.name.startswith("_")]
+    folder_of = {path.stem: path.parent.name for path in FOLDER.glob("*/[a-z]*.py")}
+    known = sorted(folder_of)
     if unknown := set(chosen) - set(known):
         sys.exit(f"There is no benchmark {min(unknown)}; choose from {', '.join(known)}.")
     rows = pd.read_csv(OUTPUT).to_dict("records") if chosen and OUTPUT.exists() else []
     for name in chosen or known:
         print(f"Running {name}", flush=True)
-        module = importlib.import_module(f"benchmarks.{name}")
+        module = importlib.import_module(f"benchmarks.{folder_of[name]}.{name}")
         with threadpool_limits(1):
             new = [row | {"benchmark": name} for row in module.run()]
         rows = [row for row in rows if row["benchmark"] != name] + new

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import kstest
 
-from benchmarks import cut_outs
+from benchmarks.accuracy import cut_outs
 from nucalib.analysis.methods.llh.steady_search import SteadySearch
 from nucalib.simulate import stream
 

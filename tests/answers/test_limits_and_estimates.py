@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 from scipy.stats import binom
 
-from benchmarks import bias, llh_coverage
 from benchmarks._real_skies import signal, source_at
-from benchmarks.coverage import covered
+from benchmarks.accuracy import bias, llh_coverage
+from benchmarks.accuracy.coverage import covered
 from nucalib.frequentist import unit_flux
 from nucalib.simulate import stream
 from nucalib.sky import Region

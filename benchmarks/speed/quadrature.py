@@ -7,7 +7,7 @@ from arviz_stats.base.array import array_stats
 from scipy.special import expit
 
 from benchmarks._measure import row, timed
-from benchmarks.bayes import BACKGROUND, INJECTED, skies_of
+from benchmarks.speed.bayes import BACKGROUND, INJECTED, skies_of
 from nucalib.bayes import fit
 from nucalib.bayes.quadrature import fit_by_quadrature
 from nucalib.bayes.stan.compiler import compiled_program

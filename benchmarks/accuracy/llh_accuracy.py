@@ -11,7 +11,7 @@ import numpy as np
 
 from benchmarks._measure import row
 from benchmarks._real_skies import fourteen_years
-from benchmarks.llh import TXS, unpacked_release
+from benchmarks.speed.llh import TXS, unpacked_release
 from nucalib.calibration import mean_with_error
 from nucalib.calibration.tails import NullDistribution
 from nucalib.detector.cleaning import read_clean_events

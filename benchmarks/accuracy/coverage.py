@@ -27,7 +27,7 @@ from nucalib.simulate.scramble import scramble_keys
 from nucalib.sky import Source
 from nucalib.sky.emission import FLUX_ENERGY
 
-OUTPUT = Path(__file__).parent.parent / "results/coverage.csv"
+OUTPUT = Path(__file__).parents[2] / "results/coverage.csv"
 DECLINATIONS, INDICES = (-40, 0, 40), (2.0, 2.5, 3.2)
 STRENGTHS, SKIES = 4, 300
 LEAST_COVERAGE = {"n": 0.83, "upper_limit": 0.86}

@@ -1,7 +1,7 @@
 """The check of `bias` for steady sources near the poles. Needs NUCALIB_TEST_DATA."""
 
 from benchmarks._measure import row, timed
-from benchmarks.bias import OUTPUT, bias_table
+from benchmarks.accuracy.bias import OUTPUT, bias_table
 from nucalib.io.provenance import write_csv
 
 DECLINATIONS, SKIES = (-88.5, 82, 86, 88.8), 60

@@ -9,7 +9,7 @@ from skyllh.core.source_model import PointLikeSource
 
 from benchmarks._measure import row, timed, timed_command
 from benchmarks._releases import fill_ten_seasons, unpacked_release
-from benchmarks.llh import TXS
+from benchmarks.speed.llh import TXS
 from nucalib.detector.cleaning import read_clean_events
 from nucalib.frequentist import Sample
 from nucalib.frequentist.flares import FlareSample

@@ -30,7 +30,7 @@ from nucalib.simulate.scramble import scramble_keys
 from nucalib.sky import Source
 from nucalib.sky.angles import displaced
 
-OUTPUT = Path(__file__).parent.parent / "results/neighbours.csv"
+OUTPUT = Path(__file__).parents[2] / "results/neighbours.csv"
 EVENTS, OFFSETS_DEG = (15, 40, 5000), (0.5, 1, 2, 4)
 SKIES, SCRAMBLES = 40, 39
 

@@ -38,7 +38,7 @@ from nucalib.sky import Source, Spectrum
 from nucalib.sky.angles import displaced
 from nucalib.sky.emission import FLUX_ENERGY
 
-OUTPUT = Path(__file__).parent.parent / "results/bias.csv"
+OUTPUT = Path(__file__).parents[2] / "results/bias.csv"
 DECLINATIONS, SKIES = (-40, 0, 5.7, 40, 70), 200
 # Expected events for each index. A flare of 30 days has as many.
 EVENTS = {2.0: 50, 2.5: 100, 3.2: 150}
