@@ -5,6 +5,7 @@ event rests on a handful of others, so other bins would give it another TS. A ba
 where its spectrum changes enough to fake a source.
 """
 
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -13,7 +14,7 @@ from scipy.ndimage import convolve1d
 from scipy.special import rel_entr
 
 from nucalib.arrays import FloatArray, bin_index, midpoints
-from nucalib.detector.background.shrinkage import blurred
+from nucalib.detector.background.shrinkage import smoothed_ratio
 from nucalib.detector.energy_resolution import RECO_EDGES, RECO_STEP
 from nucalib.detector.likelihood.ang_err_bins import between_groups
 
@@ -38,7 +39,7 @@ _FEWEST_IN_PART, _EVEN_CUTS = 25, 24
 _SIGNIFICANT_DEVIANCE = 40
 # A part matters if so much of its deviance falls on a spot of this radius, as on a source's events.
 _SPOT_DEVIANCE, _SPOT_RADIUS = 1.0, np.radians(1)
-_CORRECTIONS, _CORRECTION_WIDTHS, _CORRECTION_EVENTS = 2, (0.8, 0.7), 40.0
+_CORRECTION_ROUNDS = ((0.8, 0.7),) * 2
 
 
 def usual_edges(season: str, sin_dec: FloatArray, fewest: float = FEWEST_IN_BAND) -> FloatArray:
@@ -128,7 +129,9 @@ def energy_tables(histogram: FloatArray) -> tuple[FloatArray, FloatArray]:
     return np.maximum(share / RECO_STEP, lone / _LONE_EVENT_WIDTH), np.maximum(above, lone)
 
 
-def energy_correction(counts: FloatArray, expected: FloatArray) -> FloatArray:
+def energy_correction(
+    counts: FloatArray, expected: FloatArray, rounds: Sequence[Sequence[float]] = _CORRECTION_ROUNDS
+) -> FloatArray:
     """Return a factor on `energy_tables`' density, as [ring of δ, bin of `RECO_EDGES`].
 
     Their running mean takes a tenth off the spectrum's peak, and a band may be 25° wide. Either
@@ -136,10 +139,5 @@ def energy_correction(counts: FloatArray, expected: FloatArray) -> FloatArray:
     Ê]` to those `expected`, and stays near 1 where events are few.
     """
     lower, share = between_groups(midpoints(RECO_EDGES))
-    totals, factor = counts.sum(axis=1, keepdims=True), np.ones(counts.shape)
-    for _ in range(_CORRECTIONS):
-        fitted = expected * factor
-        fitted *= totals / np.maximum(fitted.sum(axis=1, keepdims=True), 1e-300)
-        seen, predicted = (blurred(own, _CORRECTION_WIDTHS) for own in (counts, fitted))
-        factor *= (seen + _CORRECTION_EVENTS) / (predicted + _CORRECTION_EVENTS)
+    factor = smoothed_ratio(expected, counts, rounds)
     return np.asarray(factor[:, lower] + share * np.diff(factor, axis=1)[:, lower])

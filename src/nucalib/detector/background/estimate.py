@@ -161,11 +161,8 @@ class PoolHistograms:
         follow a bright source's own declination. In a narrow footprint any source could draw them
         to itself, so none are added there.
         """
-        sin_dec, log_energy, is_narrow = (
-            np.sin(events.dec),
-            events.log_energy_reco,
-            _is_narrow(footprint),
-        )
+        sin_dec, log_energy = np.sin(events.dec), events.log_energy_reco
+        is_narrow = _is_narrow(footprint)
         fewest = _FEWEST_IN_NARROW if is_narrow else FEWEST_IN_BAND
         if len(events) < fewest or np.ptp(sin_dec) == 0:
             raise InputError(
@@ -211,10 +208,8 @@ class PoolHistograms:
         total = float(density @ rings.solid_angle)
         spatial, counts = density / total, counted.by_ang_err
         if self.prediction is not None:
-            edges, (energy, above, ang_err) = (
-                self.prediction.band_edges,
-                self.prediction.corrected(counts),
-            )
+            edges = self.prediction.band_edges
+            energy, above, ang_err = self.prediction.corrected(counts)
             return BackgroundShape(rings, spatial, edges, energy, above, counts, ang_err), total
         shape = BackgroundShape(
             rings, spatial, self.band_edges, *energy_tables(counted.in_bands), counts

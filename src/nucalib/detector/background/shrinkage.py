@@ -7,6 +7,8 @@ import numpy as np
 
 from nucalib.arrays import FloatArray
 
+_RATIO_PRIOR_EVENTS = 40.0
+
 
 def refined(
     prior: FloatArray, counts: FloatArray, widths: Sequence[float], prior_events: float
@@ -21,13 +23,30 @@ def refined(
     """
     expected = counts.sum(axis=-1, keepdims=True) * prior
     seen, predicted = (
-        blurred(values, widths) + prior_events * prior for values in (counts, expected)
+        _blurred(values, widths) + prior_events * prior for values in (counts, expected)
     )
     corrected = prior * seen / predicted + 1e-12
     return np.asarray(corrected / corrected.sum(axis=-1, keepdims=True))
 
 
-def blurred(values: FloatArray, widths: Sequence[float]) -> FloatArray:
+def smoothed_ratio(
+    shape: FloatArray, counts: FloatArray, rounds: Sequence[Sequence[float]]
+) -> FloatArray:
+    """Return the factor that brings a `shape` towards the `counts`, along the last axis.
+
+    Each of the `rounds` gives the widths of K, and multiplies the factor by
+    (K ∗ counts + κ) / (K ∗ expected + κ), as in `refined` but for κ = 40 events in every bin.
+    """
+    totals, factor = counts.sum(axis=-1, keepdims=True), np.ones(counts.shape)
+    for widths in rounds:
+        expected = shape * factor
+        expected *= totals / np.maximum(expected.sum(axis=-1, keepdims=True), 1e-300)
+        seen, predicted = (_blurred(values, widths) for values in (counts, expected))
+        factor *= (seen + _RATIO_PRIOR_EVENTS) / (predicted + _RATIO_PRIOR_EVENTS)
+    return factor
+
+
+def _blurred(values: FloatArray, widths: Sequence[float]) -> FloatArray:
     """Return K ∗ values, for the K of `refined`."""
     for axis, width in enumerate(widths):
         if not width:

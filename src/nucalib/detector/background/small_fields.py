@@ -14,10 +14,11 @@ import numpy as np
 
 from nucalib.arrays import FloatArray, bin_index, midpoints
 from nucalib.detector.background.ang_err import DEC_EDGES, AngErrBackground
-from nucalib.detector.background.shrinkage import blurred
+from nucalib.detector.background.energy_bands import energy_correction
+from nucalib.detector.background.shrinkage import smoothed_ratio
 from nucalib.detector.energy_resolution import RECO_EDGES, RECO_STEP
 from nucalib.detector.events import Events
-from nucalib.detector.likelihood.ang_err_bins import ANG_ERR_CENTRES, between_groups
+from nucalib.detector.likelihood.ang_err_bins import ANG_ERR_CENTRES
 from nucalib.detector.likelihood.table import TableLikelihood
 from nucalib.detector.seasons import Detector, Season
 from nucalib.site import SOUTH_POLE, Site
@@ -31,7 +32,6 @@ _DIFFUSE = 1.8e-18, 1e5, 2.5
 # Each correction's smoothing, in rings of 3°, groups of 0.1 in log Ê and bins of AngErr.
 _ENERGY_WIDTHS = (*[(3, 3)] * 2, (1, 3), (1, 1.2))
 _ANG_ERR_WIDTHS = (*[(3, 5, 2)] * 2, (2, 2, 0.8))
-_PRIOR_EVENTS = 40.0
 # No kind of event is taken to be rarer than this in its ring, or than this among those of its Ê.
 _LEAST_SHARE, _LEAST_ANG_ERR_SHARE = 1e-6, 2e-3
 
@@ -63,14 +63,12 @@ class Prediction:
         counts, spectrum = histogram[self.rings], self.shares.sum(axis=2) + _LEAST_SHARE
         passing = np.clip((RECO_EDGES[1:] - self.log_energy_min) / RECO_STEP, 0, 1)
         grouped = (spectrum * passing).reshape(*counts.shape[:2], -1).sum(axis=2)
-        factor = _correction(grouped, counts.sum(axis=2), _ENERGY_WIDTHS)
-        lower, share = between_groups(midpoints(RECO_EDGES))
-        spectrum *= factor[:, lower] + share * np.diff(factor, axis=1)[:, lower]
+        spectrum *= energy_correction(counts.sum(axis=2), grouped, _ENERGY_WIDTHS)
         spectrum /= (spectrum * passing).sum(axis=1, keepdims=True)
         above = np.pad((spectrum * passing)[:, ::-1].cumsum(axis=1)[:, ::-1], ((0, 0), (0, 1)))
         ang_err = self.shares.reshape(*counts.shape[:2], -1, counts.shape[2]).sum(axis=2)
         ang_err = _normalised(ang_err) + _LEAST_ANG_ERR_SHARE
-        ang_err = _normalised(ang_err * _correction(ang_err, counts, _ANG_ERR_WIDTHS))
+        ang_err = _normalised(ang_err * smoothed_ratio(ang_err, counts, _ANG_ERR_WIDTHS))
         everywhere = ang_err.take(np.arange(len(histogram)) - self.rings.start, axis=0, mode="clip")
         return spectrum / RECO_STEP, np.maximum(above, _LEAST_SHARE), AngErrBackground(everywhere)
 
@@ -91,19 +89,6 @@ def _shares(season: Season, site: Site, first: int, stop: int) -> FloatArray:
         rates = likelihood.sky_densities(grid, [0])[:, 0] @ (flux @ likelihood.in_bin) + 1e-300
         rings.append(rates.reshape(reco.shape) / rates.sum())
     return np.array(rings)
-
-
-def _correction(
-    shares: FloatArray, counts: FloatArray, rounds: tuple[tuple[float, ...], ...]
-) -> FloatArray:
-    """The factor on a distribution along the last axis."""
-    factor = np.ones(counts.shape)
-    for widths in rounds:
-        expected = _normalised(shares * factor) * counts.sum(axis=-1, keepdims=True)
-        factor *= (blurred(counts, widths) + _PRIOR_EVENTS) / (
-            blurred(expected, widths) + _PRIOR_EVENTS
-        )
-    return factor
 
 
 def _normalised(values: FloatArray) -> FloatArray:
