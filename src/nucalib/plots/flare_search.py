@@ -12,7 +12,7 @@ from nucalib.analysis.methods.flares.query import by_source
 from nucalib.analysis.queries.query import best_first
 from nucalib.frequentist.flares.live_time import CUT_IN_SIGMA
 from nucalib.plots.answers.sentences import title_of
-from nucalib.plots.llh_search import legend_above, panels
+from nucalib.plots.llh_search import legend_above, panels, with_legend
 from nucalib.plots.posterior.density import plain
 from nucalib.plots.style import COLOURS, GREY, new_figure
 
@@ -77,8 +77,7 @@ def cumulative_figure(binomial: pd.DataFrame) -> Figure:
         panel.set(xscale="log", yscale="log", xlabel="pre-trial $p$", ylabel="sources reaching $p$")
         panel.tick_params(axis="x", which="minor", labelbottom=False)
         panel.xaxis.set_major_locator(LogLocator(numticks=5))
-    legend_above(figure)
-    return figure
+    return with_legend(figure)
 
 
 def binomial_figure(binomial: pd.DataFrame) -> Figure:
@@ -104,8 +103,7 @@ def posterior_binomial_figure(trials: pd.DataFrame, hemispheres: pd.DataFrame) -
             panel.hist(values, bins, density=True, histtype="step", color=colour, label=label)
         panel.axvline(-np.log10(row["p_pre_trial"]), color=GREY, label="data")
         panel.set(yscale="log", xlabel=r"$-\log_{10} P_\mathrm{bin}$", ylabel="density")
-    legend_above(figure)
-    return figure
+    return with_legend(figure)
 
 
 def weights_figure(summary: pd.DataFrame, events: pd.DataFrame, seasons: pd.DataFrame) -> Figure:
@@ -135,9 +133,7 @@ def weights_figure(summary: pd.DataFrame, events: pd.DataFrame, seasons: pd.Data
         close.set(xlim=(sigma * z[0], sigma * z[-1]), title=f"$t_0$ = MJD {t0:.3f}")
     rows[-1, 0].set_xlabel("time (MJD)")
     rows[-1, 1].set_xlabel("days from $t_0$")
-    legend_above(figure)
-    sns.despine(figure)
-    return figure
+    return with_legend(figure)
 
 
 def _labelled(sources: pd.DataFrame) -> pd.DataFrame:

@@ -48,6 +48,13 @@ def legend_above(figure: Figure, handles: Sequence[Artist] = ()) -> None:
     figure.legend(handles=list(distinct.values()), loc="outside upper center", ncols=columns)
 
 
+def with_legend(figure: Figure, handles: Sequence[Artist] = ()) -> Figure:
+    """Return the figure with `legend_above`, and without its top and right spines."""
+    legend_above(figure, handles)
+    sns.despine(figure)
+    return figure
+
+
 def contours_figure(summary: pd.DataFrame, contours: pd.DataFrame) -> Figure:
     """The confidence regions of the sources with the highest TS."""
     best = summary.dropna(subset="ns").nlargest(MOST_PANELS, "ts")
@@ -65,8 +72,7 @@ def contours_figure(summary: pd.DataFrame, contours: pd.DataFrame) -> Figure:
         Patch(color=COLOUR, alpha=1 - (1 - _SHADE) ** depth, linewidth=0, label=f"{level:.0%}")
         for depth, level in enumerate(levels, start=1)
     ]
-    legend_above(figure, shades[::-1])
-    return figure
+    return with_legend(figure, shades[::-1])
 
 
 def trials_figure(summary: pd.DataFrame, trials: FloatArray) -> Figure:
@@ -87,8 +93,7 @@ def trials_figure(summary: pd.DataFrame, trials: FloatArray) -> Figure:
             panel.plot(far, null.tail.survival(far), "k--", linewidth=1, label="tail fit")
         panel.axvline(observed, color=GREY, label="observed")
         panel.set(xlabel="TS", ylabel="fraction reaching TS", yscale="log", xlim=(0, None))
-    legend_above(figure)
-    return figure
+    return with_legend(figure)
 
 
 def limits_figure(summary: pd.DataFrame, limits: pd.DataFrame) -> Figure:
@@ -97,8 +102,7 @@ def limits_figure(summary: pd.DataFrame, limits: pd.DataFrame) -> Figure:
     figure, axes = panels(list(best["title"]))
     for panel, name in zip(axes, best["name"], strict=True):
         draw_limits(panel, limits[limits["name"] == name], COLOUR)
-    legend_above(figure)
-    return figure
+    return with_legend(figure)
 
 
 def differential_figure(summary: pd.DataFrame, differential: pd.DataFrame) -> Figure:
@@ -120,8 +124,7 @@ def differential_figure(summary: pd.DataFrame, differential: pd.DataFrame) -> Fi
             panel.errorbar(energy, flux, *errors, **style)  # type: ignore[arg-type]
         panel.set(xlabel="neutrino energy $E$ (GeV)", xscale="log", yscale="log")
         panel.set_ylabel(r"$E^2\,$d$\Phi$/d$E$ (GeV cm$^{-2}$ s$^{-1}$)")
-    legend_above(figure)
-    return figure
+    return with_legend(figure)
 
 
 def scan_figure(scan: pd.DataFrame, summary: pd.DataFrame, nside: int, region: Region) -> Figure:

@@ -1,15 +1,14 @@
 """Figures 5 to 10 of Abbasi et al. (2021), from the tables of `FlarePerformance`."""
 
-from typing import Any
+from itertools import cycle
 
 import numpy as np
 import pandas as pd
-import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from nucalib.plots.llh_search import legend_above, panels
+from nucalib.plots.llh_search import panels, with_legend
 from nucalib.plots.style import COLOURS, COLUMN_WIDTH, GREY, new_figure
 
 _FLUENCE = r"$F_0$ of each flare (TeV cm$^{-2}$)"
@@ -26,8 +25,7 @@ def reach_figure(reach: pd.DataFrame) -> Figure:
             _curves(panel, rows, "dec_deg", colour, rf"$\gamma$ = {gamma:g}, {sigma:g} d")
         panel.set(xlabel=_DECLINATION, ylabel=_FLUENCE, yscale="log")
     axes[1].sharey(axes[0])
-    _legend_of_curves(figure)
-    return figure
+    return _with_curve_legend(figure)
 
 
 def fake_flares_figure(fakes: pd.DataFrame) -> Figure:
@@ -39,9 +37,7 @@ def fake_flares_figure(fakes: pd.DataFrame) -> Figure:
         rates = own["rate"].where(own["rate"] > 0)
         axes.plot(own["dec_deg"], rates, "o-", ms=3, color=colour, label=f"{flares} flare")
     axes.set_ylim(max(axes.get_ylim()[0], 1e-5), 1)
-    legend_above(figure)
-    sns.despine(figure)
-    return figure
+    return with_legend(figure)
 
 
 def durations_figure(durations: pd.DataFrame) -> Figure:
@@ -61,9 +57,7 @@ def durations_figure(durations: pd.DataFrame) -> Figure:
         lower.set(xlabel=_DURATION)
     grid[0, 0].set_ylabel(_FLUENCE)
     grid[1, 0].set_ylabel("multi / single")
-    legend_above(figure)
-    sns.despine(figure)
-    return figure
+    return with_legend(figure)
 
 
 def recovery_figure(recovery: pd.DataFrame) -> Figure:
@@ -72,16 +66,13 @@ def recovery_figure(recovery: pd.DataFrame) -> Figure:
     grid = figure.subplots(2, 2, sharey=True)
     cases = recovery.groupby(["gamma", "quantity"])
     for axes, ((gamma, quantity), own) in zip(grid.flat, cases, strict=True):
-        for colour, (sigma, rows) in zip(_colours(own), own.groupby("sigma_t_days"), strict=True):
+        for colour, (sigma, rows) in zip(cycle(COLOURS), own.groupby("sigma_t_days")):
             fluence, label = rows["fluence_1tev"], rf"$\sigma_T$ = {sigma:g} d"
             axes.fill_between(fluence, rows["lo"], rows["hi"], color=colour, alpha=0.15, lw=0)
-            axes.plot(
-                fluence, rows["count"] / rows["trials"], "o-", ms=3, color=colour, label=label
-            )
+            rate = rows["count"] / rows["trials"]
+            axes.plot(fluence, rate, "o-", ms=3, color=colour, label=label)
         axes.set(title=rf"$\gamma$ = {gamma:g}", xlabel=_FLUENCE, ylabel=quantity, xscale="log")
-    legend_above(figure)
-    sns.despine(figure)
-    return figure
+    return with_legend(figure)
 
 
 def distributions_figure(trials: pd.DataFrame) -> Figure:
@@ -97,9 +88,7 @@ def distributions_figure(trials: pd.DataFrame) -> Figure:
         axes.set(title=rf"{test}, $\sigma_T$ = {sigma:g} d", yscale="log")
     figure.supxlabel("TS (the last bin holds all beyond it)", size="medium")
     figure.supylabel("skies", size="medium")
-    legend_above(figure)
-    sns.despine(figure)
-    return figure
+    return with_legend(figure)
 
 
 def variability_figure(reach: pd.DataFrame) -> Figure:
@@ -108,9 +97,7 @@ def variability_figure(reach: pd.DataFrame) -> Figure:
     axes = figure.add_subplot(xlabel=_DURATION, ylabel=_FLUENCE, xscale="log", yscale="log")
     for colour, (test, own) in zip(COLOURS, reach.groupby("test"), strict=False):
         _curves(axes, own, "sigma_t_days", colour, str(test))
-    _legend_of_curves(figure)
-    sns.despine(figure)
-    return figure
+    return _with_curve_legend(figure)
 
 
 def _curves(axes: Axes, table: pd.DataFrame, x: str, colour: str, label: str) -> None:
@@ -120,10 +107,6 @@ def _curves(axes: Axes, table: pd.DataFrame, x: str, colour: str, label: str) ->
         axes.plot(rows[x], rows["fluence_1tev"], style, marker=".", color=colour, label=name)
 
 
-def _legend_of_curves(figure: Figure) -> None:
+def _with_curve_legend(figure: Figure) -> Figure:
     kinds = [Line2D([], [], color=GREY, ls=ls, label=name) for name, ls in _QUANTITIES.values()]
-    legend_above(figure, [*figure.axes[0].get_legend_handles_labels()[0], *kinds])
-
-
-def _colours(table: pd.DataFrame) -> Any:
-    return sns.color_palette(list(COLOURS), table["sigma_t_days"].nunique())
+    return with_legend(figure, [*figure.axes[0].get_legend_handles_labels()[0], *kinds])

@@ -6,8 +6,7 @@ import pandas as pd
 import xarray as xr
 
 from nucalib.config import Config
-from nucalib.plots.report import Chapter, Picture, Table, Text
-from nucalib.plots.style import save_figure
+from nucalib.plots.report import Chapter, Item, Table, saved_picture
 from nucalib.stages.llh.figures import regions_figure, sensitivity_figure
 
 
@@ -16,27 +15,25 @@ def llh_paper_chapter(
 ) -> Chapter:
     """`posterior` is that of independent sources. A figure whose inputs are lacking is left out."""
     fits, findings = tables["paper_llh_fits"], []
-    body: list[Text | Picture | Table] = []
+    body: list[Item] = []
     if "sensitivity" in tables:
         figure = sensitivity_figure(tables["sensitivity"], tables["source_strengths"])
-        save_figure(figure, folder / "llh_sensitivity", config)
         caption = (
             "Figure 2 of Capel et al. (2024): the sources beside the likelihood ratio's "
             f"sensitivity and discovery potentials for an index of {config.llh.sensitivity.index:g}"
             ", all from this study's own trials. Bands are standard errors. The sources have "
             "other indices, so their events compare better than their fluxes."
         )
-        body.append(Picture(path=folder / "llh_sensitivity.png", caption=caption))
+        body.append(saved_picture(figure, folder / "llh_sensitivity", config, caption))
         findings += _sensitivity_findings(tables["sensitivity"])
     if len(fits) and posterior is not None:
         figure = regions_figure(fits, tables["paper_llh_contours"], posterior)
-        save_figure(figure, folder / "llh_regions", config)
         caption = (
             "Figure 10 of Capel et al. (2024): 68, 90 and 99% confidence regions by Wilks's "
             "theorem (lines), and credible regions of highest density for independent sources "
             "(shades). Both use the same events. The truth is the expected number of them."
         )
-        body.append(Picture(path=folder / "llh_regions.png", caption=caption))
+        body.append(saved_picture(figure, folder / "llh_regions", config, caption))
     if len(fits):
         body.append(Table.of(fits, "Each source's own fit; fluxes are in /GeV/cm²/s at 1 TeV."))
     return Chapter(title="The likelihood ratio on the paper's sky", findings=findings, body=body)

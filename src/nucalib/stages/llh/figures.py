@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-import seaborn as sns
 import xarray as xr
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -10,7 +9,7 @@ from matplotlib.patches import Patch
 
 from nucalib.frequentist.profile import CONTOUR_LEVELS
 from nucalib.frequentist.spectra import INDEX_RANGE
-from nucalib.plots.llh_search import legend_above, panels
+from nucalib.plots.llh_search import panels, with_legend
 from nucalib.plots.posterior.density import draws_of, shade_regions
 from nucalib.plots.style import COLUMN_WIDTH, METHOD_COLOURS, METHOD_NAMES, new_figure
 
@@ -48,9 +47,7 @@ def sensitivity_figure(curves: pd.DataFrame, sources: pd.DataFrame) -> Figure:
     upper.margins(y=0.1)
     upper.set(yscale="log", ylabel="flux at 1 TeV (GeV$^{-1}$ cm$^{-2}$ s$^{-1}$)")
     lower.set(xlabel=r"$\sin\delta$", ylabel=r"expected events $\bar n$", ylim=(0, None))
-    sns.despine(figure)
-    legend_above(figure)
-    return figure
+    return with_legend(figure)
 
 
 def regions_figure(fits: pd.DataFrame, contours: pd.DataFrame, posterior: xr.DataTree) -> Figure:
@@ -75,11 +72,9 @@ def regions_figure(fits: pd.DataFrame, contours: pd.DataFrame, posterior: xr.Dat
         panel.set(xlim=INDEX_RANGE, ylim=(0, top))
     figure.supxlabel(r"spectral index $\gamma$", size="medium")
     figure.supylabel(r"events: $\bar n$ or $n_s$", size="medium")
-    sns.despine(figure)
     handles = [
         Patch(color=_BAYES, alpha=0.5, lw=0, label=METHOD_NAMES["bayes"]),
         Line2D([], [], color=_LLH, marker="+", label=METHOD_NAMES["llh"]),
         Line2D([], [], color="k", ls="", marker="*", label="truth"),
     ]
-    legend_above(figure, handles)
-    return figure
+    return with_legend(figure, handles)

@@ -13,7 +13,7 @@ from nucalib.config import Config
 from nucalib.detector import Events
 from nucalib.plots.posterior.events import associations_figure, predictive_figure
 from nucalib.plots.posterior.parameters import corner
-from nucalib.plots.report import Chapter, Picture, Table, Text
+from nucalib.plots.report import Chapter, Picture, Table, Text, saved_picture
 from nucalib.plots.sky_map import sky_map
 from nucalib.plots.style import inputs_note, save_figure
 from nucalib.sky import Source
@@ -37,8 +37,7 @@ class FigureFolder:
     config: Config
 
     def picture(self, name: str, figure: Figure, caption: str, note: str | None = None) -> Picture:
-        save_figure(figure, self.path / name, self.config, note)
-        return Picture(path=self.path / f"{name}.png", caption=caption)
+        return saved_picture(figure, self.path / name, self.config, caption, note)
 
     def table(self, name: str, cells: pd.DataFrame, caption: str) -> Table:
         """Save a table as a figure, and give it as text for the page."""
@@ -88,11 +87,8 @@ def paper_chapter(
     if sources.empty:
         chapter.findings.append("The simulated sky holds no source, so nothing was fitted.")
         return chapter
-    alpha, table_4, totals = (
-        config.calibration.alpha,
-        tables["paper_table_4"],
-        tables["paper_totals"],
-    )
+    alpha = config.calibration.alpha
+    table_4, totals = tables["paper_table_4"], tables["paper_totals"]
     chapter.findings += [
         *findings.convergence_findings(single, joint),
         *findings.single_source_findings(single, sources.iloc[0], alpha),

@@ -9,6 +9,7 @@ from matplotlib.lines import Line2D
 from scipy.special import logit
 
 from nucalib.calibration import binomial_rate
+from nucalib.plots.llh_search import with_legend
 from nucalib.plots.style import GREY, new_figure
 from nucalib.stages.paper.ensemble_tables import ANY_SOURCE, TOTAL
 from nucalib.stages.paper.figures import CASE_COLOURS, CASE_NAMES, MOST_SOURCES
@@ -66,9 +67,7 @@ def false_detections_figure(subjects: pd.DataFrame, alpha: float) -> Figure:
     figure.supxlabel(r"threshold on the log odds of $\bar n \geq 1$", size="medium")
     handles = [Line2D([], [], color=CASE_COLOURS[case], label=CASE_NAMES[case]) for case in cases]
     handles.append(Line2D([], [], color=GREY, ls="--", lw=1, label=f"α = {alpha:g}"))
-    figure.legend(handles=handles, loc="outside upper center", ncols=5)
-    sns.despine(figure)
-    return figure
+    return with_legend(figure, handles)
 
 
 def _survival(axes: Axes, statistic: pd.Series, case: str) -> None:
@@ -104,9 +103,7 @@ def total_figure(coverage: pd.DataFrame, bias: pd.DataFrame) -> Figure:
             axes.errorbar(x, row["bias"], 1.96 * row["bias_error"], fmt=marker, ms=4, color=colour)
         axes.set(title=TRUTHS["fixed"], xticks=[], xlim=(-0.7, len(fixed) - 0.3))
         axes.set_ylabel("posterior median − truth (events)")
-    figure.legend(handles=list(map(_case_handle, cases)), loc="outside upper center", ncols=4)
-    sns.despine(figure)
-    return figure
+    return with_legend(figure, list(map(_case_handle, cases)))
 
 
 def _case_handle(case: str) -> Line2D:

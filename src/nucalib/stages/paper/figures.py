@@ -67,11 +67,8 @@ def marginals_figure(trees: Mapping[str, xr.DataTree], sources: pd.DataFrame) ->
         samples = [_on_axis(tree, name, k) for tree in trees.values() for k in shown]
         known = truths[name].dropna().to_numpy(float)
         limits = span(*samples, *known[:, None], tail=0.005)
-        limits = (
-            (max(limits[0], min(_LEAST_LOG_COUNT, limits[1] - 3)), limits[1])
-            if name == "n"
-            else limits
-        )
+        if name == "n":
+            limits = max(limits[0], min(_LEAST_LOG_COUNT, limits[1] - 3)), limits[1]
         for axes, (case, tree) in zip(column, trees.items(), strict=True):
             _marginals(axes, case, tree, truths[name])
         column[-1].set(xlabel=_AXES[name], xlim=limits, ylim=(0, 1.3), yticks=[0, 0.5, 1])
@@ -84,11 +81,8 @@ def marginals_figure(trees: Mapping[str, xr.DataTree], sources: pd.DataFrame) ->
         Line2D([], [], color=GREY, ls="", marker="v", ms=4, label="truth"),
         Patch(color=_PRIOR, label="prior"),
     ]
-    figure.legend(
-        handles=handles,
-        loc="outside upper center",
-        ncols=5 if max(map(len, labels[:MOST_SOURCES])) < 12 else 3,
-    )
+    columns = 5 if max(map(len, labels[:MOST_SOURCES])) < 12 else 3
+    figure.legend(handles=handles, loc="outside upper center", ncols=columns)
     sns.despine(figure)
     return figure
 

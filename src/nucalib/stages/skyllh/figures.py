@@ -1,10 +1,9 @@
 """SkyLLH's fits against this package's."""
 
 import pandas as pd
-import seaborn as sns
 from matplotlib.figure import Figure
 
-from nucalib.plots.llh_search import legend_above
+from nucalib.plots.llh_search import with_legend
 from nucalib.plots.style import GREY, METHOD_COLOURS, new_figure
 
 _LABELS = {"ts": "TS", "ns": "$n_s$", "gamma": r"$\gamma$, where TS > 1"}
@@ -22,6 +21,4 @@ def skyllh_figure(fits: pd.DataFrame) -> Figure:
             ends = rows[f"skyllh_{column}"], rows[column]
             axes.plot(*ends, marker, color=colour, ms=8 if is_source else 3, label=label)
         axes.set(title=title, xlabel="SkyLLH", ylabel="nucalib")
-    sns.despine(figure)
-    legend_above(figure)
-    return figure
+    return with_legend(figure)

@@ -1,5 +1,6 @@
 """The chapter on thresholds far into the tail."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -22,8 +23,8 @@ from nucalib.plots.style import (
 from nucalib.plots.wording import listed, probability
 from nucalib.stages.calibration.figures import by_position, position_label
 
-_LINES = ("-", "--", ":", "-.")
 _QUANTITIES = {"sensitivity": "sensitivity", "discovery_5sigma": "5σ discovery potential"}
+_COLUMNS = ["target_rate", "sigma", "alpha", "log_odds", "rate_lo", "rate_hi", "effective_trials"]
 
 
 def tail_figure(thresholds: pd.DataFrame) -> Figure:
@@ -37,27 +38,15 @@ def tail_figure(thresholds: pd.DataFrame) -> Figure:
         own = thresholds[thresholds["dec_deg"] == dec].sort_values("target_rate")
         for number, (redshift, curve) in enumerate(own.groupby("redshift")):
             colour, x = COLOURS[2 + number % 5], curve["target_rate"]
-            axes.plot(
-                x,
-                curve["log_odds"],
-                "os^Dv"[number % 5] + "-",
-                ms=3,
-                c=colour,
-                label=f"z = {redshift:g}",
-            )
+            marker, label = "os^Dv"[number % 5], f"z = {redshift:g}"
+            axes.plot(x, curve["log_odds"], marker=marker, ms=3, color=colour, label=label)
             axes.fill_between(
                 x, curve["log_odds_lo"], curve["log_odds_hi"], color=colour, alpha=0.25, lw=0
             )
         for sigma in (3, 5):
-            axes.axvline(ndtr(-sigma), color=GREY, ls=":", lw=1)
-            axes.text(
-                ndtr(-sigma),
-                0.02,
-                f"{sigma}σ ",
-                color=GREY,
-                ha="right",
-                transform=axes.get_xaxis_transform(),
-            )
+            rate, at_foot = ndtr(-sigma), axes.get_xaxis_transform()
+            axes.axvline(rate, color=GREY, ls=":", lw=1)
+            axes.text(rate, 0.02, f"{sigma}σ ", color=GREY, ha="right", transform=at_foot)
         axes.set(title=f"δ = {dec:g}°", xscale="log")
     for unused in panels[len(declinations) :]:
         unused.remove()
@@ -79,7 +68,7 @@ def reach_figure(reach: pd.DataFrame, llh: pd.DataFrame | None) -> Figure:
     figure = new_figure(PAGE_WIDTH * 0.62, 4.0)
     axes = figure.subplots()
     for method, table in curves.items():
-        for line, (quantity, label) in zip(_LINES, _QUANTITIES.items(), strict=False):
+        for line, (quantity, label) in zip(("-", "--"), _QUANTITIES.items(), strict=True):
             rows = table[table["quantity"] == quantity].sort_values("dec_deg")
             flux = rows["flux_1tev"]
             name = METHOD_NAMES[method] + (f" (z = {redshift:g})" if method == "bayes" else "")
@@ -100,48 +89,30 @@ def reach_figure(reach: pd.DataFrame, llh: pd.DataFrame | None) -> Figure:
 
 
 def tail_chapter(config: Config, tables: dict[str, pd.DataFrame], folder: Path) -> Chapter:
-    thresholds, note = (
-        tables["tail_thresholds"],
-        inputs_note(config.model_copy(update={"simulator": "matched", "likelihood": "rayleigh"})),
-    )
+    thresholds = tables["tail_thresholds"]
+    note = inputs_note(config.model_copy(update={"simulator": "matched", "likelihood": "rayleigh"}))
+    picture = partial(saved_picture, config=config, note=note)
     resolved = thresholds.dropna(subset="log_odds")
     shown = resolved.assign(
         position=list(map(position_label, resolved["dec_deg"], resolved["redshift"])),
         alpha=resolved["threshold"].map(probability),
-    )[
-        [
-            "position",
-            "target_rate",
-            "sigma",
-            "alpha",
-            "log_odds",
-            "rate_lo",
-            "rate_hi",
-            "effective_trials",
-        ]
-    ]
+    )[["position", *_COLUMNS]]
     body: list[Item] = [
         Text(
             text="Skies are drawn with sources of several strengths and indices, and weighted back "
             "to background alone. They follow the Rayleigh likelihood exactly; real skies don't, "
             "and their tail is heavier or lighter as the wrong-model study shows."
         ),
-        saved_picture(
-            tail_figure(thresholds),
-            folder / "tail",
-            config,
-            "Thresholds, with 95% intervals.",
-            note,
+        picture(
+            tail_figure(thresholds), folder / "tail", caption="Thresholds, with 95% intervals."
         ),
         Table.of(
             shown, "Thresholds, the intervals of their rates, and the weights' effective size."
         ),
-        saved_picture(
+        picture(
             reach_figure(tables["tail_reach"], tables.get("sensitivity")),
             folder / "tail_reach",
-            config,
-            "Sensitivity and discovery potential, with standard errors.",
-            note,
+            caption="Sensitivity and discovery potential, with standard errors.",
         ),
     ]
     findings = _findings(thresholds, tables["tail_fixed_alpha"])

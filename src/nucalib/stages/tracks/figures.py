@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from nucalib.plots.llh_search import legend_above
 from nucalib.plots.style import COLOURS, COLUMN_WIDTH, GREY, PAGE_WIDTH, new_figure
 
 METHODS = {
@@ -44,21 +45,12 @@ def tail_figure(tail: pd.DataFrame, purity: pd.DataFrame) -> Figure:
     axes = figure.add_subplot()
     tail = tail[tail["threshold"] <= np.nan_to_num(purity["log_odds_threshold"].max(), nan=25) + 4]
     seen, colour = tail[tail["n_fakes"] > 0], METHODS["odds"][1]
-    axes.plot(tail["threshold"], tail["efficiency"], color="black", label="signal")
+    x, band = tail["threshold"], (seen["counted_lo"], seen["counted_hi"])
+    axes.plot(x, tail["efficiency"], color="black", label="signal")
     axes.plot(seen["threshold"], seen["counted"], color=colour, label="background, counted")
-    axes.fill_between(
-        seen["threshold"], seen["counted_lo"], seen["counted_hi"], color=colour, alpha=0.2, lw=0
-    )
-    axes.plot(
-        tail["threshold"],
-        tail["extrapolated"],
-        "--",
-        color=colour,
-        label="its upper end, extrapolated",
-    )
-    axes.plot(
-        tail["threshold"], tail["reweighted"], ":", color=GREY, label="if the odds were exact"
-    )
+    axes.fill_between(seen["threshold"], *band, color=colour, alpha=0.2, lw=0)
+    axes.plot(x, tail["extrapolated"], "--", color=colour, label="its upper end, extrapolated")
+    axes.plot(x, tail["reweighted"], ":", color=GREY, label="if the odds were exact")
     for _, row in purity.dropna(subset="log_odds_threshold").iterrows():
         axes.axvline(row["log_odds_threshold"], color=GREY, linewidth=0.5)
         label = f"purity {row['target_purity']:g}"
@@ -113,7 +105,7 @@ def regimes_figure(odds: pd.DataFrame, prior_log_odds: float) -> Figure:
         axes.set_xticks(ticks, [f"{tick}".replace("-", "−") for tick in ticks])
         axes.set(title=f"Module spacing × {spacing:g}", xlabel="ln(odds / prior odds)")
     panels[0].set(ylabel="Share of events")
-    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=4)
+    legend_above(figure)
     return figure
 
 

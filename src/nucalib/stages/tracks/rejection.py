@@ -12,7 +12,7 @@ import pandas as pd
 from scipy.special import expit
 
 from nucalib.arrays import BoolArray
-from nucalib.calibration import binomial_rate
+from nucalib.calibration import Rate, binomial_rate
 from nucalib.calibration.weighted import (
     efficiency_threshold,
     purity_threshold,
@@ -23,6 +23,7 @@ from nucalib.config.tracks import TracksConfig
 from nucalib.tracks.prior import configured_prior
 
 WELL_POINTED_DEG = 5.0
+_METHODS = ("cuts", "bayes", "odds")
 _EFFICIENCIES = (0.5, 0.8, 0.9, 0.94, 0.96, 0.97)
 
 
@@ -58,15 +59,18 @@ class Samples:
         pointed = signal[self.signal["ml_error_deg"] < WELL_POINTED_DEG]
         fakes = weighted_rate(self.background["weight"].to_numpy(), background)
         return {
-            "efficiency": efficiency.value,
-            "efficiency_lo": efficiency.lo,
-            "efficiency_hi": efficiency.hi,
+            **with_interval("efficiency", efficiency),
             "well_pointed_kept": binomial_rate(int(pointed.sum()), pointed.size).value,
             "n_fakes": fakes.count,
             "fake_rate": fakes.value,
             "fake_rate_lo": fakes.lo,
             "fake_rate_hi": min(fakes.hi, 1.0),
         }
+
+
+def with_interval(name: str, rate: Rate) -> dict[str, float]:
+    """Return a rate and its 95% interval as the columns `name`, `name_lo` and `name_hi`."""
+    return {name: rate.value, f"{name}_lo": rate.lo, f"{name}_hi": rate.hi}
 
 
 def _qualities(rows: pd.DataFrame) -> pd.DataFrame:
@@ -92,11 +96,7 @@ def _scored(rows: pd.DataFrame, typical: "pd.Series[float]", lowest: float) -> p
 def selection_table(samples: Samples) -> pd.DataFrame:
     """The three selections as they come, and the fakes of each kind that each lets through."""
     rows, background = [], samples.background
-    for name, method in (
-        ("likelihood fit", "cuts"),
-        ("Bayesian fit", "bayes"),
-        ("P_s > 0.5", "odds"),
-    ):
+    for name, method in zip(("likelihood fit", "Bayesian fit", "P_s > 0.5"), _METHODS, strict=True):
         fakes = background[background[method] >= 0].groupby("kind")["weight"].sum()
         kinds = {f"from_{kind}": fakes.get(kind, 0.0) for kind in background["kind"].unique()}
         rows.append({"selection": name} | samples.kept(method, 0.0) | kinds)
@@ -105,7 +105,7 @@ def selection_table(samples: Samples) -> pd.DataFrame:
 
 def curve_table(samples: Samples) -> pd.DataFrame:
     rows = []
-    for method in ("cuts", "bayes", "odds"):
+    for method in _METHODS:
         signal, background = samples.signal[method].dropna(), samples.background[method].dropna()
         # Each of the most signal-like fakes makes a step of its own.
         spread = signal.quantile(np.linspace(0, 1, 41)), background.quantile(np.linspace(0, 1, 41))
@@ -118,7 +118,7 @@ def comparison_table(samples: Samples) -> pd.DataFrame:
     """Fake rates at equal efficiency. A method that can't reach an efficiency has no row."""
     rows = []
     for efficiency in _EFFICIENCIES:
-        for method in ("cuts", "bayes", "odds"):
+        for method in _METHODS:
             threshold = efficiency_threshold(samples.signal[method].to_numpy(), efficiency)
             if math.isfinite(threshold):
                 rows.append({"target_efficiency": efficiency} | samples.kept(method, threshold))

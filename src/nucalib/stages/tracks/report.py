@@ -7,8 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from nucalib.config import Config
-from nucalib.plots.report import Chapter, Picture, Table, Text, write_report
-from nucalib.plots.style import save_figure
+from nucalib.plots.report import Chapter, Item, Picture, Table, Text, saved_picture, write_report
 from nucalib.plots.tracks_display import event_display
 from nucalib.stages.tracks import figures
 from nucalib.tracks.prior import configured_prior
@@ -16,6 +15,18 @@ from nucalib.tracks.prior import configured_prior
 _ARRAYS = {"icecube": "IceCube-like", "amanda_b10": "AMANDA-B10-like", "sea": "ARCA-like"}
 _METHODS = {"cuts": "likelihood fit and cuts", "bayes": "Bayesian fit", "odds": "P_s"}
 _RATES = ["efficiency", "n_fakes", "fake_rate", "fake_rate_lo", "fake_rate_hi"]
+_CAPTIONS = {
+    "rejection": "Fake rate against signal efficiency, with 95% bands. A point is a method with "
+    "no further cut; a triangle is a bound. The Bayesian fit's curve is a cut on the ratio of its "
+    "best upgoing and downgoing maxima.",
+    "background_tail": "Signal and background above a threshold.",
+    "event_display": "An upgoing muon of middling size, and the likelihood fit's most convincing "
+    "fake. Grey dots are untriggered modules. Of two coincident muons, one is drawn.",
+    "resolution": "Upgoing muons' errors, with 95% bands.",
+    "regimes": "Tracks through the middle of a dense, a real and a sparse array. Where the hits "
+    "decide, the prior doesn't matter; where they say little, the odds are the prior's.",
+    "reliability": "P_s against the share of signal, with 95% intervals.",
+}
 
 
 def write_tracks_report(folder: Path, config: Config) -> None:
@@ -37,15 +48,19 @@ def write_tracks_report(folder: Path, config: Config) -> None:
     own_model = (
         f"Events from the likelihood's own model in {study.medium_name}, at even prior odds."
     )
-    pictures = {name: folder / f"figures/{name}.png" for name in drawn}
-    for name, figure in drawn.items():
-        save_figure(figure, pictures[name], config, own_model if name == "reliability" else note)
+    notes = dict.fromkeys(drawn, note) | {"reliability": own_model}
+    pictures = {
+        name: saved_picture(figure, folder / "figures" / name, config, _CAPTIONS[name], notes[name])
+        for name, figure in drawn.items()
+    }
     chapters = [_rejection_chapter(tables, pictures), _fits_chapter(tables, pictures)]
     title = f"nucalib track reconstruction: {config.name}"
     write_report(folder / "report.html", title, chapters, config, note)
 
 
-def _rejection_chapter(tables: Mapping[str, pd.DataFrame], pictures: Mapping[str, Path]) -> Chapter:
+def _rejection_chapter(
+    tables: Mapping[str, pd.DataFrame], pictures: Mapping[str, Picture]
+) -> Chapter:
     selections, comparison = tables["selections"], tables["comparison"]
     plain, bayes = selections.iloc[0], selections.iloc[1]
     gain = f"at least {plain['fake_rate_lo'] / bayes['fake_rate_hi']:.3g} times fewer"
@@ -61,13 +76,8 @@ def _rejection_chapter(tables: Mapping[str, pd.DataFrame], pictures: Mapping[str
         *(_purity_finding(row) for _, row in tables["purity"].iterrows()),
     ]
     kinds = list(selections.filter(like="from_"))
-    body: list[Text | Picture | Table] = [
-        Picture(
-            path=pictures["rejection"],
-            caption="Fake rate against signal efficiency, with 95% bands. A point is a method with "
-            "no further cut; a triangle is a bound. The Bayesian fit's curve is a cut on the ratio "
-            "of its best upgoing and downgoing maxima.",
-        ),
+    body: list[Item] = [
+        pictures["rejection"],
         Table.of(
             selections[["selection", *_RATES, *kinds]], "Each selection, and its fakes' origins."
         ),
@@ -77,9 +87,7 @@ def _rejection_chapter(tables: Mapping[str, pd.DataFrame], pictures: Mapping[str
             ],
             "The methods at equal efficiency.",
         ),
-        Picture(
-            path=pictures["background_tail"], caption="Signal and background above a threshold."
-        ),
+        pictures["background_tail"],
         Text(
             text="Past the last simulated fake, the background is extrapolated: it is taken to "
             "fall as the signal reweighted by 1 / odds does. Rare background that the likelihood "
@@ -120,7 +128,7 @@ def _purity_finding(row: "pd.Series[float]") -> str:
     )
 
 
-def _fits_chapter(tables: Mapping[str, pd.DataFrame], pictures: Mapping[str, Path]) -> Chapter:
+def _fits_chapter(tables: Mapping[str, pd.DataFrame], pictures: Mapping[str, Picture]) -> Chapter:
     bins, regimes = tables["reliability"], tables["regimes"]
     agreeing = bins["p_signal"].between(bins["share_lo"], bins["share_hi"]).sum()
     efficiencies = (f"{r.efficiency:.0%} at × {r.spacing:g}" for r in regimes.itertuples())
@@ -129,23 +137,11 @@ def _fits_chapter(tables: Mapping[str, pd.DataFrame], pictures: Mapping[str, Pat
         f"interval of the share of signal in {agreeing} of {len(bins)} bins.",
         f"With the modules' spacing scaled, P_s > 0.5 keeps {', '.join(efficiencies)}.",
     ]
-    body: list[Text | Picture | Table] = [
-        Picture(
-            path=pictures["event_display"],
-            caption="An upgoing muon of middling size, and the likelihood fit's most convincing "
-            "fake. Grey dots are untriggered modules. Of two coincident muons, one is drawn.",
-        ),
-        Picture(path=pictures["resolution"], caption="Upgoing muons' errors, with 95% bands."),
-        Picture(
-            path=pictures["regimes"],
-            caption="Tracks through the middle of a dense, a real and a sparse array. Where the "
-            "hits decide, the prior doesn't matter; "
-            "where they say little, the odds are the prior's.",
-        ),
+    body: list[Item] = [
+        pictures["event_display"],
+        pictures["resolution"],
+        pictures["regimes"],
         Table.of(regimes, "Medians at each spacing, and the efficiency of P_s > 0.5."),
-        Picture(
-            path=pictures["reliability"],
-            caption="P_s against the share of signal, with 95% intervals.",
-        ),
+        pictures["reliability"],
     ]
     return Chapter(title="Fits and probabilities", findings=findings, body=body)

@@ -13,6 +13,7 @@ from nucalib.stages.tracks.rejection import (
     curve_table,
     purity_table,
     selection_table,
+    with_interval,
 )
 from nucalib.stages.tracks.samples import configured_simulator, simulated_event
 from nucalib.tracks.display import display_table
@@ -79,9 +80,7 @@ def regime_table(rows: pd.DataFrame) -> pd.DataFrame:
                 "median_error_deg": signal["ml_error_deg"].median(),
                 "signal_log_odds": signal["log_odds"].median(),
                 "muon_log_odds": muons["log_odds"].median(),
-                "efficiency": kept.value,
-                "efficiency_lo": kept.lo,
-                "efficiency_hi": kept.hi,
+                **with_interval("efficiency", kept),
             }
         )
     return pd.DataFrame(table)
@@ -92,15 +91,9 @@ def reliability_table(rows: pd.DataFrame) -> pd.DataFrame:
     table, p_signal = [], rows["p_signal"]
     for _, group in rows.groupby(pd.cut(p_signal, _PROBABILITY_EDGES, include_lowest=True)):
         share = binomial_rate(int((group["kind"] == "neutrino").sum()), len(group))
+        counts = {"n_events": share.trials, "n_signal": share.count}
         table.append(
-            {
-                "p_signal": group["p_signal"].mean(),
-                "n_events": share.trials,
-                "n_signal": share.count,
-                "share": share.value,
-                "share_lo": share.lo,
-                "share_hi": share.hi,
-            }
+            {"p_signal": group["p_signal"].mean(), **counts, **with_interval("share", share)}
         )
     return pd.DataFrame(table)
 
