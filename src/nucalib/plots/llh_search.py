@@ -117,11 +117,13 @@ def differential_figure(summary: pd.DataFrame, differential: pd.DataFrame) -> Fi
             low, high = rows["energy_min"], rows["energy_max"]
             energy = np.sqrt(low * high)
             flux = energy**2 * rows["flux_1tev"] * (energy / FLUX_ENERGY) ** -rows["gamma"]
-            errors = flux * rows["relative_error"].clip(upper=0.9), [energy - low, high - energy]
-            if is_limit := quantity == "upper_limit":
-                errors = flux / 2, errors[1]  # the arrows' length
-            style = {"fmt": "none", "color": colour, "label": label, "uplims": is_limit}
-            panel.errorbar(energy, flux, *errors, **style)  # type: ignore[arg-type]
+            is_limit = quantity == "upper_limit"
+            # A limit's yerr is the length of its arrow.
+            yerr = flux / 2 if is_limit else flux * rows["relative_error"].clip(upper=0.9)
+            xerr = [energy - low, high - energy]
+            panel.errorbar(
+                energy, flux, yerr, xerr, fmt="none", color=colour, label=label, uplims=is_limit
+            )
         panel.set(xlabel="neutrino energy $E$ (GeV)", xscale="log", yscale="log")
         panel.set_ylabel(r"$E^2\,$d$\Phi$/d$E$ (GeV cm$^{-2}$ s$^{-1}$)")
     return with_legend(figure)
@@ -133,14 +135,14 @@ def scan_figure(scan: pd.DataFrame, summary: pd.DataFrame, nside: int, region: R
     if "p_value" in scan:
         values, label = abs(scan["p_value"].map(np.log10)), r"$-\log_{10}$ pre-trial $p$"
         label += ", or its lower bound" * bool((scan["p_value_basis"] == BOUND).any())
-    spot = np.radians(summary.loc[0, ["ra_deg", "dec_deg"]].to_numpy(float))
+    spot_ra, spot_dec = np.radians(summary.loc[0, ["ra_deg", "dec_deg"]].to_numpy(float))
     south, north = region.dec_range
     if wide := abs(region.dec[0]) + region.radius >= np.pi / 2:
         figure = new_figure(height=4.8)
         axes = figure.add_subplot(projection="hammer")
         x, y = np.linspace(-np.pi, np.pi, 1201), np.linspace(south, north, 501)
         ra, dec = np.meshgrid(np.pi - midpoints(x), midpoints(y))
-        ring = np.pi - spot[0], spot[1]
+        ring = np.pi - spot_ra, spot_dec
         ticks = np.arange(60, 360, 60)
         axes.set_xticks(np.radians(180 - ticks), [f"{tick}°" for tick in ticks])
         for text in axes.get_xticklabels():
@@ -148,11 +150,11 @@ def scan_figure(scan: pd.DataFrame, summary: pd.DataFrame, nside: int, region: R
     else:
         figure = new_figure(COLUMN_WIDTH * 1.2, 4)
         axes = figure.add_subplot(aspect=1 / np.cos(region.dec[0]))
-        reach = np.arcsin(np.sin(region.radius) / np.cos(region.dec[0]))
-        x = np.degrees(region.ra[0] + np.linspace(-reach, reach, 501))
+        half_width = np.arcsin(np.sin(region.radius) / np.cos(region.dec[0]))
+        x = np.degrees(region.ra[0] + np.linspace(-half_width, half_width, 501))
         y = np.degrees(np.linspace(south, north, 501))
         ra, dec = np.radians(np.meshgrid(midpoints(x), midpoints(y)))
-        ring = (np.degrees(spot[0]) - x[0]) % 360 + x[0], np.degrees(spot[1])
+        ring = (np.degrees(spot_ra) - x[0]) % 360 + x[0], np.degrees(spot_dec)
         axes.xaxis.set_major_formatter(lambda value, _: f"{value % 360:g}°")
         axes.yaxis.set_major_formatter(lambda value, _: f"{value:g}°".replace("-", "−"))
         axes.invert_xaxis()

@@ -47,7 +47,7 @@ def _directions(axes: Axes, events: Events, sources: Sequence[Source]) -> None:
     axes.set_xticks(np.radians(180 - ra), [])
     axes.set_yticks(np.radians(dec), [f"{value}°".replace("-", "−") for value in dec])
     for value in ra:
-        x, y = np.radians([180 - value, -20])
+        x, y = np.radians(180 - value), np.radians(-20)
         axes.text(x, y, f"{value}°", ha="center", size=8, path_effects=halo)
     axes.grid(color="grey", linewidth=0.3)
     axes.set(xlabel="Right ascension", ylabel=r"Declination $\delta$")

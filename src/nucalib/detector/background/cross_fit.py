@@ -70,10 +70,13 @@ class CrossFit:
     def estimate(
         self, likelihood: LikelihoodName, hidden: tuple[Region, Events] | None = None
     ) -> DataBackground:
-        estimates = [
-            part.estimate(likelihood, hidden and (hidden[0], hidden[1][fold_of(hidden[1]) != k]))
-            for k, part in enumerate(self.parts)
-        ]
+        estimates = []
+        for fold, part in enumerate(self.parts):
+            own = None
+            if hidden is not None:
+                region, inside = hidden
+                own = region, inside[fold_of(inside) != fold]
+            estimates.append(part.estimate(likelihood, own))
         by_season = list(zip(*(estimate.shapes for estimate in estimates), strict=True))
         pooled = {shapes: _FoldedShape(shapes) for shapes in by_season}
         counts = np.sum([estimate.counts for estimate in estimates], axis=0) / (FOLDS - 1)

@@ -211,9 +211,8 @@ class PoolHistograms:
             edges = self.prediction.band_edges
             energy, above, ang_err = self.prediction.corrected(counts)
             return BackgroundShape(rings, spatial, edges, energy, above, counts, ang_err), total
-        shape = BackgroundShape(
-            rings, spatial, self.band_edges, *energy_tables(counted.in_bands), counts
-        )
+        energy, above = energy_tables(counted.in_bands)
+        shape = BackgroundShape(rings, spatial, self.band_edges, energy, above, counts)
         return shape.corrected() if likelihood == "table" else shape, total
 
 
@@ -276,7 +275,10 @@ class EventCensus:
         shapes, counts = [], np.zeros(self.pool.size)
         for number, counted in enumerate(self.histograms):
             pooled = self.pool == number
-            own = hidden and (hidden[0], hidden[1][pooled[hidden[1].season]])
+            own = None
+            if hidden is not None:
+                region, inside = hidden
+                own = region, inside[pooled[inside.season]]
             shape, total = counted.estimate(likelihood, own)
             shapes.append(shape)
             counts[pooled] = total * self.season_sizes[pooled] / self.season_sizes[pooled].sum()

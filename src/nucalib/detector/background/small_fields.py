@@ -84,7 +84,14 @@ def _shares(season: Season, site: Site, first: int, stop: int) -> FloatArray:
     reco, ang_err = np.meshgrid(midpoints(RECO_EDGES), ANG_ERR_CENTRES, indexing="ij")
     rings, zeros = [], np.zeros(reco.size)
     for dec in midpoints(DEC_EDGES)[first:stop]:
-        grid = Events(zeros.astype(int), zeros, reco.ravel(), ang_err.ravel(), zeros, zeros + dec)
+        grid = Events(
+            season=zeros.astype(int),
+            mjd=zeros,
+            log_energy_reco=reco.ravel(),
+            ang_err=ang_err.ravel(),
+            ra=zeros,
+            dec=zeros + dec,
+        )
         flux = season.response.area.at(np.sin(dec)) * (atmosphere.at(np.sin(dec)) + diffuse)
         rates = likelihood.sky_densities(grid, [0])[:, 0] @ (flux @ likelihood.in_bin) + 1e-300
         rings.append(rates.reshape(reco.shape) / rates.sum())

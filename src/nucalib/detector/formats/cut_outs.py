@@ -72,13 +72,12 @@ def txs_samples(tables: dict[str, dict[str, TableFile]]) -> list[PublishedSample
 def _events(file: TableFile, unit: str, has_times: bool) -> Events:
     """Angles are in `unit` unless their headings state another."""
     table = read_table(file, EVENT_HEADINGS)
-    energy, *angles = (table[name] for name in list(EVENT_HEADINGS)[1:])
-    if unit == "rad" and not angles[1].unit:
-        angles[1].require(
-            angles[1].numbers() <= 2 * np.pi,
-            "this file is in radians, unless its headings say [deg]",
+    energy, ang_err, ra, dec = (table[name] for name in EVENT_HEADINGS if name != "MJD")
+    if unit == "rad" and not ra.unit:
+        ra.require(
+            ra.numbers() <= 2 * np.pi, "this file is in radians, unless its headings say [deg]"
         )
-    angles = [replace(column, unit=column.unit or unit) for column in angles]
+    angles = [replace(column, unit=column.unit or unit) for column in (ang_err, ra, dec)]
     mjd = table["MJD"].numbers("d") if has_times else np.full(len(table), np.nan)
     values = np.array([mjd, energy.numbers(), *(column.numbers("deg") for column in angles)])
     return checked_events([energy, *angles], values)

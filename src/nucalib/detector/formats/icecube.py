@@ -103,11 +103,10 @@ def _convert(release: Path) -> Detector:
         )
     complete = files["effectiveArea"].keys() & files["smearing"].keys()
     response_of = {name: response_name(release, name, complete) for name in files["uptime"]}
-    tables = {
-        name: (area, read_smearing(files["smearing"][name], area))
-        for name in dict.fromkeys(response_of.values())
-        for area in [read_area(files["effectiveArea"][name])]
-    }
+    tables = {}
+    for name in dict.fromkeys(response_of.values()):
+        area = read_area(files["effectiveArea"][name])
+        tables[name] = area, read_smearing(files["smearing"][name], area)
     responses = build_responses(release, tables)
     seasons = [
         Season(name, read_uptime(file), responses[response_of[name]])

@@ -57,9 +57,9 @@ _TRUTH = {f"log10(E_nu/GeV)_{end}": "" for end in ("min", "max")}
 _TRUTH |= {f"Dec_nu_{end}": "deg" for end in ("min", "max")}
 _RECONSTRUCTED = {"log10(E/GeV)": "", "PSF": "deg", "AngErr": "deg"}
 _BOX = {f"{name}_{end}": unit for name, unit in _RECONSTRUCTED.items() for end in ("min", "max")}
-_UPTIME = _Layout({"MJD_start": "d", "MJD_stop": "d"}, {2: 0})
-_AREA = _Layout(_TRUTH | {"A_Eff": "cm2"}, {5: 0})
-_SMEARING = _Layout(_TRUTH | _BOX | {"Fractional_Counts": ""}, {11: 0})
+_UPTIME = _Layout({"MJD_start": "d", "MJD_stop": "d"}, first={2: 0})
+_AREA = _Layout(_TRUTH | {"A_Eff": "cm2"}, first={5: 0})
+_SMEARING = _Layout(_TRUTH | _BOX | {"Fractional_Counts": ""}, first={11: 0})
 EVENT_HEADINGS = {
     "MJD": "mjd time",
     "log10(E/GeV)": "log(10)?(e|energy)(reco)?",
@@ -70,8 +70,8 @@ EVENT_HEADINGS = {
 # The 14-year release has run, event and subevent in front. Azimuth and zenith are not needed.
 _EVENTS = _Layout(
     dict(zip(EVENT_HEADINGS, ["d", "", "deg", "deg", "deg"], strict=True)),
-    {5: 0, 7: 0, 10: 3},
-    tuple(EVENT_HEADINGS.values()),
+    first={5: 0, 7: 0, 10: 3},
+    other=tuple(EVENT_HEADINGS.values()),
 )
 
 
@@ -85,7 +85,8 @@ def read_uptime(file: TableFile) -> Uptime:
 
 def read_season_events(file: TableFile) -> Events:
     """Return one season's events, numbered as season 0."""
-    events = Events.concatenate([checked_events(*part) for part in _EVENTS.read(file, True)])
+    chunks = _EVENTS.read(file, in_chunks=True)
+    events = Events.concatenate([checked_events(columns, values) for columns, values in chunks])
     ang_err, ra, dec = np.degrees([events.ang_err, events.ra, events.dec])
     if ra.size and ra.max() <= 2 * np.pi and abs(dec).max() <= np.pi / 2 and ang_err.min() < 0.05:
         raise InputError(f"{file} has its angles in radians; head them as in RA[rad].")
@@ -106,14 +107,15 @@ def checked_events(columns: list[Column], values: FloatArray) -> Events:
 
 def read_area(file: TableFile) -> AreaTable:
     ((columns, values),) = _AREA.read(file, in_chunks=False)
-    columns[4].require(values[4] >= 0, "an effective area can't be negative")
-    if not values[4].any():
+    truth, areas = values[:-1], values[-1]
+    columns[-1].require(areas >= 0, "an effective area can't be negative")
+    if not areas.any():
         raise InputError(f"{file} holds no effective area.")
-    energy_edges, dec_edges, cell = _true_grid(file, values[:4])
+    energy_edges, dec_edges, cell = _true_grid(file, truth)
     area = np.zeros((dec_edges.size - 1, energy_edges.size - 1))
     if not np.array_equal(np.sort(cell), np.arange(area.size)):
         raise InputError(f"{file} needs one row for each energy and declination; is it cut short?")
-    area.flat[cell] = values[4]
+    area.flat[cell] = areas
     return AreaTable(energy_edges, dec_edges, area)
 
 
@@ -124,18 +126,19 @@ def read_smearing(file: TableFile, area: AreaTable | None = None) -> Smearing:
     """
     runs, run_rows, run_lengths, boxes, weights = [], [], [], [], []
     for columns, values in _SMEARING.read(file, in_chunks=True):
-        truth, edges, weight = values[:4], values[4:10], values[10]
+        truth, edges, weight = values[: len(_TRUTH)], values[len(_TRUTH) : -1], values[-1]
         if not weight.size:
             continue
         filled = weight > 0
-        columns[10].require(weight >= 0, "a fraction can't be negative")
-        for lower, upper, column in zip(edges[::2], edges[1::2], columns[5::2], strict=True):
+        columns[-1].require(weight >= 0, "a fraction can't be negative")
+        upper_columns = columns[len(_TRUTH) + 1 :: 2]
+        for lower, upper, column in zip(edges[::2], edges[1::2], upper_columns, strict=True):
             column.require(~filled | (upper >= lower), "a bin's edges are swapped")
         starts = np.flatnonzero(np.append(True, np.diff(truth).any(axis=0)))
         runs.append(truth[:, starts])
         run_rows.append(np.diff(starts, append=filled.size))
         run_lengths.append(np.add.reduceat(filled, starts, dtype=np.intp))
-        edges[2:] = np.radians(edges[2:])
+        edges[2:] = np.radians(edges[2:])  # all but those of log Ê are angles
         boxes.append(edges[:, filled].T.astype(np.float32))
         weights.append(weight[filled])
     if not runs:

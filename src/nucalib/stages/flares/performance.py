@@ -51,9 +51,10 @@ class FlarePerformance:
             null = self._null(search)
             return [
                 {"dec_deg": dec, "flares": count} | row
-                for case in product(_INDICES, _SHORT_AND_LONG, _PEAKS)
-                for count in case[2:]
-                for row in self._strengths(self._injection(search, *case), null, *case[:2])
+                for gamma, sigma, count in product(_INDICES, _SHORT_AND_LONG, _PEAKS)
+                for row in self._strengths(
+                    self._injection(search, gamma, sigma, count), null, gamma, sigma
+                )
             ]
 
         return self._table(rows, sorted(self.config.flares.performance.declinations))
@@ -64,11 +65,13 @@ class FlarePerformance:
         def rows(single: bool) -> Rows:
             search = self._search_at(self.config.flares.performance.declinations[0])
             search = replace(search, settings=replace(search.settings, single=single))
-            null = self._null(search)
+            null, durations = self._null(search), self.config.flares.performance.durations
             return [
                 {"search": "single-flare" if single else "multi-flare"} | row
-                for case in product(_INDICES, self.config.flares.performance.durations)
-                for row in self._strengths(self._injection(search, *case), null, *case)
+                for gamma, sigma in product(_INDICES, durations)
+                for row in self._strengths(
+                    self._injection(search, gamma, sigma), null, gamma, sigma
+                )
             ]
 
         return self._table(rows, [True, False])
@@ -80,7 +83,7 @@ class FlarePerformance:
 
         def rows(case: tuple[float, float, float]) -> Rows:
             gamma, sigma, events = case
-            injection = self._injection(search, gamma, sigma, 2)
+            injection = self._injection(search, gamma, sigma, count=2)
             rng = stream(self.config.seed, "flare recovery", repr(case))
             efficient = pure = 0
             for ratio in injection.trials(rng, rng.poisson(2 * events, settings.injected_trials)):
@@ -101,34 +104,35 @@ class FlarePerformance:
     def distributions(self) -> pd.DataFrame:
         """TS with a flare added, in the standard search and the variability test (Figure 9)."""
         size = self.config.flares.performance.injected_trials
-        searches = self._standard_and_fixed()
+        standard, fixed = self._standard_and_fixed()
 
         def rows(sigma: float) -> Rows:
             rng = stream(self.config.seed, "flare distributions", repr(sigma))
             return [
                 {"test": test, "sigma_t_days": sigma, "events": count, "ts": ratio.best.ts}
-                for test, (injection, _) in self._tests(*searches, sigma).items()
+                for test, (injection, _) in self._tests(standard, fixed, sigma).items()
                 for count in _SHOWN_COUNTS
                 for ratio in injection.trials(rng, np.full(size, count))
             ]
 
-        return self._table(rows, _SHORT_AND_LONG).assign(name=_name(searches[0]))
+        return self._table(rows, _SHORT_AND_LONG).assign(name=_name(standard))
 
     def variability_reach(self) -> pd.DataFrame:
         """The sensitivity and discovery potential of those two tests (Figure 10)."""
-        searches = self._standard_and_fixed()
-        nulls = {search.frame: self._null(search) for search in searches}
+        standard, fixed = self._standard_and_fixed()
+        nulls = {search.frame: self._null(search) for search in (standard, fixed)}
 
         def rows(sigma: float) -> Rows:
             return [
                 {"test": test} | row
-                for test, (injection, flare) in self._tests(*searches, sigma).items()
-                for null in [nulls[flare.search.frame]]
-                for row in self._strengths(injection, null, flare.flares[0].gamma, sigma)
+                for test, (injection, flare) in self._tests(standard, fixed, sigma).items()
+                for row in self._strengths(
+                    injection, nulls[flare.search.frame], flare.flares[0].gamma, sigma
+                )
             ]
 
         durations = [max(d, SHORTEST_FLARE) for d in self.config.flares.performance.durations]
-        return self._table(rows, sorted(set(durations))).assign(name=_name(searches[0]))
+        return self._table(rows, sorted(set(durations))).assign(name=_name(standard))
 
     def _standard_and_fixed(self) -> tuple[FlareSearch, FlareSearch]:
         """At the catalogue's best steady source, whose events the variability test needs."""
@@ -157,7 +161,10 @@ class FlarePerformance:
         self, search: FlareSearch, gamma: float, sigma: float, count: int = 1
     ) -> FlareInjection:
         detector = self.sample.steady.detector
-        flares = [Flare(0.0, gamma, time_at(detector, peak), sigma) for peak in _PEAKS[count]]
+        flares = [
+            Flare(ns=0.0, gamma=gamma, t0=time_at(detector, peak), sigma=sigma)
+            for peak in _PEAKS[count]
+        ]
         return FlareInjection(search, flares, stage_query(self.config).simulator)
 
     def _strengths(

@@ -81,13 +81,17 @@ def _simulated(config: Config) -> tuple[Detector, Events]:
     detector, named = observatory.detector, {s.name: s for s in stage_sources(config)}
     selection = sky_north_of(detector.site.declination_range[0], _LOWEST_ENERGY)
     emitting = [one for one in config.flares.simulated if one.name in named]
-    steady = [Entry(named[e.name], None, e.index, e.events) for e in emitting if e.at is None]
+    steady = [
+        Entry(named[e.name], index=e.index, events=e.events) for e in emitting if e.at is None
+    ]
     parts = [
         simulate_sky(observatory, selection, steady, config.simulator_kind, config.seed, "flares")
     ]
     for number, one in enumerate(emitting):
         if one.at is not None and one.duration is not None:
-            flare = Flare(one.events, one.index, time_at(detector, one.at), one.duration)
+            flare = Flare(
+                ns=one.events, gamma=one.index, t0=time_at(detector, one.at), sigma=one.duration
+            )
             own = FlareSimulator(
                 detector, selection, named[one.name], [flare], config.simulator_kind
             )
@@ -104,7 +108,8 @@ def _fake_flare_table(result: FlareResult) -> pd.DataFrame:
         for flares, found in (("one", counts == 1), ("more than one", counts > 1)):
             rate = binomial_rate(int(found.sum()), counts.size)
             rows.append(
-                (dec[own].mean(), flares, rate.count, rate.trials, rate.value, rate.lo, rate.hi)
+                {"dec_deg": dec[own].mean(), "flares": flares}
+                | {"count": rate.count, "n_trials": rate.trials}
+                | {"rate": rate.value, "rate_lo": rate.lo, "rate_hi": rate.hi}
             )
-    columns = ["dec_deg", "flares", "count", "n_trials", "rate", "rate_lo", "rate_hi"]
-    return pd.DataFrame(rows, columns=columns)
+    return pd.DataFrame(rows)

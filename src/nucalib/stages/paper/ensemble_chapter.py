@@ -73,20 +73,23 @@ def _table_4_finding(rows: pd.DataFrame) -> str:
 
 
 def _published_table(rows: pd.DataFrame) -> Table:
-    shown = [
-        {
-            "fit": CASE_NAMES[row["case"]],
-            "quantity": "bound on the total n̄" if whole else f"Pr(n̄ ≥ 1) of #{row['source']}",
-            "paper": f"{row['paper']:.0f}" if whole else f"{row['paper']:.3f}",
-            "our median": f"{row['median']:.{digits}f}",
-            "90% of our skies": f"{row['q05']:.{digits}f} to {row['q95']:.{digits}f}",
-            "skies below the paper": f"{row['skies_below']:.0f} of {row['n_trials']}",
-            "above it": f"{row['skies_above']:.0f}",
-        }
-        for row in rows.to_dict("records")
-        for whole in [row["source"] == WHOLE_LIST]
-        for digits in [1 if whole else 3]
-    ]
+    shown = []
+    for row in rows.to_dict("records"):
+        whole = row["source"] == WHOLE_LIST
+        digits, quantity = 3, f"Pr(n̄ ≥ 1) of #{row['source']}"
+        if whole:
+            digits, quantity = 1, "bound on the total n̄"
+        shown.append(
+            {
+                "fit": CASE_NAMES[row["case"]],
+                "quantity": quantity,
+                "paper": f"{row['paper']:.0f}" if whole else f"{row['paper']:.3f}",
+                "our median": f"{row['median']:.{digits}f}",
+                "90% of our skies": f"{row['q05']:.{digits}f} to {row['q95']:.{digits}f}",
+                "skies below the paper": f"{row['skies_below']:.0f} of {row['n_trials']}",
+                "above it": f"{row['skies_above']:.0f}",
+            }
+        )
     caption = "The paper's one sky among ours. Other skies equal it to the digits that it prints."
     return Table.of(pd.DataFrame(shown), caption)
 

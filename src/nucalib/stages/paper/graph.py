@@ -46,8 +46,8 @@ def model_graph() -> Figure:
         axes.text(*place, symbol, ha="center", va="center", size=12)
     for start, end, bend in _ARROWS:
         arrow = FancyArrowPatch(
-            _NODES[start][1],
-            _NODES[end][1],
+            circles[start].center,
+            circles[end].center,
             patchA=circles[start],
             patchB=circles[end],
             arrowstyle="-|>",

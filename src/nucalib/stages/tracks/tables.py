@@ -50,8 +50,8 @@ def resolution_table(signal: pd.DataFrame) -> pd.DataFrame:
             error, sigma = group[f"{prefix}error_deg"], group[f"{prefix}sigma_deg"]
             if count := int(error.count()):
                 # The median's 95% interval, from the order statistics.
-                reach = min(0.98 / np.sqrt(count), 0.5)
-                median, lo, hi = error.quantile([0.5, 0.5 - reach, 0.5 + reach])
+                half_width = min(0.98 / np.sqrt(count), 0.5)
+                median, lo, hi = error.quantile([0.5, 0.5 - half_width, 0.5 + half_width])
                 rows.append(
                     {
                         "method": method,
