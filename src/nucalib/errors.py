@@ -6,18 +6,18 @@ from contextlib import contextmanager
 
 
 class InputError(ValueError):
-    """A file, setting or argument can't be used. The message names the cause and the mend."""
+    """A file, setting or argument can't be used. The message names the cause and the fix."""
 
 
 class ArgumentError(InputError):
-    """An error in Python's terms. `for_command` is the same with the command's options."""
+    """An `InputError` that names Python arguments; `for_command` names the options instead."""
 
     for_command = ""
 
 
 @contextmanager
 def naming_arguments() -> Iterator[None]:
-    """Turn the options that an `InputError` names into arguments, as in `min_energy`."""
+    """Reword any `InputError` for a Python caller: `--min-energy` becomes `min_energy`."""
 
     def argument(option: re.Match[str]) -> str:
         return "folder" if option[1] == "out" else option[1].replace("-", "_")

@@ -20,7 +20,7 @@ _LABELLED_SIGMAS, _MOST_LABELS, _MOST_PANELS = 2.0, 8, 4
 
 
 def catalogue_figure(summary: pd.DataFrame) -> Figure:
-    """The sources on the sky, by their pre-trial significance (Figure 1)."""
+    """Return a sky map of the sources, coloured by pre-trial significance (Figure 1)."""
     sources = by_source(summary).sort_values("significance")  # the best on top
     figure = new_figure(height=4.2)
     axes = figure.add_subplot(projection="hammer")
@@ -41,7 +41,7 @@ def catalogue_figure(summary: pd.DataFrame) -> Figure:
 
 
 def significance_figure(summary: pd.DataFrame, seasons: pd.DataFrame) -> Figure:
-    """Each flare's significance against its time, with ±σ_T (Figure 2)."""
+    """Return each flare's pre-trial significance against its time, with ±σ_T (Figure 2)."""
     figure = new_figure()
     axes = figure.add_subplot(xlabel="time (MJD)", ylabel=r"pre-trial significance ($\sigma$)")
     _shade_seasons(axes, seasons)
@@ -66,7 +66,7 @@ def significance_figure(summary: pd.DataFrame, seasons: pd.DataFrame) -> Figure:
 
 
 def cumulative_figure(binomial: pd.DataFrame) -> Figure:
-    """How many sources reach each p-value, beside background skies (Figure 3)."""
+    """Return the number of sources at or below each p-value, in data and scrambles (Figure 3)."""
     groups = dict(list(binomial.groupby("hemisphere")))
     figure, axes = panels(list(map(str, groups)), extra_height=0.5)
     for panel, own in zip(axes, groups.values(), strict=True):
@@ -81,7 +81,7 @@ def cumulative_figure(binomial: pd.DataFrame) -> Figure:
 
 
 def binomial_figure(binomial: pd.DataFrame) -> Figure:
-    """Equation 5 against the number of sources that it takes (Figure 4)."""
+    """Return the binomial p-value of the k most significant sources against k (Figure 4)."""
     groups = dict(list(binomial.groupby("hemisphere")))
     figure, axes = panels(list(map(str, groups)), extra_height=0.3)
     for panel, own in zip(axes, groups.values(), strict=True):
@@ -92,7 +92,7 @@ def binomial_figure(binomial: pd.DataFrame) -> Figure:
 
 
 def posterior_binomial_figure(trials: pd.DataFrame, hemispheres: pd.DataFrame) -> Figure:
-    """The least binomial p-value in both kinds of scramble (Figure 11)."""
+    """Return histograms of the smallest binomial p-value in each kind of scramble (Figure 11)."""
     observed = hemispheres[hemispheres["test"] == "binomial"]
     figure, axes = panels(list(observed["hemisphere"]), extra_height=0.5)
     for panel, row in zip(axes, observed.to_dict("records"), strict=True):
@@ -107,7 +107,10 @@ def posterior_binomial_figure(trials: pd.DataFrame, hemispheres: pd.DataFrame) -
 
 
 def weights_figure(summary: pd.DataFrame, events: pd.DataFrame, seasons: pd.DataFrame) -> Figure:
-    """The best sources' events, by their weight and time, with the fitted flares."""
+    """Return the best sources' event weights against time, with the fitted flares.
+
+    A weight is the number of days of background that hold one event as signal-like.
+    """
     names = best_first(summary, "source_ts")["name"].unique()[:_MOST_PANELS]
     figure = new_figure(height=0.9 + 1.9 * len(names))
     rows = figure.subplots(len(names), 2, squeeze=False, width_ratios=[2.6, 1], sharey="row")

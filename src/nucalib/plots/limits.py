@@ -12,7 +12,7 @@ _STYLES = ("-", "--", "-.", ":")
 
 
 def limits_figure(limits: pd.DataFrame) -> Figure:
-    """One source's rows of the limits.csv of `nucalib fit`."""
+    """Return the figure of one source's upper limits, from the limits.csv of `nucalib fit`."""
     figure = new_figure(1.3 * COLUMN_WIDTH, 3.4)
     draw_limits(figure.add_subplot(), limits, METHOD_COLOURS["bayes"])
     figure.legend(loc="outside upper center", ncols=2)
@@ -21,9 +21,10 @@ def limits_figure(limits: pd.DataFrame) -> Figure:
 
 
 def draw_limits(axes: Axes, limits: pd.DataFrame, colour: str) -> None:
-    """Draw each row of a limits.csv, over the energies that hold 90% of its events.
+    """Draw the first four limits of a limits.csv as E² dΦ/dE, in GeV/cm²/s.
 
-    A power law is a line. Any other spectrum is an arrow at its pivot energy, on a flat bar.
+    Each spans the energies that hold 90% of its events. A power law is a line. Any other spectrum
+    is an arrow at its pivot energy, on a flat bar.
     """
     axes.set(xscale="log", yscale="log", xlabel="neutrino energy $E$ (GeV)")
     for style, row in zip(_STYLES, limits.dropna(subset="events").to_dict("records"), strict=False):

@@ -28,7 +28,7 @@ _SHADE = 0.25
 
 
 def panels(names: list[str], extra_height: float = 0.0) -> tuple[Figure, list[Axes]]:
-    """A titled panel for each name, in rows of up to three."""
+    """Return a figure and its axes: a titled panel for each name, up to three in a row."""
     columns = min(len(names), 3)
     rows = -(-len(names) // columns)
     height = 3.2 if len(names) == 1 else 2.6 * rows
@@ -41,7 +41,7 @@ def panels(names: list[str], extra_height: float = 0.0) -> tuple[Figure, list[Ax
 
 
 def legend_above(figure: Figure, handles: Sequence[Artist] = ()) -> None:
-    """One legend for all panels: of `handles`, or else of everything that has a label."""
+    """Add one legend above all panels: of `handles`, or else of everything with a label."""
     labelled = [handle for axes in figure.axes for handle in axes.get_legend_handles_labels()[0]]
     distinct = {handle.get_label(): handle for handle in handles or labelled}
     columns = 5 if figure.get_figwidth() > 5 else 3
@@ -56,7 +56,7 @@ def with_legend(figure: Figure, handles: Sequence[Artist] = ()) -> Figure:
 
 
 def contours_figure(summary: pd.DataFrame, contours: pd.DataFrame) -> Figure:
-    """The confidence regions of the sources with the highest TS."""
+    """Return the confidence regions in (γ, ns) of the sources with the highest TS."""
     best = summary.dropna(subset="ns").nlargest(MOST_PANELS, "ts")
     figure, axes = panels(list(best["title"]))
     for panel, row in zip(axes, best.to_dict("records"), strict=True):
@@ -76,7 +76,11 @@ def contours_figure(summary: pd.DataFrame, contours: pd.DataFrame) -> Figure:
 
 
 def trials_figure(summary: pd.DataFrame, trials: FloatArray) -> Figure:
-    """How often scrambles reach each TS, with any fitted tail, for the most significant sources."""
+    """Return the fraction of scrambles at or above each TS, for the most significant sources.
+
+    `trials` holds TS as [row of `summary`, scramble]. A fitted tail is drawn where the p-value
+    comes from one.
+    """
     best = summary.reset_index(drop=True).dropna(subset="p_value").nsmallest(MOST_PANELS, "p_value")
     figure, axes = panels(list(best["title"]))
     for panel, number, row in zip(axes, best.index, best.to_dict("records"), strict=True):
@@ -97,7 +101,7 @@ def trials_figure(summary: pd.DataFrame, trials: FloatArray) -> Figure:
 
 
 def limits_figure(summary: pd.DataFrame, limits: pd.DataFrame) -> Figure:
-    """The upper `limits` of those of their sources that have the highest TS."""
+    """Return the figure of upper `limits`, for those of their sources with the highest TS."""
     best = summary[summary["name"].isin(limits["name"])].nlargest(MOST_PANELS, "ts")
     figure, axes = panels(list(best["title"]))
     for panel, name in zip(axes, best["name"], strict=True):
@@ -106,7 +110,7 @@ def limits_figure(summary: pd.DataFrame, limits: pd.DataFrame) -> Figure:
 
 
 def differential_figure(summary: pd.DataFrame, differential: pd.DataFrame) -> Figure:
-    """Sensitivity and upper limit for a flux within one decade, as E² × flux at its middle."""
+    """Return the sensitivity and upper limit in each decade of energy, as E² dΦ/dE."""
     best = summary.nlargest(MOST_PANELS, "ts")
     figure, axes = panels(list(best["title"]))
     styles = {"upper_limit": ("90% upper limit", "k"), "sensitivity": ("sensitivity", COLOUR)}
@@ -130,7 +134,7 @@ def differential_figure(summary: pd.DataFrame, differential: pd.DataFrame) -> Fi
 
 
 def scan_figure(scan: pd.DataFrame, summary: pd.DataFrame, nside: int, region: Region) -> Figure:
-    """The scan's p-values, or its TS, with the hottest spot ringed."""
+    """Return a map of the scan's pre-trial p-values, or else TS, with the hottest spot ringed."""
     values, label = scan["ts"], "TS"
     if "p_value" in scan:
         values, label = abs(scan["p_value"].map(np.log10)), r"$-\log_{10}$ pre-trial $p$"

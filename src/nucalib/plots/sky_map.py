@@ -16,7 +16,7 @@ _MOST_LABELS = 20
 
 
 def sky_map(events: Events, sources: Sequence[Source]) -> Figure:
-    """Events on the sky, with the sources numbered from 1, and in Ê against sin δ."""
+    """Return a map of the events with the sources numbered from 1, beside Ê against sin δ."""
     figure = new_figure(height=3.3)
     grid = figure.add_gridspec(1, 2, width_ratios=[1.3, 1])
     left, right = figure.add_subfigure(grid[0]), figure.add_subfigure(grid[1])

@@ -19,7 +19,7 @@ _TRACKS = {
 
 
 def event_display(table: pd.DataFrame) -> Figure:
-    """A panel for each event of a `display_table`. A module's area grows with its photons."""
+    """Return a panel for each event of a `display_table`; a dot's area grows with its photons."""
     events = table.groupby("event", sort=False)
     figure = new_figure(max(COLUMN_WIDTH * events.ngroups, 5.5), 3.9)
     legend: dict[str, Any] = {}

@@ -36,13 +36,13 @@ def ang_err_histogram(events: Events, weights: FloatArray | None = None) -> Floa
 
 @dataclass(frozen=True, eq=False)
 class AngErrBackground:
-    """`table` is shaped as `ang_err_histogram`, and sums to 1 along its last axis."""
+    """P(bin of AngErr | Ê, δ), as a `table` with the shape of `ang_err_histogram`."""
 
     table: FloatArray
 
     @classmethod
     def fitted(cls, counts: FloatArray) -> Self:
-        """Where events are few, the estimate is that of a wider range of δ and Ê."""
+        """Return the estimate from an `ang_err_histogram`; sparse bins follow their neighbours."""
         filled = np.flatnonzero(counts.any(axis=(0, 2)))
         first, last = filled[[0, -1]] if filled.size else (0, 0)
         counts, table = counts[:, first : last + 1], np.full(_SHAPE[-1], 1 / _SHAPE[-1])

@@ -14,7 +14,7 @@ _BANDS, _MOST_BINS, _EVENTS_A_BIN = 6, 90, 200
 
 @dataclass(frozen=True, eq=False)
 class AzimuthShape:
-    """`relative[band of declination, bin of azimuth]` averages 1 in each band."""
+    """The rate as `relative[band, bin of azimuth]`, with a mean of 1 in each band of δ."""
 
     band_edges: FloatArray
     relative: FloatArray
@@ -27,6 +27,7 @@ class AzimuthCorrection:
     shapes: tuple[AzimuthShape, ...]
 
     def factor(self, events: Events) -> FloatArray:
+        """Return the rate at each event's azimuth over the mean of its band and season."""
         factor = np.empty(len(events))
         for number, shape in enumerate(self.shapes):
             own = np.flatnonzero(events.season == number)
@@ -36,8 +37,9 @@ class AzimuthCorrection:
 
 
 def estimate_azimuth_correction(detector: Detector, events: Events) -> AzimuthCorrection:
-    """Histograms as fine as the events allow. Seasons that share a response share one.
+    """Return the correction from histograms of azimuth in six equally filled bands of δ.
 
+    A band has one bin for every 200 events, up to 90. Seasons that share a response are pooled.
     Scrambles in time keep each event's azimuth, so all of them give this same estimate.
     """
     responses, shapes = [season.response for season in detector.seasons], {}

@@ -1,7 +1,7 @@
-"""A background in which no event has a say in its own density, and from which sources are taken.
+"""A background estimate that leaves out each event from its own density, and subtracts sources.
 
-An event raises the estimate where it lies, which matters where events are few: near a pole, or at
-a rare Ê or AngErr. A source's events then look like background, and its ns comes out low. So the
+An event raises the estimate where it lies, which matters where events are few: near a pole, or at a
+rare Ê or AngErr. A source's events then look like background, and its ns comes out low. So the
 events are dealt into folds, and each fold's density is estimated from the others (cross-fitting).
 """
 
@@ -51,18 +51,19 @@ class _FoldedShape:
 
 @dataclass(frozen=True, eq=False)
 class CrossFit:
-    """`parts[k]` counts all events but those of fold k. Its methods are those of `EventCensus`."""
+    """Histograms for cross-fitting: `parts[k]` counts all events but those of fold k."""
 
     parts: tuple[EventCensus, ...]
 
     @classmethod
     def of(cls, census: EventCensus, events: Events) -> Self:
-        """From the `events` that the `census` counts."""
+        """Return the folds' histograms, given those of all `events` in `census`."""
         fold = fold_of(events)
         folds = (events[np.flatnonzero(fold == number)] for number in range(FOLDS))
         return cls(tuple(census.without(own, np.ones(len(own))) for own in folds))
 
     def without(self, events: Events, weights: FloatArray) -> Self:
+        """Return the histograms less these events, each taken away with its weight in [0, 1]."""
         fold = fold_of(events)
         parts = (part.without(events, weights * (fold != k)) for k, part in enumerate(self.parts))
         return type(self)(tuple(parts))
@@ -70,6 +71,7 @@ class CrossFit:
     def estimate(
         self, likelihood: LikelihoodName, hidden: tuple[Region, Events] | None = None
     ) -> DataBackground:
+        """Return `EventCensus.estimate`, with each event's density taken from the other folds."""
         estimates = []
         for fold, part in enumerate(self.parts):
             own = None

@@ -43,7 +43,14 @@ _CORRECTION_ROUNDS = ((0.8, 0.7),) * 2
 
 
 def usual_edges(season: str, sin_dec: FloatArray, fewest: float = FEWEST_IN_BAND) -> FloatArray:
-    """The edges in sin δ between the season's bands, joined until each has the `fewest` events."""
+    """Return the inner edges in sin δ of a season's standard bands.
+
+    Bands are joined, from south to north, until each holds at least `fewest` events.
+
+    >>> sin_dec = np.repeat([-0.61, 0.15, 0.65], 100)
+    >>> usual_edges("IC40", sin_dec, fewest=100).round(3)
+    array([-0.55,  0.2 ])
+    """
     ends, bands = _BANDS.get(season, _OTHER_BANDS)
     usual = np.interp(np.arange(sum(bands) + 1), np.cumsum([0, *bands]), ends)
     edges, held = [], 0
@@ -56,7 +63,10 @@ def usual_edges(season: str, sin_dec: FloatArray, fewest: float = FEWEST_IN_BAND
 
 
 def split_bands(edges: FloatArray, sin_dec: FloatArray, log_energy: FloatArray) -> FloatArray:
-    """Add to `edges` until no part of a band has a spectrum of its own; `sin_dec` is in order."""
+    """Return `edges` in sin δ, with more wherever part of a band has a spectrum of its own.
+
+    The events must be sorted by `sin_dec`.
+    """
     added: list[float] = []
     bands = list(pairwise([0, *np.searchsorted(sin_dec, edges[1:-1]), sin_dec.size]))
     while bands:
@@ -69,7 +79,7 @@ def split_bands(edges: FloatArray, sin_dec: FloatArray, log_energy: FloatArray) 
 
 
 def _odd_part(sin_dec: FloatArray, log_energy: FloatArray) -> list[int]:
-    """The rows at which to cut out the stretch whose spectrum differs most from its band's."""
+    """Return the indices that cut out the stretch whose spectrum differs most from its band's."""
     size = sin_dec.size
     if size < 2 * _FEWEST_IN_PART:
         return []
@@ -104,19 +114,19 @@ def energy_histogram(
     log_energy: FloatArray,
     weights: FloatArray | None = None,
 ) -> FloatArray:
-    """Counts as [band between `edges`, bin of 0.125 in log Ê]."""
+    """Return counts as [band between `edges` in sin δ, bin of 0.125 in log Ê]."""
     shape = (edges.size - 1, _ENERGY_EDGES.size - 1)
     cell = bin_index(edges, sin_dec) * shape[1] + bin_index(_ENERGY_EDGES, log_energy)
     return np.bincount(cell, weights, shape[0] * shape[1]).reshape(shape).astype(float)
 
 
 def energy_tables(histogram: FloatArray) -> tuple[FloatArray, FloatArray]:
-    """Each band's density per unit log Ê between `RECO_EDGES`, and its share above each edge.
+    """Return each band's density per unit log Ê, and its fraction of events above each edge.
 
-    The density is a spline through the log of the histogram's running mean. No energy gets less
-    than one lone event would give it, so an event that was not in the estimate, such as an injected
-    one, weighs about as it would have if it had been. That floor adds no events to the shares,
-    except that no cut leaves less than one.
+    Both are on `RECO_EDGES`. The density is a spline through the log of the histogram's running
+    mean. No energy gets less than one lone event would give it, so an event that was not in the
+    estimate, such as an injected one, weighs about as it would have if it had been. That floor adds
+    no events to the fractions, except that no cut leaves less than one.
     """
     lone = 1 / np.maximum(histogram.sum(axis=1, keepdims=True), 1)
     smooth = convolve1d(histogram, np.ones(_BINS_AVERAGED), axis=1) * lone / _LONE_EVENT_WIDTH
@@ -132,11 +142,11 @@ def energy_tables(histogram: FloatArray) -> tuple[FloatArray, FloatArray]:
 def energy_correction(
     counts: FloatArray, expected: FloatArray, rounds: Sequence[Sequence[float]] = _CORRECTION_ROUNDS
 ) -> FloatArray:
-    """Return a factor on `energy_tables`' density, as [ring of δ, bin of `RECO_EDGES`].
+    """Return a factor on a density in log Ê, as [ring of δ, bin of `RECO_EDGES`].
 
-    Their running mean takes a tenth off the spectrum's peak, and a band may be 25° wide. Either
-    shifts a soft source's ns and γ. The factor is the smoothed ratio of the `counts[ring, group of
-    Ê]` to those `expected`, and stays near 1 where events are few.
+    It is the `smoothed_ratio` of the `counts[ring, group of Ê]` to those `expected`, and stays near
+    1 where events are few. `energy_tables` needs it because its running mean takes a tenth off the
+    spectrum's peak, and a band may be 25° wide. Either shifts a soft source's ns and γ.
     """
     lower, share = between_groups(midpoints(RECO_EDGES))
     factor = smoothed_ratio(expected, counts, rounds)

@@ -43,13 +43,13 @@ _FEWEST_IN_NARROW = 5
 
 
 class Shape(Protocol):
-    """How the background of pooled seasons is spread."""
+    """The background's distribution in δ, Ê and AngErr, for seasons that are pooled."""
 
     def density(self, events: Events, likelihood: LikelihoodName) -> FloatArray:
-        """Probability per steradian and unit log Ê; for `table`, times that of AngErr's bin."""
+        """Return the density per sr and unit log Ê; for `table`, times P(AngErr | Ê, δ)."""
 
     def fraction(self, selection: Selection) -> float:
-        """The share of all events that a selection takes."""
+        """Return the fraction of all background events that pass a selection."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +70,7 @@ class BackgroundShape:
 
     @cached_property
     def ang_err(self) -> AngErrBackground:
+        """P(AngErr | Ê, δ), which is fitted to the counts on first use unless it is known."""
         return self.known_ang_err or AngErrBackground.fitted(self.ang_err_counts)
 
     def corrected(self) -> Self:
@@ -92,7 +93,7 @@ class BackgroundShape:
         return replace(self, band_edges=edges, energy=energy, share_above=above / above[:, :1])
 
     def density(self, events: Events, likelihood: LikelihoodName) -> FloatArray:
-        """Beyond the rings, it is that of the nearest."""
+        """Return `Shape.density`. An event beyond the rings gets that of the nearest ring."""
         band = bin_index(self.band_edges, np.sin(events.dec))
         density = self.energy[band, reco_bin(events.log_energy_reco)]
         if likelihood == "table":
@@ -100,7 +101,7 @@ class BackgroundShape:
         return np.asarray(self.spatial[self.rings.index(events.dec)] * density)
 
     def fraction(self, selection: Selection) -> float:
-        """The share of all events that a selection takes; there are none beyond the rings."""
+        """Return the fraction of events that pass a selection; none lie beyond the rings."""
         edges = self.rings.edges
         breaks = np.append(edges, np.arcsin(self.band_edges))
         dec, solid_angle = region_strips(selection.within(self.rings.footprint).region, breaks)
@@ -112,7 +113,7 @@ class BackgroundShape:
 
 @dataclass(frozen=True, eq=False)
 class DataBackground:
-    """Each season's shape, and its expected `counts` over the whole sky.
+    """Each season's shape, and its expected `counts` over the whole footprint.
 
     For the `likelihood` table, densities include the probability of each event's bin of AngErr.
     """
@@ -122,7 +123,7 @@ class DataBackground:
     likelihood: LikelihoodName
 
     def density(self, events: Events) -> FloatArray:
-        """Probability per steradian and unit log Ê, among the events of each event's season."""
+        """Return each event's probability density per sr and unit log Ê, within its season."""
         density = np.empty(len(events))
         for shape in dict.fromkeys(self.shapes):
             own = np.flatnonzero(np.array([s is shape for s in self.shapes])[events.season])
@@ -130,11 +131,11 @@ class DataBackground:
         return density
 
     def rate(self, events: Events) -> FloatArray:
-        """Expected events of each event's season, per steradian and unit log Ê."""
+        """Return the expected events per sr and unit log Ê at each event, in its season."""
         return np.asarray(self.density(events) * self.counts[events.season])
 
     def expected(self, selection: Selection) -> FloatArray:
-        """The events that each season is expected to have in a selection."""
+        """Return each season's expected number of events in a selection."""
         fractions = {shape: shape.fraction(selection) for shape in set(self.shapes)}
         return np.asarray(self.counts * [fractions[shape] for shape in self.shapes])
 
@@ -155,11 +156,11 @@ class PoolHistograms:
 
     @classmethod
     def of(cls, season: str, events: Events, peaks: PeakMask, footprint: Footprint) -> Self:
-        """From events in order of declination.
+        """Return the histograms of events that are sorted by declination.
 
-        Those near `peaks` have no say in where the knots and bands lie, or the estimate would
-        follow a bright source's own declination. In a narrow footprint any source could draw them
-        to itself, so none are added there.
+        Events near `peaks` don't affect where the knots and bands lie, or the estimate would follow
+        a bright source's own declination. In a narrow footprint any source could draw knots and
+        bands to itself, so none are added there.
         """
         sin_dec, log_energy = np.sin(events.dec), events.log_energy_reco
         is_narrow = _is_narrow(footprint)
@@ -183,7 +184,7 @@ class PoolHistograms:
         return cls(rings, rings.count(events.dec), edges, in_bands, ang_err_histogram(events))
 
     def without(self, events: Events, weights: FloatArray | None = None) -> Self:
-        """The counts less these events, on the same rings and bands."""
+        """Return the counts less these weighted events, on the same rings and bands."""
         sin_dec, log_energy = np.sin(events.dec), events.log_energy_reco
         in_bands = self.in_bands - energy_histogram(self.band_edges, sin_dec, log_energy, weights)
         in_rings = self.in_rings - self.rings.count(events.dec, weights)
@@ -198,7 +199,7 @@ class PoolHistograms:
     def estimate(
         self, likelihood: LikelihoodName, hidden: tuple[Region, Events] | None
     ) -> tuple[BackgroundShape, float]:
-        """The shape, and the expected events over the whole sky."""
+        """Return the background's shape, and its expected events over the whole footprint."""
         rings, counted, seen = self.rings, self, np.ones(self.rings.size)
         if hidden is not None:
             region, inside = hidden
@@ -229,9 +230,9 @@ class EventCensus:
 
     @classmethod
     def of(cls, detector: Detector, events: Events) -> Self:
-        """Count the events, on bins that are as fine as their structure needs.
+        """Return the events' histograms, on bins that are as fine as their structure needs.
 
-        Raises `InputError` if they fill no footprint, or a pool has too few.
+        Raises `InputError` if the events fill no footprint, or a pool has too few.
         """
         if not len(events):
             raise InputError("There are no events to estimate the background from.")
@@ -267,10 +268,11 @@ class EventCensus:
     def estimate(
         self, likelihood: LikelihoodName, hidden: tuple[Region, Events] | None = None
     ) -> DataBackground:
-        """Average over right ascension, but for a `hidden` region, given with the events in it.
+        """Return the background: the events' density, averaged over right ascension.
 
-        A ring of declination that lies mostly in the region, as about a pole, is not hidden. With
-        no region, every scramble has the same estimate, which makes p-values from scrambles exact.
+        `hidden` is a region to leave out of that average, with the events in it. A ring of
+        declination that lies mostly in the region, as about a pole, is kept whole. With no region,
+        every scramble has the same estimate, which makes p-values from scrambles exact.
         """
         shapes, counts = [], np.zeros(self.pool.size)
         for number, counted in enumerate(self.histograms):
@@ -286,6 +288,7 @@ class EventCensus:
 
     @property
     def footprint(self) -> Footprint:
+        """The part of the sky that the events cover."""
         return self.histograms[0].rings.footprint
 
     @property
@@ -299,11 +302,12 @@ class EventCensus:
 
 
 def _is_narrow(footprint: Footprint) -> bool:
+    """Return whether a source anywhere in the footprint would be much of its own background."""
     return bool(footprint.has_short_ring(footprint.strip_edges).all())
 
 
 def _share_inside(region: Region, rings: Rings) -> FloatArray:
-    """The part of each ring that lies in a region."""
+    """Return the fraction of each ring that lies in a region."""
     dec, (south, north) = midpoints(rings.edges), region.dec_range
     near, share = (dec > south) & (dec < north), np.zeros(rings.size)
     share[near] = region.ring_coverage(0.0, np.pi / 2, np.pi / 2 - dec[near])
@@ -311,7 +315,7 @@ def _share_inside(region: Region, rings: Rings) -> FloatArray:
 
 
 def _unhidden(rings: Rings, hidden: FloatArray, dec: FloatArray) -> tuple[FloatArray, BoolArray]:
-    """Each ring's share that stays in sight, and whether each `dec` is in a ring kept whole."""
+    """Return each ring's unhidden fraction, and whether each `dec` is in a ring kept whole."""
     whole = hidden > _MOST_HIDDEN
     return np.where(whole, 1.0, 1 - hidden), whole[rings.index(dec)]
 
@@ -326,7 +330,7 @@ def _pools(detector: Detector, events: Events) -> IntArray:
 
 
 def _odd_season(events: Events) -> int | None:
-    """The season whose declinations and energies differ most from the rest's, if any differs."""
+    """Return the season that differs most from the rest in δ and Ê, or None if none differs."""
     if not len(events):
         return None
     cell = events.season

@@ -34,7 +34,7 @@ class SkyCells:
 
     @classmethod
     def of(cls, ra: FloatArray, dec: FloatArray, size: float) -> Self:
-        """Nearly square cells of `size` radians, which narrow next to the poles."""
+        """Return nearly square cells of `size` radians, which narrow next to the poles."""
         edges = np.linspace(-np.pi / 2, np.pi / 2, max(round(np.pi / size), 1) + 1)
         cells = np.maximum(2 * np.pi * np.cos(midpoints(edges)) / size, _FEWEST_CELLS).astype(int)
         strip = bin_index(edges, dec)
@@ -48,7 +48,7 @@ class SkyCells:
 
     @property
     def counts(self) -> IntArray:
-        """The events in each cell."""
+        """The number of events in each cell."""
         return np.bincount(self.of_event, minlength=self.cells.sum())
 
 
@@ -68,6 +68,7 @@ class PeakMask:
 
     @classmethod
     def of(cls, events: Events) -> Self:
+        """Return the mask about cells whose excess has a binomial p-value below 10⁻⁶."""
         size = np.clip(_CELL_IN_ANG_ERR * np.median(events.ang_err), _SMALLEST_CELL, _LARGEST_CELL)
         grid = SkyCells.of(events.ra, events.dec, size)
         counts, strip = grid.counts, grid.strip
@@ -92,9 +93,9 @@ class PeakMask:
         return cls(np.zeros(size, bool), np.array([-np.pi / 2, np.pi / 2]), np.zeros(1), 0.0)
 
     def of_rows(self, rows: IntArray) -> Self:
-        """The same mask, for some of the events."""
+        """Return the same mask for the events at these indices."""
         return replace(self, masked=self.masked[rows])
 
     def share_at(self, dec: FloatArray) -> FloatArray:
-        """The masked part of the circle of each declination."""
+        """Return the masked fraction of the circle at each declination, given in radians."""
         return self.share[bin_index(self.strip_edges, dec)]

@@ -50,7 +50,7 @@ class Rings:
 
     @classmethod
     def spanning(cls, dec: FloatArray, inner_band_edges: FloatArray, footprint: Footprint) -> Self:
-        """The rings that hold these ordered declinations, with knots at the poles and ends."""
+        """Return the rings that hold these sorted declinations, with knots at poles and ends."""
         first, last = _ring_on_sky(dec[[0, -1]])
         first = 0 if _reaches_pole(1 + np.sin(dec[:_NEAREST_EVENTS])) else first
         if _reaches_pole(1 - np.sin(dec[-_NEAREST_EVENTS:])):
@@ -65,7 +65,7 @@ class Rings:
 
     @cached_property
     def edges(self) -> FloatArray:
-        """Declinations in radians."""
+        """The `size` + 1 declinations that bound the rings, in radians."""
         return (self.first + np.arange(self.size + 1)) * _RING_WIDTH - np.pi / 2
 
     @cached_property
@@ -77,19 +77,19 @@ class Rings:
 
     @cached_property
     def solid_angle(self) -> FloatArray:
-        """Of each ring, in steradians."""
+        """Each ring's solid angle within the footprint, in steradians."""
         return 2 * np.pi * np.diff(np.sin(self.edges)) * self.covered
 
     def index(self, dec: FloatArray) -> IntArray:
-        """The ring of each declination; those beyond the rings count to the first or last."""
+        """Return the ring of each declination; those beyond the rings get the first or last."""
         return np.clip(_ring_on_sky(dec) - self.first, 0, self.size - 1)
 
     def count(self, dec: FloatArray, weights: FloatArray | None = None) -> FloatArray:
-        """The histogram of declinations over the rings."""
+        """Return the histogram of declinations over the rings."""
         return np.bincount(self.index(dec), weights, self.size).astype(float)
 
     def density(self, counts: FloatArray, seen: FloatArray) -> FloatArray:
-        """Events per steradian in each ring, from its `counts` in the share of it that is `seen`.
+        """Return events per steradian in each ring, from its `counts` in its `seen` fraction.
 
         The correction maximises the counts' Poisson likelihood times its prior, which leaves its
         level free. So the density gives back the total count.
@@ -98,7 +98,7 @@ class Rings:
         return spline * np.exp(_log_correction(self.knots, counts, spline * area))
 
     def refined(self, counts: FloatArray, seen: FloatArray) -> Self:
-        """With knots about each stretch of rings that the fit misses, the worst one first."""
+        """Return the rings with knots added about each stretch that is 4.5σ or more off the fit."""
         expected, knots = self._spline(counts, seen) * self.solid_angle * seen, self.knots
         for _ in range(_MOST_STRETCHES):
             fitted = expected * np.exp(_log_correction(knots, counts, expected))
@@ -130,7 +130,7 @@ def _ring_on_sky(dec: FloatArray) -> IntArray:
 
 
 def _reaches_pole(cap_areas: FloatArray) -> bool:
-    """From the areas of the polar caps that end at each of the nearest events."""
+    """Return whether events extend to a pole, from the polar caps that end at the nearest ones."""
     return bool(cap_areas.min() * cap_areas.size <= _EVENTS_BEYOND * np.ptp(cap_areas))
 
 
@@ -166,7 +166,7 @@ def _log_correction(knots: IntArray, counts: FloatArray, expected: FloatArray) -
 
 
 def _worst_stretch(counts: FloatArray, fitted: FloatArray) -> tuple[float, int, int]:
-    """The root of the greatest Poisson deviance of any stretch, its first ring and its end."""
+    """Return √deviance, first ring and end of the stretch with the greatest Poisson deviance."""
     totals = np.pad(np.cumsum([counts, fitted], axis=1), ((0, 0), (1, 0)))
     found = []
     for length in _STRETCHES[counts.size >= _STRETCHES]:

@@ -20,6 +20,11 @@ def refined(
     `expected` are the counts that the prior predicts, and κ is `prior_events`. K is a Gaussian with
     a peak of 1 and these `widths` in bins along each axis. It blurs only the correction, so what
     the prior already holds stays sharp (Jones, Linton and Nielsen 1995).
+
+    With no blurring, p is the counts plus κ events that follow the prior, normalised:
+
+    >>> refined(np.array([0.5, 0.5]), np.array([6.0, 0.0]), widths=(), prior_events=4).round(3)
+    array([0.8, 0.2])
     """
     expected = counts.sum(axis=-1, keepdims=True) * prior
     seen, predicted = (
@@ -34,8 +39,14 @@ def smoothed_ratio(
 ) -> FloatArray:
     """Return the factor that brings a `shape` towards the `counts`, along the last axis.
 
-    Each of the `rounds` gives the widths of K, and multiplies the factor by
-    (K ∗ counts + κ) / (K ∗ expected + κ), as in `refined` but for κ = 40 events in every bin.
+    Each of the `rounds` gives the widths of the K of `refined`, and multiplies the factor by
+
+        (K ∗ counts + κ) / (K ∗ expected + κ)
+
+    for κ = 40 events. `expected` is shape × factor, scaled to the counts' total.
+
+    >>> smoothed_ratio(np.array([1.0, 1.0]), np.array([20.0, 0.0]), rounds=[()])
+    array([1.2, 0.8])
     """
     totals, factor = counts.sum(axis=-1, keepdims=True), np.ones(counts.shape)
     for widths in rounds:

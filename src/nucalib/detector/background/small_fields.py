@@ -38,7 +38,11 @@ _LEAST_SHARE, _LEAST_ANG_ERR_SHARE = 1e-6, 2e-3
 
 @dataclass(frozen=True, eq=False)
 class Prediction:
-    """`shares[ring, bin of Ê, bin of AngErr]` for the `rings` of `DEC_EDGES`, with no cut."""
+    """The background's distribution in Ê and AngErr, as the response predicts it.
+
+    `shares[ring, bin of Ê, bin of AngErr]` sums to 1 in each of the `rings` of `DEC_EDGES`. It is
+    before the events' cut on log Ê, which is `log_energy_min`.
+    """
 
     rings: slice
     shares: FloatArray
@@ -46,19 +50,19 @@ class Prediction:
 
     @classmethod
     def of(cls, season: Season, site: Site, footprint: Footprint, log_energy_min: float) -> Self:
+        """Return a season's prediction for the rings that the footprint touches."""
         first, last = bin_index(DEC_EDGES, np.array([footprint.south, footprint.north])).tolist()
         return cls(slice(first, last + 1), _shares(season, site, first, last + 1), log_energy_min)
 
     @property
     def band_edges(self) -> FloatArray:
-        """Those of the rings, in sin δ."""
+        """The edges of the rings, in sin δ."""
         return np.asarray(np.sin(DEC_EDGES[self.rings.start : self.rings.stop + 1]))
 
     def corrected(self, histogram: FloatArray) -> tuple[FloatArray, FloatArray, AngErrBackground]:
         """Return each ring's density in log Ê, its share above each edge, and P(AngErr | Ê, δ).
 
-        `histogram` is the events' `ang_err_histogram`. Each round multiplies the prediction by
-        (K ∗ counts + κ) / (K ∗ expected + κ), for κ = 40 events and a Gaussian K with a peak of 1.
+        Each is the prediction times a `smoothed_ratio` to the events' `ang_err_histogram`.
         """
         counts, spectrum = histogram[self.rings], self.shares.sum(axis=2) + _LEAST_SHARE
         passing = np.clip((RECO_EDGES[1:] - self.log_energy_min) / RECO_STEP, 0, 1)

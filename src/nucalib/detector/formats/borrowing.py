@@ -18,7 +18,7 @@ _KNOWN_AS = {"IC86a": "IC86_I"}
 
 
 def lacks_response(release: Path) -> bool:
-    """Return whether a release has no smearing table at all, and so is meant to borrow."""
+    """Return whether a release has no smearing table, and so needs another release's."""
     return not find_tables(release)["smearing"]
 
 

@@ -70,7 +70,7 @@ def txs_samples(tables: dict[str, dict[str, TableFile]]) -> list[PublishedSample
 
 
 def _events(file: TableFile, unit: str, has_times: bool) -> Events:
-    """Angles are in `unit` unless their headings state another."""
+    """Return a file's events. Its angles are in `unit` unless their headings state another."""
     table = read_table(file, EVENT_HEADINGS)
     energy, ang_err, ra, dec = (table[name] for name in EVENT_HEADINGS if name != "MJD")
     if unit == "rad" and not ra.unit:
@@ -84,7 +84,7 @@ def _events(file: TableFile, unit: str, has_times: bool) -> Events:
 
 
 def _dates(file: TableFile) -> dict[str, tuple[float, float]]:
-    """Each sample's first and last MJD. The dates have spaces in them, so this is no table."""
+    """Return each sample's first and last MJD. Dates hold spaces, so the file is read as text."""
     with file.open() as stream:
         text = stream.read().decode("utf-8-sig", errors="replace")
     date = r"[\s,;]+(\d{4} +[A-Z][a-z]{2} +\d\d?)"
@@ -102,7 +102,7 @@ def _mjd(date: str) -> float:
 
 
 def _area(file: TableFile) -> AreaTable:
-    """The area towards the source, taken to hold at every declination."""
+    """Return the effective area towards the source, taken to hold at every declination."""
     table = read_table(file, _AREA)
     lowest, highest, area = (
         table[name].numbers(unit) for name, unit in zip(_AREA, ("", "", "cm2"), strict=True)

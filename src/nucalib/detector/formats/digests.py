@@ -1,4 +1,4 @@
-"""Names what a release's files hold."""
+"""Hashes of a release's files, which serve as keys of the cache."""
 
 import hashlib
 import zipfile
@@ -8,7 +8,7 @@ from nucalib.release_layout import TableFile
 
 
 def content_digest(files: list[TableFile]) -> str:
-    """A name for what the files hold, wherever they lie."""
+    """Return 32 hex digits that hash the files' names and contents, wherever the release lies."""
     digest = hashlib.sha256()
     for file in files:
         digest.update("/".join(file.member.split("/")[-2:]).encode() + _checksum(file))

@@ -26,12 +26,15 @@ _SEASONS = ("IC40", "IC59", "IC79", *(f"IC86_{numeral}" for numeral in _NUMERALS
 
 @dataclass(frozen=True)
 class PublicRelease:
+    """One version of a data set on Dataverse, the name of its zip, and the seasons it must hold."""
+
     doi: str
     version: str
     file_name: str
     seasons: tuple[str, ...]
 
     def url(self, server: str) -> str:
+        """Return the address at which `server` offers this version as one zip."""
         path = f"api/access/dataset/:persistentId/versions/{self.version}"
         return f"{server.rstrip('/')}/{path}?persistentId=doi:{self.doi}"
 
@@ -60,7 +63,7 @@ def fetch_release(
     progress: bool = True,
     announce: Callable[[str], object] | None = None,
 ) -> Path:
-    """The zip of `dr1` or `dr2` in `folder`, downloaded unless it is there already.
+    """Return the path of the zip of `dr1` or `dr2` in `folder`, downloaded unless it is there.
 
     The server builds the zip anew each time, so it has no known hash. It gets its name only once
     every member is there and whole. No file is ever replaced. Before a download, `announce` gets a
@@ -110,7 +113,10 @@ def _in_bytes(size: int) -> str:
 
 
 def _problem(path: Path, release: PublicRelease) -> str | None:
-    """Dataverse leaves files out of a zip that grows too large, and still reports success."""
+    """Return what is missing or damaged in a zip, or None.
+
+    Dataverse leaves files out of a zip that grows too large, and still reports success.
+    """
     try:
         tables = find_tables(path)
         for kind in ("events", "uptime"):

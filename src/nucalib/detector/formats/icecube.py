@@ -36,7 +36,7 @@ _CONVERSION_VERSION = 3
 
 
 def read_detector(release: Path) -> Detector:
-    """Every season that has an uptime file, in order of time."""
+    """Return a release's detector, with every season that has an uptime file, in order of time."""
     return _cached(
         _cache_path("detector", _detector_files(release)),
         lambda path: save_detector(_convert(release), path),
@@ -45,7 +45,7 @@ def read_detector(release: Path) -> Detector:
 
 
 def read_events(release: Path, seasons: Sequence[str] | None = None) -> tuple[Detector, Events]:
-    """The named seasons (by default all that have events) and their events, as listed."""
+    """Return the named seasons (by default all that have events) and their events, uncleaned."""
     files = find_tables(release)["events"]
     if not files:
         raise InputError(f"{release} has no events/<season>_exp.csv.")
@@ -118,7 +118,7 @@ def _convert(release: Path) -> Detector:
 def build_responses(
     release: Path, tables: dict[str, tuple[AreaTable, Smearing]]
 ) -> dict[str, Response]:
-    """Return each name's response, on one grid of true energy. The same tables give one."""
+    """Return each name's response, on one grid of true energy. Shared tables share a response."""
     for name, (area, smearing) in tables.items():
         lowest, highest = common_span(area, smearing)
         if highest <= lowest:
@@ -129,9 +129,15 @@ def build_responses(
 
 
 def serving_name(season: str, available: Collection[str]) -> str | None:
-    """Return the name of a season's tables: its own, or its own up to its last `_`, such as IC86.
+    """Return the name of the `available` tables that serve a season, or None.
 
-    In the 10-year release, IC86_II's serve the later seasons.
+    That is its own name, or else that name up to its last `_`. Failing both, IC86_II's tables serve
+    the later seasons, as in the 10-year release.
+
+    >>> serving_name("IC86_V", {"IC79", "IC86"})
+    'IC86'
+    >>> serving_name("IC86_V", {"IC86_I", "IC86_II"})
+    'IC86_II'
     """
     candidates = [season, season.rpartition("_")[0]]
     if season.startswith("IC86_") and season != "IC86_I":

@@ -76,6 +76,7 @@ _EVENTS = _Layout(
 
 
 def read_uptime(file: TableFile) -> Uptime:
+    """Return the good runs of an uptime file as merged intervals of MJD."""
     (((_, stops), (start, stop)),) = _UPTIME.read(file, in_chunks=False)
     stops.require(stop >= start, "the interval ends before it starts")
     if not (stop > start).any():
@@ -106,6 +107,7 @@ def checked_events(columns: list[Column], values: FloatArray) -> Events:
 
 
 def read_area(file: TableFile) -> AreaTable:
+    """Return an effective-area file as a table in cm², over declination and true energy."""
     ((columns, values),) = _AREA.read(file, in_chunks=False)
     truth, areas = values[:-1], values[-1]
     columns[-1].require(areas >= 0, "an effective area can't be negative")
@@ -120,9 +122,10 @@ def read_area(file: TableFile) -> AreaTable:
 
 
 def read_smearing(file: TableFile, area: AreaTable | None = None) -> Smearing:
-    """Read in chunks and keep only filled boxes: the 14-year table has 800 MB of text.
+    """Return a smearing file's distribution of Ê, offset and AngErr at each true E and δ.
 
-    A band may be empty where `area` shows the telescope to be blind.
+    The file is read in chunks and only its filled bins are kept: the 14-year table has 800 MB of
+    text. A band of declination may be empty where `area` shows the telescope to be blind.
     """
     runs, run_rows, run_lengths, boxes, weights = [], [], [], [], []
     for columns, values in _SMEARING.read(file, in_chunks=True):
@@ -174,7 +177,7 @@ def _ends_early(rows: FloatArray, totals: FloatArray, last: int) -> bool:
 
 
 def _true_grid(file: TableFile, truth: FloatArray) -> tuple[FloatArray, FloatArray, IntArray]:
-    """Edges of log E and of δ from each row's four limits, and each row's flat [δ, E] bin."""
+    """Return the edges of log E and δ (radians), and each row's flat index into [δ, E]."""
     edges, bins = [], []
     for lower, upper in (truth[:2], truth[2:]):
         starts, index = np.unique(lower, return_inverse=True)

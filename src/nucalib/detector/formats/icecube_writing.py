@@ -18,7 +18,7 @@ _MJD_PLACES, _PLACES = 8, 5
 
 
 def write_events(events: Events, path: Path, site: Site = SOUTH_POLE) -> None:
-    """One season's events. Only the South Pole's get local coordinates, which are IceCube's."""
+    """Write one season's events; at the South Pole, with IceCube's azimuth and zenith too."""
     header = "# MJD[days] log10(E/GeV) AngErr[deg] RA[deg] Dec[deg]"
     columns = [events.ang_err, events.ra, events.dec]
     if site == SOUTH_POLE:
@@ -29,7 +29,7 @@ def write_events(events: Events, path: Path, site: Site = SOUTH_POLE) -> None:
 
 
 def write_uptime(uptime: Uptime, path: Path) -> None:
-    """An unbroken uptime is written in two halves: SkyLLH can't read a table of one row."""
+    """Write the intervals in MJD. A lone one is halved: SkyLLH can't read a table of one row."""
     start, stop = uptime.start, uptime.stop
     if start.size == 1:
         edges = np.linspace(start[0], stop[0], 3)
@@ -39,16 +39,17 @@ def write_uptime(uptime: Uptime, path: Path) -> None:
 
 
 def write_area(table: AreaTable, path: Path) -> None:
+    """Write the effective area in cm², with a row for each bin of declination and true energy."""
     dec, energy = np.indices(table.area.shape).reshape(2, -1)
     limits = _limits(table.log_energy_edges, energy) + _limits(np.degrees(table.dec_edges), dec)
     write_numbers(path, f"{_TRUTH} A_Eff[cm^2]", [*limits, table.area.ravel().astype(np.float32)])
 
 
 def write_smearing(smearing: Smearing, path: Path) -> None:
-    """A row for every box, the empty ones too: other tools reshape the table by counting rows.
+    """Write a row for every bin, even empty ones: other tools reshape the table by counting rows.
 
-    All blocks must share their edges of offset and AngErr, and their number of bins of Ê, as the
-    built-in detector's do. A release's own table is copied instead.
+    All bins of true energy and declination must share their edges of offset and AngErr, and their
+    number of bins of Ê, as the built-in detector's do. A release's own table is copied instead.
     """
     offset_edges, ang_err_edges = (
         _edges(smearing, slice(None), axis) for axis in (OFFSET, ANG_ERR)

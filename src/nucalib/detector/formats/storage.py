@@ -20,11 +20,13 @@ ARCHIVE_VERSION = 1
 
 
 def save_arrays(path: Path, arrays: dict[str, Any]) -> None:
+    """Write arrays atomically as an .npz archive, with the versions of the format and package."""
     with written_whole(path) as partial:
         np.savez(partial, format_version=ARCHIVE_VERSION, nucalib_version=__version__, **arrays)
 
 
 def save_detector(detector: Detector, path: Path, events: Events | None = None) -> None:
+    """Write a detector, and any events, as one archive. A shared response is stored once."""
     arrays: dict[str, Any] = {
         "names": detector.season_names,
         "latitude_deg": detector.site.latitude_deg,
@@ -38,11 +40,13 @@ def save_detector(detector: Detector, path: Path, events: Events | None = None) 
 
 
 def load_events(path: Path) -> Events:
+    """Return the events stored in an archive."""
     with np.load(path) as archive:
         return rebuild(Events, archive, "events")
 
 
 def load_detector(path: Path) -> Detector:
+    """Return the detector that `save_detector` wrote; raise `InputError` for another format."""
     with np.load(path) as archive:
         if archive["format_version"] != ARCHIVE_VERSION:
             raise InputError(
@@ -58,7 +62,11 @@ def load_detector(path: Path) -> Detector:
 
 
 def flatten(value: Any, prefix: str) -> dict[str, Any]:
-    """The arrays of nested dataclasses, under dotted names."""
+    """Return the fields of nested dataclasses under dotted names.
+
+    >>> flatten(Uptime(np.array([1.0]), np.array([3.0])), "uptime")
+    {'uptime.start': array([1.]), 'uptime.stop': array([3.])}
+    """
     if not is_dataclass(value):
         return {prefix: value}
     parts = (flatten(getattr(value, f.name), f"{prefix}.{f.name}") for f in fields(value))
@@ -66,7 +74,7 @@ def flatten(value: Any, prefix: str) -> dict[str, Any]:
 
 
 def rebuild[T](kind: type[T], archive: NpzFile, prefix: str) -> T:
-    """The inverse of `flatten`."""
+    """Return the dataclass of this `kind` that `flatten` stored under `prefix`."""
     return kind(
         **{
             name: rebuild(hint, archive, f"{prefix}.{name}")

@@ -39,6 +39,7 @@ _CAPTIONS = {
 
 
 def flare_chapter(config: Config, tables: Mapping[str, pd.DataFrame], folder: Path) -> Chapter:
+    """Return the chapter from the search and performance tables; save its figures in `folder`."""
     figures = search_figures(tables) | {
         name: partial(draw, tables[name])
         for name, draw in {
@@ -107,7 +108,7 @@ def _findings(tables: Mapping[str, pd.DataFrame]) -> list[str]:
 
 
 def _source_table(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
-    """A source without an excess has dashes, as in the paper."""
+    """Return the paper's Table 2. A source without a flare has dashes, as there."""
     summary = tables["summary"]
     flares = summary[["ns", "gamma", "t0_mjd", "sigma_t_days"]].where(summary["n_flares"] > 0)
     flares["t0_mjd"] = flares["t0_mjd"].map("{:.2f}".format, na_action="ignore")

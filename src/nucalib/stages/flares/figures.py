@@ -17,7 +17,7 @@ _QUANTITIES = {"sensitivity": ("sensitivity", "--"), "discovery_5sigma": ("5σ d
 
 
 def reach_figure(reach: pd.DataFrame) -> Figure:
-    """Figure 5."""
+    """Return the fluence for sensitivity and 5σ discovery against declination (Figure 5)."""
     figure, axes = panels(["one flare", "two flares"], extra_height=1.2)
     for panel, (_, own) in zip(axes, reach.groupby("flares"), strict=True):
         cases = own.groupby(["gamma", "sigma_t_days"])
@@ -29,7 +29,7 @@ def reach_figure(reach: pd.DataFrame) -> Figure:
 
 
 def fake_flares_figure(fakes: pd.DataFrame) -> Figure:
-    """Figure 6."""
+    """Return how often scrambles give one flare, or more, against declination (Figure 6)."""
     figure = new_figure(1.2 * COLUMN_WIDTH, 3.2)
     axes = figure.add_subplot(xlabel=_DECLINATION, ylabel="fraction of scrambles", yscale="log")
     for colour, (flares, own) in zip(COLOURS, fakes.groupby("flares", sort=False), strict=False):
@@ -41,7 +41,7 @@ def fake_flares_figure(fakes: pd.DataFrame) -> Figure:
 
 
 def durations_figure(durations: pd.DataFrame) -> Figure:
-    """Figure 7."""
+    """Return the fluence that the single- and multi-flare searches need against σ_T (Figure 7)."""
     figure = new_figure(height=4.4)
     grid = figure.subplots(2, 2, sharex=True, sharey="row", height_ratios=[2.5, 1])
     for (quantity, (title, _)), upper, lower in zip(_QUANTITIES.items(), *grid, strict=True):
@@ -61,7 +61,7 @@ def durations_figure(durations: pd.DataFrame) -> Figure:
 
 
 def recovery_figure(recovery: pd.DataFrame) -> Figure:
-    """Figure 8."""
+    """Return the efficiency and purity for two injected flares against fluence (Figure 8)."""
     figure = new_figure(height=5)
     grid = figure.subplots(2, 2, sharey=True)
     cases = recovery.groupby(["gamma", "quantity"])
@@ -76,7 +76,7 @@ def recovery_figure(recovery: pd.DataFrame) -> Figure:
 
 
 def distributions_figure(trials: pd.DataFrame) -> Figure:
-    """Figure 9."""
+    """Return histograms of TS with a flare, in the standard and variability tests (Figure 9)."""
     figure = new_figure(height=6)
     grid = figure.subplots(3, 2, sharex=True, sharey=True)
     bins = np.linspace(0, max(float(trials["ts"].quantile(0.98)), 10.0), 40).tolist()
@@ -92,7 +92,7 @@ def distributions_figure(trials: pd.DataFrame) -> Figure:
 
 
 def variability_figure(reach: pd.DataFrame) -> Figure:
-    """Figure 10."""
+    """Return the fluence that the standard and variability tests need against σ_T (Figure 10)."""
     figure = new_figure(1.4 * COLUMN_WIDTH, 3.8)
     axes = figure.add_subplot(xlabel=_DURATION, ylabel=_FLUENCE, xscale="log", yscale="log")
     for colour, (test, own) in zip(COLOURS, reach.groupby("test"), strict=False):

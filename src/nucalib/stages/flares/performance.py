@@ -32,19 +32,30 @@ _MOST_INJECTED = 3000
 
 
 def is_recovery(injected: Flare, fitted: Flare) -> bool:
-    """Whether a fitted flare is the injected one: on its peak, and neither a sliver nor a blur."""
+    """Return whether a fitted flare peaks within 2σ_T of the injected one, and has a like width.
+
+    The two widths must differ by less than a factor of 4.
+
+    >>> injected = Flare(ns=10, gamma=2, t0=56000, sigma=5)
+    >>> is_recovery(injected, replace(injected, t0=56009, sigma=19))
+    True
+    >>> is_recovery(injected, replace(injected, t0=56011))
+    False
+    """
     near = abs(fitted.t0 - injected.t0) < 2 * injected.sigma
     return near and 1 / 4 < fitted.sigma / injected.sigma < 4
 
 
 @dataclass(frozen=True, eq=False)
 class FlarePerformance:
+    """Injection studies on a sample. Fluences are each flare's E² dN/dE at 1 TeV, in TeV/cm²."""
+
     config: Config
     sample: FlareSample
     cores: int
 
     def reach(self) -> pd.DataFrame:
-        """Sensitivity and 5σ discovery potential against declination (Figure 5)."""
+        """Return the sensitivity and 5σ discovery potential against declination (Figure 5)."""
 
         def rows(dec: float) -> Rows:
             search = self._search_at(dec)
@@ -60,7 +71,7 @@ class FlarePerformance:
         return self._table(rows, sorted(self.config.flares.performance.declinations))
 
     def durations(self) -> pd.DataFrame:
-        """The same against σ_T, of the single-flare and the multi-flare search (Figure 7)."""
+        """Return sensitivity and discovery potential against σ_T, for both searches (Figure 7)."""
 
         def rows(single: bool) -> Rows:
             search = self._search_at(self.config.flares.performance.declinations[0])
@@ -77,7 +88,7 @@ class FlarePerformance:
         return self._table(rows, [True, False])
 
     def recovery(self) -> pd.DataFrame:
-        """How often both of two flares are found, and how often nothing else is (Figure 8)."""
+        """Return how often both of two flares are found, and nothing else is (Figure 8)."""
         settings = self.config.flares.performance
         search = self._search_at(settings.declinations[0])
 
@@ -102,7 +113,7 @@ class FlarePerformance:
         return self._table(rows, list(product(_INDICES, settings.durations, settings.events)))
 
     def distributions(self) -> pd.DataFrame:
-        """TS with a flare added, in the standard search and the variability test (Figure 9)."""
+        """Return TS with a flare, in the standard search and the variability test (Figure 9)."""
         size = self.config.flares.performance.injected_trials
         standard, fixed = self._standard_and_fixed()
 
@@ -118,7 +129,7 @@ class FlarePerformance:
         return self._table(rows, _SHORT_AND_LONG).assign(name=_name(standard))
 
     def variability_reach(self) -> pd.DataFrame:
-        """The sensitivity and discovery potential of those two tests (Figure 10)."""
+        """Return the sensitivity and discovery potential of those same tests (Figure 10)."""
         standard, fixed = self._standard_and_fixed()
         nulls = {search.frame: self._null(search) for search in (standard, fixed)}
 
@@ -135,7 +146,7 @@ class FlarePerformance:
         return self._table(rows, sorted(set(durations))).assign(name=_name(standard))
 
     def _standard_and_fixed(self) -> tuple[FlareSearch, FlareSearch]:
-        """At the catalogue's best steady source, whose events the variability test needs."""
+        """Return the standard and the time-only search at the source of highest steady TS."""
         steady = self.sample.steady
         best = max(stage_sources(self.config), key=lambda s: steady.search(s).observed().best.ts)
         search = self.sample.search(best)
@@ -144,7 +155,7 @@ class FlarePerformance:
     def _tests(
         self, standard: FlareSearch, fixed: FlareSearch, sigma: float
     ) -> dict[str, tuple[Injector, FlareInjection]]:
-        """Each test's signal, and the flare that it has."""
+        """Return each test's injector, and the flare injection that it is built on."""
         added = {f"standard, γ = {g:g}": self._injection(standard, g, sigma) for g in _INDICES}
         moved = self._injection(fixed, fixed.steady.observed().best.gamma, sigma)
         tests: dict[str, tuple[Injector, FlareInjection]] = {k: (v, v) for k, v in added.items()}

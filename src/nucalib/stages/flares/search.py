@@ -27,7 +27,7 @@ _LOWEST_ENERGY = 10.0
 
 
 def stage_sources(config: Config) -> list[Source]:
-    """A simulated sky has no muons, and so none of the sources that lie among them."""
+    """Return the catalogue's sources; only northern ones for a simulated sky, which lacks muons."""
     sources = [entry.source for entry in stage_query(config).entries()]
     if config.detector != BUILTIN:
         return sources
@@ -35,6 +35,7 @@ def stage_sources(config: Config) -> list[Source]:
 
 
 def stage_query(config: Config, cores: int = 1) -> FlareQuery:
+    """Return the options of `nucalib flares` that the study's config amounts to."""
     settings = config.flares
     return FlareQuery(
         data=Path(config.detector),
@@ -52,6 +53,7 @@ def stage_query(config: Config, cores: int = 1) -> FlareQuery:
 
 
 def store_flare_sky(config: Config, path: Path) -> None:
+    """Save the detector and events to search: a release's, or else a simulated northern sky."""
     detector, events = (
         _simulated(config) if config.detector == BUILTIN else configured_data(config)[:2]
     )
@@ -59,17 +61,18 @@ def store_flare_sky(config: Config, path: Path) -> None:
 
 
 def stored_flare_sample(config: Config, path: Path) -> FlareSample:
+    """Return the sky that `store_flare_sky` saved, with a background estimated from its events."""
     return FlareSample(Sample.from_data(load_detector(path), load_events(path), config.likelihood))
 
 
 def search_tables(config: Config, sample: FlareSample, cores: int) -> dict[str, pd.DataFrame]:
-    """The search's own tables, and how many flares its scrambles had."""
+    """Return the search's tables, and `fake_flares`: how often its scrambles gave flares."""
     result = search_flares(sample, stage_sources(config), stage_query(config, cores))
     return result.tables | {"fake_flares": _fake_flare_table(result)}
 
 
 def time_at(detector: Detector, fraction: float) -> float:
-    """The MJD by which this fraction of the livetime has passed."""
+    """Return the MJD by which this fraction of the livetime has passed."""
     start, stop = np.hstack([(s.uptime.start, s.uptime.stop) for s in detector.seasons])
     elapsed = np.cumsum(stop - start)
     interval = min(int(np.searchsorted(elapsed, fraction * elapsed[-1])), elapsed.size - 1)
@@ -100,7 +103,7 @@ def _simulated(config: Config) -> tuple[Detector, Events]:
 
 
 def _fake_flare_table(result: FlareResult) -> pd.DataFrame:
-    """In bands of 15°, over all the scrambles of the sources there."""
+    """Return how often scrambles give one flare, or more, in 15° bands of declination."""
     dec, rows = by_source(result.summary)["dec_deg"].to_numpy(), []
     for band in np.unique(dec // 15):
         own = dec // 15 == band

@@ -13,7 +13,10 @@ from nucalib.stages.llh.figures import regions_figure, sensitivity_figure
 def llh_paper_chapter(
     config: Config, tables: dict[str, pd.DataFrame], posterior: xr.DataTree | None, folder: Path
 ) -> Chapter:
-    """`posterior` is that of independent sources. A figure whose inputs are lacking is left out."""
+    """Return the chapter, and save in `folder` the figures whose inputs are present.
+
+    `posterior` is that of the joint fit with independent sources.
+    """
     fits, findings = tables["paper_llh_fits"], []
     body: list[Item] = []
     if "sensitivity" in tables:

@@ -23,7 +23,10 @@ _MOST_LABELS, _MOST_PANELS = 20, 12
 
 
 def sensitivity_figure(curves: pd.DataFrame, sources: pd.DataFrame) -> Figure:
-    """Figure 2: flux at 1 TeV and expected events, needed and present, against sin δ."""
+    """Return the sources beside the sensitivity and discovery potentials (Figure 2).
+
+    The panels give the flux at 1 TeV and the expected events, against sin δ.
+    """
     figure = new_figure(1.35 * COLUMN_WIDTH, 5.6)
     upper, lower = figure.subplots(2, sharex=True)
     for axes, column in ((upper, "flux_1tev"), (lower, "events")):
@@ -51,9 +54,9 @@ def sensitivity_figure(curves: pd.DataFrame, sources: pd.DataFrame) -> Figure:
 
 
 def regions_figure(fits: pd.DataFrame, contours: pd.DataFrame, posterior: xr.DataTree) -> Figure:
-    """Figure 10: confidence and credible regions of each source's events and index.
+    """Return confidence and credible regions of each source's events and index (Figure 10).
 
-    `fits` has each source's best fit and truth, in the posterior's order. The first are shown.
+    `fits` has each source's best fit and truth, in the posterior's order. The first 12 are shown.
     """
     fits = fits[:_MOST_PANELS]
     figure, axes = panels(list(fits["name"]), extra_height=0.3)

@@ -18,7 +18,10 @@ _FIT_COLUMNS = ["name", "ts", "ns", "gamma", "flux_1tev", "true_n", "true_gamma"
 def paper_fits(
     config: Config, observatory: Observatory, entries: Sequence[Entry], events: Events
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Best fits and contours. Each source is fitted alone, with the joint fits' cut on energy."""
+    """Return the tables of best fits and of contours, with each source fitted alone.
+
+    The cut on Ê is that of the joint fits. `flux_1tev` is in /GeV/cm²/s.
+    """
     rows, contours = [], []
     for entry in entries:
         name, selection = entry.source.name, joint_selection(config, [entry])

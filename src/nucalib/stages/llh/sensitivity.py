@@ -1,4 +1,4 @@
-"""The likelihood ratio's reach over the northern sky, and the study's sources beside it."""
+"""The likelihood ratio's sensitivity over the northern sky, and the study's sources beside it."""
 
 import math
 from collections.abc import Sequence
@@ -29,7 +29,10 @@ from nucalib.study.whole_sky import simulate_sky, sky_north_of
 
 
 def sensitivity_table(config: Config, observatory: Observatory) -> pd.DataFrame:
-    """Sensitivity and discovery potentials at each declination, from scrambles of one sky."""
+    """Return the sensitivity and discovery potentials at each declination of the config.
+
+    They come from scrambles of one simulated sky, as `events` and as `flux_1tev` in /GeV/cm²/s.
+    """
     settings, selection = config.llh.sensitivity, _sheltered_sky(config, observatory)
     detector, sky = observatory.detector, observatory.sky
     events = simulate_sky(
@@ -62,7 +65,10 @@ def sensitivity_table(config: Config, observatory: Observatory) -> pd.DataFrame:
 def source_strengths(
     config: Config, observatory: Observatory, entries: Sequence[Entry]
 ) -> pd.DataFrame:
-    """Flux at 1 TeV and expected events of the northern sources whose emission is stated."""
+    """Return the flux at 1 TeV (/GeV/cm²/s) and the expected events of each source.
+
+    A source is left out if it lacks a luminosity, index or redshift, or lies among the muons.
+    """
     detector, sky, rows = observatory.detector, observatory.sky, []
     edges, selection = detector.log_energy_edges, _sheltered_sky(config, observatory)
     for number, entry in enumerate(entries, start=1):
@@ -81,5 +87,6 @@ def source_strengths(
 
 
 def _sheltered_sky(config: Config, observatory: Observatory) -> Selection:
+    """Return the selection of the sky that the Earth shields from atmospheric muons."""
     south = observatory.detector.site.declination_range[0]
     return sky_north_of(south, config.selection.min_energy_reco)

@@ -29,7 +29,10 @@ log = logging.getLogger(__name__)
 
 
 def checked_database(settings: MceqConfig) -> Path:
-    """MCEq's database, downloaded if need be, once it is known to serve these settings."""
+    """Return the path of MCEq's database, downloaded if need be.
+
+    Raises `InputError` if MCEq is missing, or does not offer the models that `settings` name.
+    """
     if importlib.util.find_spec("MCEq") is None:
         raise InputError(f"MCEq is not installed; run `pip install MCEq`, or {_WITHOUT_MCEQ}")
     import h5py
@@ -53,7 +56,7 @@ def checked_database(settings: MceqConfig) -> Path:
 
 
 def month_flux(settings: MceqConfig, month: str, database: Path) -> xr.DataArray:
-    """The flux of muon neutrinos and antineutrinos in one month's atmosphere."""
+    """Return one month's ν_μ + ν̄_μ flux as [cos zenith, energy], in /GeV/cm²/s/sr."""
     density = _density_model(settings, month)
     run = _solver(settings, density, database)
     cos_zenith = np.linspace(-1, 1, settings.zenith_nodes)
@@ -74,12 +77,13 @@ def month_flux(settings: MceqConfig, month: str, database: Path) -> xr.DataArray
 
 
 def mean_flux(paths: Sequence[Path]) -> xr.DataArray:
+    """Return the unweighted mean of the monthly fluxes in these files."""
     months = [xr.load_dataarray(path, engine="netcdf4") for path in paths]
     return xr.concat(months, "month", join="exact").mean("month", skipna=False)
 
 
 def write_flux(flux: xr.DataArray, path: Path, config: Config) -> None:
-    """Write a table that `read_atmosphere` reads."""
+    """Write a flux as the netCDF table that `read_atmosphere` reads."""
     table = xr.Dataset({"flux": flux.assign_attrs(units=FLUX_UNITS)})
     with written_whole(path) as partial:
         table.assign_attrs(netcdf_stamp(config.resolved())).to_netcdf(partial)

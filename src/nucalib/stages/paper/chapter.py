@@ -33,14 +33,17 @@ _OPTIONAL = (
 
 @dataclass(frozen=True)
 class FigureFolder:
+    """The folder in which a chapter saves its figures, stamped with the study's config."""
+
     path: Path
     config: Config
 
     def picture(self, name: str, figure: Figure, caption: str, note: str | None = None) -> Picture:
+        """Save a figure under `name`, and return it as an item of the chapter."""
         return saved_picture(figure, self.path / name, self.config, caption, note)
 
     def table(self, name: str, cells: pd.DataFrame, caption: str) -> Table:
-        """Save a table as a figure, and give it as text for the page."""
+        """Save a table as a figure, and return it as text for the page."""
         brackets = _BRACKETS if has_paper_sources(self.config) else ""
         note = f"{brackets} {inputs_note(self.config)}".strip()
         save_figure(table_figure(cells), self.path / name, self.config, note)
@@ -49,7 +52,7 @@ class FigureFolder:
         return Table.of(cells, f"{caption} {brackets}".strip())
 
     def remove_optional(self) -> None:
-        """An earlier run's figure must not pass for one of this run."""
+        """Delete the figures that not every run draws, so that none is left from an earlier run."""
         for name in _OPTIONAL:
             for suffix in (".png", ".pdf"):
                 (self.path / name).with_suffix(suffix).unlink(missing_ok=True)
@@ -62,7 +65,11 @@ def paper_chapter(
     single: xr.DataTree,
     joint: Mapping[str, xr.DataTree],
 ) -> Chapter:
-    """Figures and tables have the paper's numbers. With no source there are just the first two."""
+    """Return the chapter on one simulated sky, with figures and tables numbered as in the paper.
+
+    `single` is the posterior of the first source alone, and `joint` holds each case's. A sky with
+    no source gets only Figures 1 and 3.
+    """
     config, sources = folder.config, tables["paper_table_3"]
     positions = [
         Source(row["name"], np.radians(row["ra_deg"]), np.radians(row["dec_deg"]))

@@ -27,7 +27,7 @@ _SHOWN = [*(f"#{number + 1}" for number in range(MOST_SOURCES)), ANY_SOURCE, TOT
 def ensemble_chapter(
     config: Config, fits: pd.DataFrame, tables: Mapping[str, pd.DataFrame], picture: Saver
 ) -> Chapter:
-    """A kind of sky that was not simulated is left out."""
+    """Return the chapter on whichever ensembles were simulated; `picture` saves its figures."""
     chapter = Chapter(title="Ensembles of joint fits", findings=[], body=[])
     if len(tables["joint_stated"]):
         _add_stated(chapter, tables["joint_stated"], fits[fits["kind"] == "stated"], picture)
@@ -95,7 +95,7 @@ def _published_table(rows: pd.DataFrame) -> Table:
 
 
 def _differences(fits: pd.DataFrame) -> Text:
-    """What sets the paper's sky apart, beyond its stated counts."""
+    """Return a paragraph on how the paper's sky differs from ours with the same source counts."""
     skies = fits[fits["case"] == fits["case"].iloc[0]]
     lists, fifth = (skies[skies["source"] == source] for source in (WHOLE_LIST, 5))
     kept = sum(paper_values.TABLE_3["n_signal_joint"])

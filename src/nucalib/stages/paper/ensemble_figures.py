@@ -21,7 +21,10 @@ _SUBJECTS = {"#1": "source #1", ANY_SOURCE: "any source of the list", TOTAL: "th
 
 
 def stated_figure(stated: pd.DataFrame) -> Figure:
-    """The spread over skies of Table 4 and of the total's bound, with the paper's one sky."""
+    """Return the spread over skies of each Pr(n̄ ≥ 1) and of the total's lower bound.
+
+    The skies all have the source counts that the catalogue states. Stars are the paper's values.
+    """
     figure, cases = new_figure(height=3.6), list(stated["case"].unique())
     left, right = figure.subplots(1, 2, width_ratios=[5, 1.15])
     stated = stated[stated["source"] <= MOST_SOURCES]
@@ -52,7 +55,7 @@ def stated_figure(stated: pd.DataFrame) -> Figure:
 
 
 def false_detections_figure(subjects: pd.DataFrame, alpha: float) -> Figure:
-    """How often background alone passes each threshold, from `background_subjects`."""
+    """Return the false-detection rate against the threshold, from `background_subjects`."""
     figure = new_figure(height=3.3)
     panels = figure.subplots(1, len(_SUBJECTS), sharex=True, sharey=True)
     cases = list(subjects["case"].unique())
@@ -80,7 +83,7 @@ def _survival(axes: Axes, statistic: pd.Series, case: str) -> None:
 
 
 def total_figure(coverage: pd.DataFrame, bias: pd.DataFrame) -> Figure:
-    """Coverage of the total n̄ for each kind of truth, and its bias at the fixed one."""
+    """Return the total n̄'s coverage for each kind of truth, and its bias at the fixed one."""
     truths = [truth for truth in TRUTHS if truth in set(coverage["truth"])]
     figure, cases = new_figure(height=3.2), list(coverage["case"].unique())
     fixed = bias[bias["truth"] == "fixed"]

@@ -34,14 +34,14 @@ _LEAST_LOG_COUNT = -3.5
 
 
 def true_values(sources: pd.DataFrame) -> pd.DataFrame:
-    """Each source's truth on the axes of Figure 8, where n̄ aims at the simulated count."""
+    """Return each source's true log10 L, γ and, as `n`, log10 of its simulated events."""
     positive = sources[["luminosity", "n_signal_joint"]].astype(float).replace(0, np.nan)
     logs = positive.set_axis(["log10_luminosity", "n"], axis=1).transform(np.log10)
     return logs.assign(gamma=sources["index"])
 
 
 def kept_events_figure(tree: xr.DataTree) -> Figure:
-    """Figure 5: the posterior of n̄ as the source's events are added to the same background."""
+    """Return the posterior of n̄ as source events are added to the same background (Figure 5)."""
     fits = {int(count): fit for count, fit in tree["kept_events"].children.items()}
     figure = new_figure(1.15 * COLUMN_WIDTH, 3.3)
     axes = figure.add_subplot(xlabel=LABELS["n"], ylabel="posterior density, scaled to its peak")
@@ -58,7 +58,7 @@ def kept_events_figure(tree: xr.DataTree) -> Figure:
 
 
 def marginals_figure(trees: Mapping[str, xr.DataTree], sources: pd.DataFrame) -> Figure:
-    """Figure 8: L, γ and n̄ of the first sources, in a row for each case."""
+    """Return the posteriors of L, γ and n̄ of the first six sources, a row a case (Figure 8)."""
     truths = true_values(sources)[:MOST_SOURCES]
     shown, labels = range(len(truths)), source_labels(sources)
     figure = new_figure(height=1.0 + 1.65 * len(trees))
@@ -88,7 +88,11 @@ def marginals_figure(trees: Mapping[str, xr.DataTree], sources: pd.DataFrame) ->
 
 
 def source_labels(sources: pd.DataFrame) -> list[str]:
-    """Each source's number, and its name if that says more."""
+    """Return each source's number, and its name unless that only repeats the number.
+
+    >>> source_labels(pd.DataFrame({"source": [1, 2], "name": ["source 1", "M87"]}))
+    ['#1', '#2 M87']
+    """
     return [
         f"#{number}" if name == f"source {number}" else f"#{number} {name}"
         for number, name in zip(sources["source"], sources["name"], strict=True)
@@ -113,7 +117,7 @@ def _marginals(axes: Axes, case: str, tree: xr.DataTree, truths: pd.Series) -> N
 
 
 def totals_figure(trees: Mapping[str, xr.DataTree], simulated: int) -> Figure:
-    """Figure 9: the sources' total n̄ in each case, with its 95% lower bound."""
+    """Return the posterior of the total n̄ in each case, with its 95% lower bound (Figure 9)."""
     figure = new_figure(1.3 * COLUMN_WIDTH, 3.5)
     axes = figure.add_subplot(
         xlabel=r"expected events from all sources $\bar n_\nu$", ylabel="posterior density"

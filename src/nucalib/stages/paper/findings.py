@@ -13,6 +13,7 @@ _MOST_NAMED = 8
 
 
 def single_source_findings(tree: xr.DataTree, source: pd.Series, alpha: float) -> list[str]:
+    """Return sentences on one source's fit, its associated events and its predictive checks."""
     fit = tree["summary"].to_dataset().to_dataframe().iloc[0]
     own = tree["observed_data"]["component"].to_numpy() == 0
     confident = tree["associations"]["origin"].to_numpy()[:, 0] > alpha
@@ -32,6 +33,8 @@ def single_source_findings(tree: xr.DataTree, source: pd.Series, alpha: float) -
 def joint_findings(
     table_3: pd.DataFrame, table_4: pd.DataFrame, totals: pd.DataFrame, alpha: float
 ) -> list[str]:
+    """Return, for each case, the sources with Pr(n̄ ≥ 1) > `alpha` and the total n̄, in words."""
+
     def detected(column: str) -> str:
         numbers = [f"#{number}" for number in table_4["source"][table_4[column] > alpha]]
         if len(numbers) > _MOST_NAMED:
@@ -57,7 +60,7 @@ def joint_findings(
 
 
 def convergence_findings(single: xr.DataTree, joint: Mapping[str, xr.DataTree]) -> list[str]:
-    """Nothing, unless a fit missed the bar."""
+    """Return a sentence that names the fits that did not converge, or none if all did."""
     kept = single["kept_events"].children
     flagged = [
         *(f"the single source with {n} events" for n, fit in kept.items() if not fit["converged"]),

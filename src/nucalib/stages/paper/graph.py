@@ -35,7 +35,7 @@ _LEVELS = (("source\nproperties", 4.3), ("latent\nquantities", 2.2), ("observabl
 
 
 def model_graph() -> Figure:
-    """Open circles are parameters, shaded ones are known, and a box repeats what it holds."""
+    """Return the graph. Open circles are parameters, shaded ones are known, and boxes repeat."""
     figure = new_figure(COLUMN_WIDTH, 4.0)
     axes = figure.add_subplot(xlim=(-0.7, 5.7), ylim=(-1.0, 5.05), aspect="equal")
     axes.set_axis_off()

@@ -2,7 +2,7 @@
 
 SKY_EVENTS = 669_007
 
-# Table 3, under the names of `paper_sky.source_table`.
+# Table 3, under the names of `sky.source_table`.
 TABLE_3 = {
     "n_signal": (14, 7, 5, 4, 2, 1),
     "n_signal_joint": (11, 6, 5, 4, 2, 1),

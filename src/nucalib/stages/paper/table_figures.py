@@ -13,7 +13,7 @@ _ROW_HEIGHT, _CHARACTER_WIDTH = 0.23, 0.079
 
 
 def table_3_cells(config: Config, table: pd.DataFrame) -> pd.DataFrame:
-    """From `paper_tables.table_3`. A heading's second line holds its unit or its cut."""
+    """Return `tables.table_3` as text. A heading's second line holds its unit or its cut on Ê."""
     lowest = config.selection.min_energy_reco
     cuts = {"": lowest, "_joint": max(lowest, config.paper.joint.min_energy_reco)}
     cells = {
@@ -36,7 +36,7 @@ def table_3_cells(config: Config, table: pd.DataFrame) -> pd.DataFrame:
 
 
 def table_4_cells(table: pd.DataFrame, totals: pd.DataFrame) -> pd.DataFrame:
-    """From `paper_tables.table_4` and `totals_table`, whose bounds are the last row."""
+    """Return `tables.table_4` as text, with the lower bounds of `totals` as its last row."""
     cells = {"Pr(n̄ ≥ 1)\nof source": [*source_labels(table), "total n̄, at 95%"]}
     for row, case in enumerate(totals["case"]):
         heading = CASE_NAMES[case].replace(" ", "\n", 1) if case == "partial" else CASE_NAMES[case]
@@ -46,7 +46,7 @@ def table_4_cells(table: pd.DataFrame, totals: pd.DataFrame) -> pd.DataFrame:
 
 
 def table_figure(cells: pd.DataFrame) -> Figure:
-    """Text in columns between three rules. A long table keeps its first rows and its last."""
+    """Return a figure of a table of text. A long table keeps its first rows and its last."""
     if len(cells) > MOST_ROWS:
         gap = pd.DataFrame([["⋮"] * cells.shape[1]], columns=cells.columns)
         cells = pd.concat([cells[: MOST_ROWS - 2], gap, cells[-1:]])
@@ -67,7 +67,7 @@ def table_figure(cells: pd.DataFrame) -> Figure:
 
 
 def _beside(table: pd.DataFrame, column: str, form: str, paper_form: str = "") -> list[str]:
-    """A column's values, each with the paper's in square brackets where it has one."""
+    """Return a column as text, each value with the paper's in square brackets if it has one."""
     published = table.get(f"paper_{column}", [None] * len(table))
     return [
         form.format(ours) + ("" if pd.isna(paper) else f" [{(paper_form or form).format(paper)}]")

@@ -13,11 +13,12 @@ _TOTALS = ["n_mean", "n_lo", "n_hi", "n_lower_bound"]
 
 
 def has_paper_sources(config: Config) -> bool:
+    """Return whether the study uses the paper's six sources, and so compares with its results."""
     return config.population.sources == PAPER
 
 
 def table_3(config: Config, sources: pd.DataFrame) -> pd.DataFrame:
-    """`paper_sky.source_table`, with the published counts."""
+    """Return the `sky.source_table`, with the published counts if the sources are the paper's."""
     published = paper_values.TABLE_3 if has_paper_sources(config) else {}
     return sources.assign(**{f"paper_{name}": list(row) for name, row in published.items()})
 
@@ -25,7 +26,7 @@ def table_3(config: Config, sources: pd.DataFrame) -> pd.DataFrame:
 def table_4(
     config: Config, sources: pd.DataFrame, trees: Mapping[str, xr.DataTree]
 ) -> pd.DataFrame:
-    """Pr(n̄_j ≥ 1), in a column for each case."""
+    """Return each source's Pr(n̄_j ≥ 1), in a column for each case."""
     table = sources[["source", "name"]].copy()
     for case, tree in trees.items():
         table[case] = tree["summary"]["p_detect"].to_numpy()
@@ -35,7 +36,7 @@ def table_4(
 
 
 def totals_table(config: Config, trees: Mapping[str, xr.DataTree]) -> pd.DataFrame:
-    """The total n̄ in each case: its mean, 90% highest-density interval and 95% lower bound."""
+    """Return each case's total n̄: its mean, 90% highest-density interval and 95% lower bound."""
     rows = [
         [case, *(float(tree["summary"][f"total_{name}"]) for name in _TOTALS)]
         for case, tree in trees.items()

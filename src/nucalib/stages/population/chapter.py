@@ -20,7 +20,7 @@ from nucalib.sky.population import index_density, luminosity_density, sources_pe
 
 
 def population_figure(draws: pd.DataFrame, config: Config) -> Figure:
-    """Redshifts, luminosities, indices and fluxes of the first population of `read_draws`."""
+    """Return the first population's redshifts, luminosities, indices and fluxes, in four panels."""
     sources, settings = draws[draws["population"] == 0], config.population
     cosmology = Cosmology(config.sky.cosmology.hubble_constant, config.sky.cosmology.omega_matter)
     per_redshift = partial(sources_per_redshift, shape=settings.redshift, cosmology=cosmology)
@@ -59,6 +59,7 @@ def population_figure(draws: pd.DataFrame, config: Config) -> Figure:
 
 
 def population_chapter(draws: pd.DataFrame, config: Config, picture: Path) -> Chapter:
+    """Return the chapter on the `draws`; `picture` is the saved PNG of `population_figure`."""
     settings = config.population
     first = draws[draws["population"] == 0]
     selected = first[first["selected"]].sort_values("flux", ascending=False)

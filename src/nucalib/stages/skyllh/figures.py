@@ -10,7 +10,7 @@ _LABELS = {"ts": "TS", "ns": "$n_s$", "gamma": r"$\gamma$, where TS > 1"}
 
 
 def skyllh_figure(fits: pd.DataFrame) -> Figure:
-    """A panel for each of TS, ns and γ; the line is equality."""
+    """Return our TS, ns and γ against SkyLLH's, in a panel each; the line is equality."""
     figure = new_figure(height=3.1)
     groups = (False, "no source", GREY, "o"), (True, "source", METHOD_COLOURS["llh"], "*")
     for axes, (column, title) in zip(figure.subplots(1, 3), _LABELS.items(), strict=True):

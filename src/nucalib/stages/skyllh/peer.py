@@ -27,18 +27,25 @@ class SkyllhSearch:
     random: Any
 
     def fit(self, ra: float) -> Fit:
-        """SkyLLH keeps its energy density when a source moves, so only the ra may change."""
+        """Return SkyLLH's fit of the observed events at this right ascension, in radians.
+
+        The declination is fixed, since SkyLLH keeps its energy density when a source moves.
+        """
         self.analysis.change_source(_point_source(replace(self.source, ra=ra)))
         ts, parameters, _ = self.analysis.unblind(self.random)
         return Fit(float(ts), float(parameters["ns"]), float(parameters["gamma"]))
 
     def trial(self, mean_signal: float = 0.0) -> Fit:
+        """Return SkyLLH's fit of one scramble with this mean number of injected events."""
         (row,) = self.analysis.do_trial(self.random, mean_n_sig=mean_signal)
         return Fit(float(row["ts"]), float(row["ns"]), float(row["gamma"]))
 
 
 def skyllh_datasets(folder: Path, seasons: Sequence[str]) -> tuple[Any, list[Any]]:
-    """Stock settings with downloads off, and the seasons of a folder in the release's layout."""
+    """Return SkyLLH's config, with downloads off, and its data sets for these seasons.
+
+    `folder` has the layout of the 10-year release. IC86_II to VII are pooled if all are named.
+    """
     settings = SkyllhConfig()
     settings["repository"]["download_from_origin"] = False
     folder = folder.resolve()
@@ -53,6 +60,7 @@ def skyllh_datasets(folder: Path, seasons: Sequence[str]) -> tuple[Any, list[Any
 def skyllh_search(
     folder: Path, seasons: Sequence[str], source: Source, seed: int = 0, *, injects: bool = False
 ) -> SkyllhSearch:
+    """Return SkyLLH's time-integrated analysis of a source; `injects` allows signal trials."""
     settings, datasets = skyllh_datasets(folder, seasons)
     analysis = create_analysis(
         cfg=settings,

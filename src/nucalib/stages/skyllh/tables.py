@@ -17,7 +17,10 @@ from nucalib.study.sources import listed_populations
 
 
 def skyllh_comparison(config: Config) -> pd.DataFrame:
-    """Both fits of each source, and of evenly spaced places at the config's declinations."""
+    """Return our TS, ns and γ, and SkyLLH's as `skyllh_*`, in a row for each position.
+
+    The positions are the sources, and evenly spaced right ascensions at the config's declinations.
+    """
     try:
         from nucalib.stages.skyllh.peer import skyllh_search
     except ModuleNotFoundError as error:

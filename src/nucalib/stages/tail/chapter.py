@@ -28,7 +28,7 @@ _COLUMNS = ["target_rate", "sigma", "alpha", "log_odds", "rate_lo", "rate_hi", "
 
 
 def tail_figure(thresholds: pd.DataFrame) -> Figure:
-    """The threshold for each rate, in a panel for each declination, with 95% intervals."""
+    """Return the threshold against the false-detection rate, in a panel for each declination."""
     declinations = thresholds["dec_deg"].unique()
     columns = min(len(declinations), 3)
     rows = -(-len(declinations) // columns)
@@ -59,7 +59,10 @@ def tail_figure(thresholds: pd.DataFrame) -> Figure:
 
 
 def reach_figure(reach: pd.DataFrame, llh: pd.DataFrame | None) -> Figure:
-    """Both methods' sensitivity and discovery potential; the Bayesian ones at one redshift."""
+    """Return the sensitivity and 5σ discovery potential against sin δ, as flux at 1 TeV.
+
+    The Bayesian fit's are at the middle redshift. `llh` is drawn only if it has the same index.
+    """
     redshifts = np.sort(reach["redshift"].unique())
     redshift = redshifts[len(redshifts) // 2]
     curves = {"bayes": reach[reach["redshift"] == redshift]}
@@ -89,6 +92,7 @@ def reach_figure(reach: pd.DataFrame, llh: pd.DataFrame | None) -> Figure:
 
 
 def tail_chapter(config: Config, tables: dict[str, pd.DataFrame], folder: Path) -> Chapter:
+    """Return the chapter from the `tail_*` tables, and save its figures in `folder`."""
     thresholds = tables["tail_thresholds"]
     note = inputs_note(config.model_copy(update={"simulator": "matched", "likelihood": "rayleigh"}))
     picture = partial(saved_picture, config=config, note=note)

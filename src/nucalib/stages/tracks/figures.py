@@ -15,7 +15,7 @@ METHODS = {
 
 
 def rejection_figure(curves: pd.DataFrame, selections: pd.DataFrame) -> Figure:
-    """Signal lost against fakes kept. Points mark each selection with no further cut."""
+    """Return the fake rate against signal efficiency; a point is a method with no further cut."""
     figure = new_figure(COLUMN_WIDTH * 1.3, 3.6)
     axes = figure.add_subplot()
     unresolved = curves["fake_rate_hi"].min()
@@ -41,6 +41,7 @@ def rejection_figure(curves: pd.DataFrame, selections: pd.DataFrame) -> Figure:
 
 
 def tail_figure(tail: pd.DataFrame, purity: pd.DataFrame) -> Figure:
+    """Return the signal and background kept against the threshold on ln(P_s / P_b)."""
     figure = new_figure(COLUMN_WIDTH * 1.3, 3.6)
     axes = figure.add_subplot()
     tail = tail[tail["threshold"] <= np.nan_to_num(purity["log_odds_threshold"].max(), nan=25) + 4]
@@ -65,6 +66,7 @@ def tail_figure(tail: pd.DataFrame, purity: pd.DataFrame) -> Figure:
 
 
 def resolution_figure(resolution: pd.DataFrame) -> Figure:
+    """Return both fits' median angular error against the number of modules."""
     figure = new_figure(COLUMN_WIDTH * 1.3, 3.4)
     axes = figure.add_subplot()
     for method, label in (("cuts", "likelihood fit"), ("bayes", "Bayesian fit")):
@@ -82,7 +84,7 @@ def resolution_figure(resolution: pd.DataFrame) -> Figure:
 
 
 def regimes_figure(odds: pd.DataFrame, prior_log_odds: float) -> Figure:
-    """As the array thins out, the odds of both classes close in on the prior's."""
+    """Return histograms of ln(odds / prior odds) for up- and downgoing tracks at each spacing."""
     figure = new_figure(PAGE_WIDTH, 2.9)
     spacings = odds.dropna().groupby("spacing")
     panels = figure.subplots(1, max(spacings.ngroups, 1), sharey=True, squeeze=False)[0]
@@ -110,6 +112,7 @@ def regimes_figure(odds: pd.DataFrame, prior_log_odds: float) -> Figure:
 
 
 def reliability_figure(reliability: pd.DataFrame) -> Figure:
+    """Return the fraction of events that are signal against their mean P_s."""
     figure = new_figure(COLUMN_WIDTH, 3.6)
     axes = figure.add_subplot()
     share = reliability["share"]

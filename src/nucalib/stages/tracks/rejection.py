@@ -29,7 +29,12 @@ _EFFICIENCIES = (0.5, 0.8, 0.9, 0.94, 0.96, 0.97)
 
 @dataclass(frozen=True)
 class Samples:
-    """Events with a score for each method: `cuts`, `bayes` and `odds`. The weights add up to 1."""
+    """Signal and background events, with a score for each method that is higher for signal.
+
+    `cuts` is the likelihood fit's worst quality variable, `bayes` is ln of the best upgoing over
+    the best downgoing maximum, and `odds` is ln(P_s / P_b). A NaN passes no threshold. The
+    background's weights add up to 1.
+    """
 
     signal: pd.DataFrame
     background: pd.DataFrame
@@ -37,6 +42,7 @@ class Samples:
 
     @classmethod
     def of(cls, rows: pd.DataFrame, settings: TracksConfig) -> Self:
+        """Return the scored events of `fit_sample`, with the configured mix of backgrounds."""
         study = settings.study
         shares = {"bundle": study.bundle_share, "coincident": study.coincident_share}
         shares["single"] = 1 - sum(shares.values())
@@ -49,12 +55,14 @@ class Samples:
         return cls(_scored(signal, typical, lowest), _scored(background, typical, lowest), settings)
 
     def kept(self, method: str, threshold: float) -> dict[str, Any]:
+        """Return the `rates` of the events whose score by `method` is at least `threshold`."""
         signal, background = (
             (frame[method] >= threshold).to_numpy() for frame in (self.signal, self.background)
         )
         return {"method": method, "threshold": threshold} | self.rates(signal, background)
 
     def rates(self, signal: BoolArray, background: BoolArray) -> dict[str, Any]:
+        """Return the efficiency and fake rate, with 95% intervals, for masks of kept events."""
         efficiency = binomial_rate(int(signal.sum()), signal.size)
         pointed = signal[self.signal["ml_error_deg"] < WELL_POINTED_DEG]
         fakes = weighted_rate(self.background["weight"].to_numpy(), background)
@@ -69,12 +77,16 @@ class Samples:
 
 
 def with_interval(name: str, rate: Rate) -> dict[str, float]:
-    """Return a rate and its 95% interval as the columns `name`, `name_lo` and `name_hi`."""
+    """Return a rate and its 95% interval as the columns `name`, `name_lo` and `name_hi`.
+
+    >>> with_interval("share", Rate(count=1, trials=4, lo=0.01, hi=0.81))
+    {'share': 0.25, 'share_lo': 0.01, 'share_hi': 0.81}
+    """
     return {name: rate.value, f"{name}_lo": rate.lo, f"{name}_hi": rate.hi}
 
 
 def _qualities(rows: pd.DataFrame) -> pd.DataFrame:
-    """What the likelihood fit is usually cut on; more is better."""
+    """Return the variables that a likelihood fit is usually cut on; more is better."""
     per_module = rows["ml_log_likelihood"] / rows["n_modules"]
     direct = rows[["ml_direct_modules", "ml_direct_length_m"]]
     return direct.assign(sharpness=1 / rows["ml_sigma_deg"], per_module=per_module)
@@ -94,7 +106,7 @@ def _scored(rows: pd.DataFrame, typical: "pd.Series[float]", lowest: float) -> p
 
 
 def selection_table(samples: Samples) -> pd.DataFrame:
-    """The three selections as they come, and the fakes of each kind that each lets through."""
+    """Return each method's rates with no further cut, and its fake rate by kind of background."""
     rows, background = [], samples.background
     for name, method in zip(("likelihood fit", "Bayesian fit", "P_s > 0.5"), _METHODS, strict=True):
         fakes = background[background[method] >= 0].groupby("kind")["weight"].sum()
@@ -104,6 +116,7 @@ def selection_table(samples: Samples) -> pd.DataFrame:
 
 
 def curve_table(samples: Samples) -> pd.DataFrame:
+    """Return each method's efficiency and fake rate over the whole range of its threshold."""
     rows = []
     for method in _METHODS:
         signal, background = samples.signal[method].dropna(), samples.background[method].dropna()
@@ -115,7 +128,7 @@ def curve_table(samples: Samples) -> pd.DataFrame:
 
 
 def comparison_table(samples: Samples) -> pd.DataFrame:
-    """Fake rates at equal efficiency. A method that can't reach an efficiency has no row."""
+    """Return the fake rates at equal efficiency, with no row where a method can't attain it."""
     rows = []
     for efficiency in _EFFICIENCIES:
         for method in _METHODS:
@@ -126,10 +139,11 @@ def comparison_table(samples: Samples) -> pd.DataFrame:
 
 
 def background_tail(samples: Samples) -> pd.DataFrame:
-    """Signal and background above each threshold on the log odds, for each triggered signal event.
+    """Return the events above each threshold on the log odds, per triggered signal event.
 
-    `counted` comes from the simulated background. `extrapolated` is the signal reweighted by its
-    odds, scaled to the upper end of what was counted at the highest threshold that any fake passes.
+    `efficiency` is the signal, and `counted` the simulated background. `reweighted` is the signal
+    weighted by 1 / odds. `extrapolated` is the upper end of `counted` up to the highest threshold
+    that any fake passes, and falls as `reweighted` does beyond it.
     """
     ratio = configured_prior(samples.settings.prior).muons_per_neutrino
     thresholds = np.arange(math.ceil(samples.settings.survivor_log_ratio), 30.1, 0.25)
@@ -149,7 +163,10 @@ def background_tail(samples: Samples) -> pd.DataFrame:
 
 
 def purity_table(samples: Samples, tail: pd.DataFrame) -> pd.DataFrame:
-    """The cut on P_s for each purity. `basis` says whether counting alone vouches for it."""
+    """Return the cut on P_s for each target purity, from the `background_tail`.
+
+    `basis` says whether the background at that cut is counted or extrapolated.
+    """
     thresholds, signal = tail["threshold"].to_numpy(), tail["efficiency"].to_numpy()
     rows = []
     for purity in samples.settings.study.purities:

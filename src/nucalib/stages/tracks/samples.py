@@ -22,7 +22,11 @@ _MODEL_MODULES = 8  # few enough to leave many events in doubt
 
 
 def configured_simulator(config: Config, spacing: float | None = None) -> Simulator:
-    """With a `spacing`, the array is scaled by it, and records any central track it can fit."""
+    """Return the study's simulator of triggered events.
+
+    With a `spacing`, the array is scaled by that factor, tracks pass through its middle, and as few
+    modules trigger as a fit needs.
+    """
     settings, study = config.tracks, config.tracks.study
     return Simulator(
         module_positions(study.array) * (spacing or 1),
@@ -34,11 +38,16 @@ def configured_simulator(config: Config, spacing: float | None = None) -> Simula
 
 
 def simulated_event(config: Config, simulator: Simulator, kind: str, number: int) -> Simulated:
+    """Return the event of this kind and number, from a random stream of its own."""
     return simulator.draw(kind, stream(config.seed, "tracks", kind, number), f"{kind} {number}")
 
 
 def fit_sample(config: Config, sample: str, numbers: Iterable[int]) -> pd.DataFrame:
-    """Rows of the events with these numbers, in `regimes`, `model` or a kind of the simulator's."""
+    """Return the truth and the fits of the events with these numbers, in a row each.
+
+    `sample` is one of the simulator's kinds, `regimes` (up- and downgoing tracks at each spacing)
+    or `model` (events drawn from the likelihood's own model).
+    """
     if sample == "model":
         return _model_sample(config, numbers)
     reconstructor = Reconstructor(config.tracks, config.tracks.study.medium_name)
@@ -73,7 +82,7 @@ def _model_sample(config: Config, numbers: Iterable[int]) -> pd.DataFrame:
 
 
 def _row(result: Reconstruction, truth: FloatArray) -> dict[str, Any]:
-    """A fit with no azimuth has no error."""
+    """Return a result's columns and its angular errors, which are NaN for a fit with no azimuth."""
     row = result.row() | {"true_zenith_deg": origin_angles(truth)[0]}
     best = "up" if result.log_peak_ratio > 0 else "down"
     for prefix, name in (("", best), ("ml_", "ml")):

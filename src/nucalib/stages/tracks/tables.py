@@ -1,4 +1,4 @@
-"""All tables of the track study, from its samples' rows."""
+"""All tables of the track study, from its fitted events."""
 
 import numpy as np
 import pandas as pd
@@ -25,6 +25,7 @@ _MEDIAN_OVER_SIGMA = np.sqrt(2 * np.log(2))  # of a circular Gaussian
 
 
 def study_tables(rows: pd.DataFrame, config: Config) -> dict[str, pd.DataFrame]:
+    """Return every table of the study by name, from the rows of `fit_sample`."""
     samples = Samples.of(rows, config.tracks)
     tail = background_tail(samples)
     regimes = rows[rows["sample"] == "regimes"]
@@ -43,7 +44,11 @@ def study_tables(rows: pd.DataFrame, config: Config) -> dict[str, pd.DataFrame]:
 
 
 def resolution_table(signal: pd.DataFrame) -> pd.DataFrame:
-    """Errors of upgoing muons that have a full direction, by their number of modules."""
+    """Return both fits' median angular error in degrees, in bins of the number of modules.
+
+    Only events with a fitted azimuth count. `expected_median_deg` is σ √(2 ln 2), for the median σ
+    that the fit itself states.
+    """
     rows = []
     for _, group in signal.groupby(pd.cut(signal["n_modules"], _MODULE_EDGES, right=False)):
         for method, prefix in (("cuts", "ml_"), ("bayes", "")):
@@ -68,6 +73,7 @@ def resolution_table(signal: pd.DataFrame) -> pd.DataFrame:
 
 
 def regime_table(rows: pd.DataFrame) -> pd.DataFrame:
+    """Return the median error and log odds, and the efficiency of P_s > 0.5, at each spacing."""
     table = []
     for spacing, group in rows.groupby("spacing"):
         signal, muons = (group[group["kind"] == kind] for kind in ("neutrino", "single"))
@@ -87,7 +93,7 @@ def regime_table(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def reliability_table(rows: pd.DataFrame) -> pd.DataFrame:
-    """Of the events with P_s near p, the share that is signal."""
+    """Return the fraction of events that are signal, with its 95% interval, in bins of P_s."""
     table, p_signal = [], rows["p_signal"]
     for _, group in rows.groupby(pd.cut(p_signal, _PROBABILITY_EDGES, include_lowest=True)):
         share = binomial_rate(int((group["kind"] == "neutrino").sum()), len(group))
@@ -99,7 +105,7 @@ def reliability_table(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _displayed_events(samples: Samples, config: Config) -> pd.DataFrame:
-    """A signal event of middling size, and the likelihood fit's most convincing fake."""
+    """Return the displays of a median signal event and the likelihood fit's best fake."""
     by_size = samples.signal.sort_values("n_modules", kind="stable")
     fakes = samples.background.sort_values("cuts", ascending=False, kind="stable")
     simulator = configured_simulator(config)

@@ -27,6 +27,7 @@ _CLEAR = 0.01
 
 
 def describe(variant: Variant) -> str:
+    """Return a phrase that lists how a variant differs from the correct model."""
     changes = {
         f"the {variant.simulator} simulator": variant.simulator,
         f"the {variant.likelihood} likelihood": variant.likelihood,
@@ -42,7 +43,7 @@ def describe(variant: Variant) -> str:
 
 
 def wrong_model_figure(table: pd.DataFrame) -> Figure:
-    """Each measure for each variant, with 95% intervals and the correct model's value."""
+    """Return each variant's main rates with 95% intervals, beside the correct model's."""
     variants = list(table["variant"].unique())
     measures = [measure for measure in _PLOTTED if (table["measure"] == measure).any()]
     figure = new_figure(PAGE_WIDTH, 1.0 + 0.28 * len(variants))
@@ -61,6 +62,7 @@ def wrong_model_figure(table: pd.DataFrame) -> Figure:
 
 
 def wrong_model_chapter(config: Config, table: pd.DataFrame, folder: Path) -> Chapter:
+    """Return the chapter from a `wrong_model_table`, and save its figure in `folder`."""
     settings, target = config.wrong_models, table["target_rate"].iloc[0]
     reference = table[table["variant"] == REFERENCE.name].set_index("measure")
     findings = [
@@ -93,7 +95,7 @@ def wrong_model_chapter(config: Config, table: pd.DataFrame, folder: Path) -> Ch
 
 
 def _changes(rows: pd.DataFrame, reference: pd.DataFrame) -> str:
-    """Each main measure, with a word on those that differ clearly from the correct model's."""
+    """Return the main rates in words, each compared with the correct model's by Fisher's test."""
     parts = []
     for measure in (m for m in _PLOTTED if m in rows.index):
         pair = pd.concat([rows.loc[[measure]], reference.loc[[measure]]])

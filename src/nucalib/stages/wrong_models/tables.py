@@ -16,10 +16,12 @@ LEVEL = 0.9
 
 
 def wrong_model_table(fits: pd.DataFrame, target_rate: float, alpha: float) -> pd.DataFrame:
-    """A row for each variant and measure.
+    """Return each variant's false-detection rate, power and 90% coverage, a row a `measure`.
 
-    `false_rate` and `power` use the threshold that the correct model's even replicates give, as an
-    unwitting user would; `power_recalibrated` uses the variant's own.
+    `false_rate` and `power` use the threshold for `target_rate` that the correct model's even
+    replicates give, as an unwitting user would; `power_recalibrated` uses the variant's own.
+    `false_rate_fixed_alpha` counts Pr(n̄ ≥ 1) > `alpha`. A measure is left out if there are too few
+    replicates for its threshold.
     """
     rows: list[dict[str, Any]] = []
     trusted = _threshold(fits[fits["variant"] == REFERENCE.name], target_rate)
