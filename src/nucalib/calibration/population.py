@@ -11,6 +11,7 @@ from nucalib.calibration.tails import (
     BOUND,
     COUNTED,
     RESOLVING_COUNT,
+    Ranking,
     rank_among_best,
     ranking_p_values,
 )
@@ -37,9 +38,19 @@ class BinomialTest:
     least: FloatArray
 
 
-def binomial_test(observed: FloatArray, trials: FloatArray) -> BinomialTest:
-    """How often a background sky of `trials[test, sky]` has as low a least binomial p-value."""
-    local = ranking_p_values(observed, trials)
+def binomial_test(
+    observed: FloatArray, trials: FloatArray, skies: FloatArray | None = None
+) -> BinomialTest:
+    """Return how often a background sky has as low a least binomial p-value as the observed one.
+
+    `observed[test]` and `trials[test, sky]` are statistics. Other `skies[test, sky]` take the
+    trials' place as the skies to compare with; local p-values still come from `trials`.
+    """
+    if skies is None:
+        local = ranking_p_values(observed, trials)
+    else:
+        rows = zip(trials, np.column_stack([observed, skies]), strict=True)
+        local = np.array([Ranking(null).p_value(row) for null, row in rows])
     least = binomial_p_values(local).min(axis=0)
     return BinomialTest(float(rank_among_best(least[:1], least[1:])[0]), local[:, 1:], least[1:])
 
@@ -47,6 +58,21 @@ def binomial_test(observed: FloatArray, trials: FloatArray) -> BinomialTest:
 def sidak(p_value: Floats, tests: int) -> FloatArray:
     """The chance that the best of so many independent tests is as low."""
     return np.asarray(np.maximum(bdtrc(0, tests, p_value), p_value))  # even after rounding
+
+
+def counted_or_bound(
+    counted: Floats, skies: int, bound: Floats = 1.0
+) -> tuple[FloatArray, NDArray[np.str_]]:
+    """Return post-trial p-values that were `counted` among so many `skies`, and their bases.
+
+    Where no sky was as extreme, the count is only a bound, and the lower of it and `bound` stands.
+
+    >>> [part.tolist() for part in counted_or_bound(np.array([0.3, 0.1]), skies=9, bound=0.02)]
+    [[0.3, 0.02], ['trials', 'upper bound']]
+    """
+    is_counted = counted > 1 / (1 + skies)
+    value = np.where(is_counted, counted, np.minimum(counted, bound))
+    return value, np.where(is_counted, COUNTED, BOUND)
 
 
 def after_trials(
@@ -67,10 +93,9 @@ def after_trials(
         return corrected, basis
     resolved = (1 + RESOLVING_COUNT) / (1 + skies)
     extended = np.isnan(counted) | ((counted < resolved) & (corrected < resolved))
-    of_counted = np.where(counted > 1 / (1 + skies), COUNTED, BOUND)
     return (
         np.where(extended, corrected, np.maximum(counted, p_value)),
-        np.where(extended, basis, of_counted),
+        np.where(extended, basis, counted_or_bound(counted, skies)[1]),
     )
 
 

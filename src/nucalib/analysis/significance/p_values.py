@@ -166,21 +166,29 @@ def with_trials_counted(
     if counted is not None and tested.sum() > 1:
         ranks[tested] = post_trial_p_value(counted[0][tested], counted[1][tested])
         skies = counted[1].shape[1]
-    lone = lone.join(post_trial_columns(lone, ranks, skies)).assign(name=list(names))
     if len(own) > 1:
         is_blended = np.isin(np.arange(len(own)), list(beside))
         own = own.join(post_trial_columns(own, np.where(is_blended, np.nan, ranks), skies))
         if beside:
             own["p_value_alone"] = lone["p_value"].where(is_blended)
             own["p_value_alone_basis"] = lone["p_value_basis"].where(is_blended)
-    best = lone.sort_values(["p_post_trial", "p_value"], kind="stable").iloc[0]
-    return own, {
+    return own, best_source(lone.assign(name=list(names)), ranks, skies)
+
+
+def best_source(sources: pd.DataFrame, counted: FloatArray, skies: int) -> dict[str, Any]:
+    """Return the row `best` of population.csv: the source with the lowest post-trial p-value.
+
+    The arguments are those of `post_trial_columns`, and `sources` has a `name` too.
+    """
+    sources = sources.join(post_trial_columns(sources, counted, skies))
+    best = sources.sort_values(["p_post_trial", "p_value"], kind="stable").iloc[0]
+    return {
         "test": "best",
         "statistic": best["p_value"],
         "p_value": best["p_post_trial"],
         "p_value_basis": best["p_post_trial_basis"],
         "significance": best["significance_post_trial"],
-        "n_sources": int(tested.sum()),
+        "n_sources": int(sources["p_value"].count()),
         "name": best["name"],
     }
 

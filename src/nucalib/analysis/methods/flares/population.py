@@ -6,18 +6,17 @@ import numpy as np
 import pandas as pd
 
 from nucalib.analysis.methods.flares.query import by_source
-from nucalib.analysis.significance.p_values import post_trial_columns
+from nucalib.analysis.significance.p_values import best_source, post_trial_columns
 from nucalib.arrays import FloatArray
 from nucalib.calibration import equal_tailed_interval
-from nucalib.calibration.population import binomial_p_values, binomial_test, significance
-from nucalib.calibration.tails import (
-    BOUND,
-    COUNTED,
-    TAIL_FIT,
-    Ranking,
-    post_trial_p_value,
-    rank_among_best,
+from nucalib.calibration.population import (
+    BinomialTest,
+    binomial_p_values,
+    binomial_test,
+    counted_or_bound,
+    significance,
 )
+from nucalib.calibration.tails import BOUND, COUNTED, TAIL_FIT, post_trial_p_value
 
 # South of this, the background is muons.
 HEMISPHERE_EDGE_DEG = -5.0
@@ -45,31 +44,23 @@ def population_tables(
     post_trial, ranks, skies = [], [], []
     for hemisphere, own in sources.groupby("hemisphere"):
         observed, background = own["ts"].to_numpy(), trials[own.index]
-        post = post_trial_columns(own, post_trial_p_value(observed, background), size)
-        post_trial.append(post.set_index(own["name"]))
-        best = _best_alone(own, post)
+        counted = post_trial_p_value(observed, background)
+        post_trial.append(post_trial_columns(own, counted, size).set_index(own["name"]))
         common = {"hemisphere": hemisphere, "n_sources": len(own)}
-        tests.append(
-            {**common, "test": "best source", "k": 1, "names": best["name"]}
-            | {"p_pre_trial": best["p_value"], "p_pre_trial_basis": best["p_value_basis"]}
-            | dict(best[["p_post_trial", "p_post_trial_basis"]])
-        )
+        tests.append(common | _best_alone(own, counted, size))
         ranked = own.sort_values("p_value", kind="stable")
-        binomial, test = (
-            binomial_p_values(own["p_value"].to_numpy()),
-            binomial_test(observed, background),
-        )
+        binomial = binomial_p_values(own["p_value"].to_numpy())
+        test = binomial_test(observed, background)
         k = int(binomial.argmin()) + 1
         common |= {"k": k, "names": "; ".join(ranked["name"][:k]), "p_pre_trial": binomial.min()}
         common["p_pre_trial_basis"] = _loosest(ranked["p_value_basis"][:k])
-        after = _after_binomial(test.p_post_trial, size, binomial.min() * len(own))
-        tests.append({**common, "test": "binomial", **after})
+        bonferroni = binomial.min() * len(own)
+        tests.append(common | _binomial_row("binomial", test, bonferroni))
         least = {"standard": test.least}
         if fixed_sky_trials.size:
-            steady = _least_binomial(background, observed, fixed_sky_trials[own.index])
-            after = _after_binomial(rank_among_best(steady[:1], steady[1:])[0], steady.size - 1)
-            tests.append({**common, "test": "posterior binomial", **after})
-            least["fixed sky"] = steady[1:]
+            steady = binomial_test(observed, background, fixed_sky_trials[own.index])
+            tests.append(common | _binomial_row("posterior binomial", steady))
+            least["fixed sky"] = steady.least
         ranks.append(_rank_table(ranked, binomial, test.local))
         skies += [
             pd.DataFrame({"hemisphere": hemisphere, "scramble": kind, "p_binomial": values})
@@ -91,36 +82,26 @@ def population_tables(
     }
 
 
-def _best_alone(sources: pd.DataFrame, post_trial: pd.DataFrame) -> "pd.Series[Any]":
-    """The best source. The list's test is of no source at all, so it takes each one alone."""
+def _best_alone(sources: pd.DataFrame, counted: FloatArray, skies: int) -> dict[str, Any]:
+    """The best source's row. The list's test is of no source at all, so it takes each one alone."""
     if "p_value_alone" in sources:
-        is_blended = sources["p_value_alone"].notna()
-        sources = sources.assign(
-            p_value=sources["p_value_alone"].fillna(sources["p_value"]),
-            p_value_basis=sources["p_value_alone_basis"].where(
-                is_blended, sources["p_value_basis"]
-            ),
-        )
-        post_trial = post_trial.mask(is_blended, post_trial_columns(sources), axis=0)
-    return sources.join(post_trial).sort_values(["p_post_trial", "p_value"], kind="stable").iloc[0]
+        is_blended, sources = sources["p_value_alone"].notna(), sources.copy()
+        alone = sources.loc[is_blended, ["p_value_alone", "p_value_alone_basis"]]
+        sources.loc[is_blended, ["p_value", "p_value_basis"]] = alone.to_numpy()
+        counted = np.where(is_blended, np.nan, counted)
+    best = best_source(sources, counted, skies)
+    row = {column: best[name] for column, name in _POPULATION_COLUMNS.items()}
+    basis = sources.set_index("name")["p_value_basis"][best["name"]]
+    return row | {"test": "best source", "k": 1, "names": best["name"], "p_pre_trial_basis": basis}
 
 
 def _loosest(bases: "pd.Series[str]") -> str:
     return next(basis for basis in (BOUND, TAIL_FIT, COUNTED) if (bases == basis).any())
 
 
-def _after_binomial(counted: float, skies: int, bound: float = 1.0) -> dict[str, Any]:
-    """Where no sky is as extreme, the lower of the count's bound and Bonferroni's over k."""
-    if counted > 1 / (1 + skies):
-        return {"p_post_trial": counted, "p_post_trial_basis": COUNTED}
-    return {"p_post_trial": min(counted, bound), "p_post_trial_basis": BOUND}
-
-
-def _least_binomial(background: FloatArray, observed: FloatArray, skies: FloatArray) -> FloatArray:
-    """Of the observed sky and then of `skies`, with local p-values from the standard scrambles."""
-    statistics = np.column_stack([observed, skies])
-    local = [Ranking(null).p_value(row) for null, row in zip(background, statistics, strict=True)]
-    return np.asarray(binomial_p_values(np.array(local)).min(axis=0))
+def _binomial_row(name: str, test: BinomialTest, bound: float = 1.0) -> dict[str, Any]:
+    value, basis = counted_or_bound(test.p_post_trial, test.least.size, bound)
+    return {"test": name, "p_post_trial": float(value), "p_post_trial_basis": str(basis)}
 
 
 def _rank_table(ranked: pd.DataFrame, binomial: FloatArray, local: FloatArray) -> pd.DataFrame:

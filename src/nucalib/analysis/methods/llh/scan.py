@@ -8,8 +8,8 @@ import pandas as pd
 from nucalib.analysis.methods.llh.query import LlhQuery, LlhResult, require_affordable
 from nucalib.analysis.methods.llh.steady_search import SteadySearch
 from nucalib.analysis.significance.p_values import UNTESTED, is_testable
-from nucalib.calibration.population import sidak, significance
-from nucalib.calibration.tails import BOUND, COUNTED, RESOLVING_COUNT
+from nucalib.calibration.population import counted_or_bound, sidak, significance
+from nucalib.calibration.tails import RESOLVING_COUNT
 from nucalib.frequentist.scan import scan, scan_pixels
 from nucalib.parallel import mapped
 from nucalib.simulate.real_sky import RealSky
@@ -86,15 +86,15 @@ def _with_significance(query: LlhQuery, search_at: SearchAt, fits: pd.DataFrame)
     for row, (value, basis) in zip(rows, mapped(extended, rows, query.cores), strict=True):
         fits.loc[row, ["p_value", "p_value_basis"]] = value, basis
     # Pixels are correlated, so Šidák's correction is only a bound.
-    bound = pd.Series(sidak(fits["p_value"].to_numpy(), int(fits["p_value"].count())))
-    counted = fits["p_post_trial"] if query.scan_trials else bound
-    is_counted = (counted > 1 / (1 + query.scan_trials)) & (query.scan_trials > 0)
-    post_trial = counted.where(is_counted, np.minimum(counted, bound))
+    p_value = fits["p_value"].to_numpy()
+    bound = sidak(p_value, int(fits["p_value"].count()))
+    counted = fits["p_post_trial"].to_numpy() if query.scan_trials else bound
+    post_trial, bases = counted_or_bound(counted, query.scan_trials, bound)
     return fits.assign(
-        significance=significance(fits["p_value"].to_numpy()),
+        significance=significance(p_value),
         p_post_trial=post_trial,
-        p_post_trial_basis=pd.Series(np.where(is_counted, COUNTED, BOUND)).where(bound.notna()),
-        significance_post_trial=significance(post_trial.to_numpy()),
+        p_post_trial_basis=pd.Series(bases).where(fits["p_value"].notna()),
+        significance_post_trial=significance(post_trial),
     )
 
 
