@@ -4,14 +4,14 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import ndtri
 
 from nucalib.arrays import FloatArray
+from nucalib.calibration.population import significance
 from nucalib.calibration.rates import TAIL
 
 # With fewer effective trials above a threshold, the weights' own spread is too uncertain to quote.
 LEAST_EFFECTIVE_TRIALS = 10
-_Z = float(ndtri(1 - TAIL))
+_Z = float(significance(TAIL))
 
 
 @dataclass(frozen=True)

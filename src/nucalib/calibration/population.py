@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import bdtrc, ndtri
+from scipy.special import bdtrc, ndtr, ndtri
 
 from nucalib.arrays import FloatArray, Floats
 from nucalib.calibration.tails import (
@@ -102,6 +102,15 @@ def after_trials(
 def significance(p_value: Floats) -> FloatArray:
     """One-sided, in standard deviations; 0 from a p-value of one half up."""
     return np.asarray(np.maximum(-ndtri(p_value), 0.0)) + 0.0
+
+
+def p_value_of(sigmas: float) -> float:
+    """Return the one-sided p-value Φ(−sigmas): the inverse of `significance`.
+
+    >>> f"{p_value_of(5):.2e}"
+    '2.87e-07'
+    """
+    return float(ndtr(-sigmas))
 
 
 def shared_significance(p_value: float, part_p_values: FloatArray) -> FloatArray:

@@ -7,9 +7,10 @@ from typing import Any, Protocol
 
 import numpy as np
 from scipy.optimize import brentq
-from scipy.special import logsumexp, ndtr
+from scipy.special import logsumexp
 
 from nucalib.arrays import FloatArray, IntArray
+from nucalib.calibration.population import p_value_of
 
 LIMIT_LEVEL, DISCOVERY_LEVEL, MOST_EVENTS = 0.9, 0.5, 10_000
 _FIRST_MEAN, _GROWTH = 2.0, 1.6
@@ -101,7 +102,7 @@ class SignalTrials:
 
     def discovery_potential(self, sigmas: float) -> SignalStrength:
         """The signal that reaches a one-sided significance in half of all skies."""
-        return self.required(*self.null.threshold(float(ndtr(-sigmas))), power=DISCOVERY_LEVEL)
+        return self.required(*self.null.threshold(p_value_of(sigmas)), power=DISCOVERY_LEVEL)
 
     def reach(self) -> dict[str, SignalStrength]:
         """The sensitivity and both usual discovery potentials, under their names in tables."""
