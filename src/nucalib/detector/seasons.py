@@ -1,6 +1,6 @@
 """A detector is a list of seasons, each with its uptime and its response."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from nucalib.arrays import BoolArray, FloatArray, IntArray
+from nucalib.detector.events import Events
 from nucalib.detector.response import Response, build_response
 from nucalib.detector.smearing import Smearing
 from nucalib.errors import InputError
@@ -108,6 +109,16 @@ class Detector:
         """The seconds for which each of the `responses` holds."""
         return np.asarray(np.bincount(self.response_of_season, self.livetimes), float)
 
+    def areas_at(self, dec: float) -> FloatArray:
+        """Return the effective area in cm² at a declination in radians, as [response, cell]."""
+        return np.array([response.area.at(np.sin(dec)) for response in self.responses])
+
+    def by_response(self, events: Events) -> Iterator[tuple[Response, IntArray]]:
+        """Yield each response that serves any of the events, with the rows of those events."""
+        owner = self.response_of_season[events.season]
+        for number in np.flatnonzero(np.bincount(owner)):
+            yield self.responses[number], np.flatnonzero(owner == number)
+
     def only(self, names: Sequence[str]) -> Self:
         """The named seasons, in the detector's own order."""
         for name in names:
@@ -121,7 +132,7 @@ class Detector:
         """The same seasons, with each smearing table changed."""
         changed = {
             old: build_response(old.area_table, change(old.smearing), old.log_energy_edges)
-            for old in dict.fromkeys(season.response for season in self.seasons)
+            for old in self.responses
         }
         seasons = (replace(season, response=changed[season.response]) for season in self.seasons)
         return replace(self, seasons=tuple(seasons))

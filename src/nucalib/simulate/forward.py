@@ -88,23 +88,15 @@ class SourceSimulator:
             tried += size
         return SimulatedEvents.concatenate(parts)[rng.permutation(found)[:count]]
 
-    @cached_property
-    def _livetimes(self) -> dict[Response, FloatArray]:
-        """For each response, the seconds of every season that it serves."""
-        detector = self.detector
-        return {
-            response: detector.livetimes * (detector.response_of_season == number)
-            for number, response in enumerate(detector.responses)
-        }
-
     def _detected(self, source: Source, cell_flux: FloatArray) -> FloatArray:
         """Expected events that may pass the cut on Ê, in any direction, as [response, 2, cell].
 
         The second axis runs over the `_bands` about the source.
         """
-        expected = np.zeros((len(self._livetimes), 2, cell_flux.size))
-        for own, (response, livetimes) in zip(expected, self._livetimes.items(), strict=True):
-            exposure = livetimes.sum() * response.area.at(np.sin(source.dec))
+        detector = self.detector
+        exposures = detector.response_livetimes[:, None] * detector.areas_at(source.dec)
+        expected = np.zeros((len(exposures), 2, cell_flux.size))
+        for own, response, exposure in zip(expected, detector.responses, exposures, strict=True):
             for place, (band, share) in enumerate(self._bands(response, source).items()):
                 own[place] = share * exposure * self._reconstruction(response).chance(band)
         return np.asarray(expected * cell_flux)
@@ -123,7 +115,7 @@ class SourceSimulator:
         self, rng: np.random.Generator, source: Source, counts: IntArray, component: int
     ) -> SimulatedEvents:
         parts: list[SimulatedEvents] = []
-        for response, own in zip(self._livetimes, counts, strict=True):
+        for response, own in zip(self.detector.responses, counts, strict=True):
             if parts and not own.any():
                 continue
             place, cell = np.divmod(np.repeat(np.arange(own.size), own.ravel()), own.shape[1])
@@ -141,12 +133,15 @@ class SourceSimulator:
         self, rng: np.random.Generator, response: Response, found: Detections
     ) -> SimulatedEvents:
         """Spread a response's detections over its seasons' uptime."""
-        livetimes, edges = self._livetimes[response], self.detector.log_energy_edges
+        detector, edges = self.detector, self.detector.log_energy_edges
+        livetimes = detector.livetimes * [
+            season.response is response for season in detector.seasons
+        ]
         season = rng.choice(livetimes.size, len(found), p=livetimes / livetimes.sum())
         mjd = np.empty(len(found))
         for number in np.flatnonzero(np.bincount(season)):
             own = np.flatnonzero(season == number)
-            mjd[own] = self.detector.seasons[number].uptime.draw(rng, own.size)
+            mjd[own] = detector.seasons[number].uptime.draw(rng, own.size)
         return SimulatedEvents(
             season=season,
             mjd=mjd,
@@ -173,8 +168,8 @@ class Simulator(SourceSimulator):
         )
         atmospheric = backgrounds.atmospheric_flux * backgrounds.tilted(10 ** midpoints(edges))
         parts = []
-        for response, thinning in self._thinnings.items():
-            livetime = self._livetimes[response].sum()
+        livetimes = self.detector.response_livetimes
+        for (response, thinning), livetime in zip(self._thinnings.items(), livetimes, strict=True):
             found = thinning.draw(rng, Fluence(livetime * diffuse, livetime * atmospheric))
             found = replace(found, log_energy_reco=found.log_energy_reco + shift)
             parts.append(self._events(rng, response, found))
@@ -187,5 +182,5 @@ class Simulator(SourceSimulator):
         selection = replace(self.selection, log_energy_min=cut)
         return {
             response: BackgroundThinning(reconstruction(self.kind, response), selection, atmosphere)
-            for response in self._livetimes
+            for response in self.detector.responses
         }

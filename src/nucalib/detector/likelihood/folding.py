@@ -52,13 +52,12 @@ def covered_rings(region: Region, source: Source) -> tuple[FloatArray, FloatArra
 def source_areas(detector: Detector, selection: Selection, source: Source) -> FloatArray:
     """cm² as [response, cell], counting only events that pass the cut and land in the region."""
     edges, covered = covered_rings(selection.region, source)
-    areas = []
-    for response in detector.responses:
-        contained = response.ang_err.ring_probabilities(edges) @ covered
-        passing = response.reco_probability(selection.log_energy_min)
-        selected = contained @ passing[response.smearing.band(source.dec)]
-        areas.append(response.area.at(np.sin(source.dec)) * selected)
-    return np.array(areas)
+    selected = [
+        (response.ang_err.ring_probabilities(edges) @ covered)
+        @ response.reco_probability(selection.log_energy_min)[response.smearing.band(source.dec)]
+        for response in detector.responses
+    ]
+    return detector.areas_at(source.dec) * np.array(selected)
 
 
 def source_exposure(detector: Detector, selection: Selection, source: Source) -> FloatArray:
@@ -83,41 +82,40 @@ def sky_exposure(
     detector: Detector, selection: Selection, intensity: DeclinationTable | None = None
 ) -> FloatArray:
     """cm² s sr over the region after the cut, weighted by `intensity` if one is given."""
-    bands = np.concatenate([season.response.smearing.dec_edges for season in detector.seasons])
+    bands = np.concatenate([response.smearing.dec_edges for response in detector.responses])
     dec, solid_angle = region_strips(selection.region, bands)
     weight = solid_angle[:, None]
     if intensity is not None:
         weight = weight * intensity.at(np.sin(dec))
     exposure = np.zeros(detector.log_energy_edges.size - 1)
-    for season in detector.seasons:
-        response = season.response
+    for response, livetime in zip(detector.responses, detector.response_livetimes, strict=True):
         passing = response.reco_probability(selection.log_energy_min).sum(axis=1)
         strips = response.area.at(np.sin(dec)) * passing[response.smearing.band(dec)] * weight
-        exposure += season.livetime * strips.sum(axis=0)
+        exposure += livetime * strips.sum(axis=0)
     return exposure
+
+
+def source_energy_areas(detector: Detector, source: Source) -> FloatArray:
+    """Return area × P(Ê | E) in cm² per unit log Ê, as [response, bin of Ê, cell]."""
+    densities = [r.energy_density[r.smearing.band(source.dec)] for r in detector.responses]
+    return detector.areas_at(source.dec)[:, None] * np.array(densities)
 
 
 def source_rows(detector: Detector, events: Events, source: Source) -> tuple[IntArray, FloatArray]:
     """The events within reach of a source, and their rows [event, cell] in cm² s / sr."""
     offset = separation(source.ra, source.dec, events.ra, events.dec)
     near = np.flatnonzero(offset < REACH_IN_ANG_ERR * events.ang_err)
-    tables = [
-        season.livetime
-        * season.response.area.at(np.sin(source.dec))
-        * season.response.energy_density[season.response.smearing.band(source.dec)]
-        for season in detector.seasons
-    ]
-    rows = np.array(tables)[events.season[near], reco_bin(events.log_energy_reco[near])]
-    rows *= rayleigh_density(offset[near], events.ang_err[near])[:, None]
+    own, areas = events[near], source_energy_areas(detector, source)
+    rows = areas[detector.response_of_season[own.season], reco_bin(own.log_energy_reco)]
+    rows *= (detector.livetimes[own.season] * rayleigh_density(offset[near], own.ang_err))[:, None]
     return near, rows
 
 
 def sky_rows(detector: Detector, events: Events) -> FloatArray:
     """Every event's row [event, cell] in cm² s, at its own declination."""
-    livetime, owner = detector.livetimes[events.season], detector.response_of_season[events.season]
+    livetime = detector.livetimes[events.season]
     rows = np.empty((len(events), detector.log_energy_edges.size - 1))
-    for number in np.flatnonzero(np.bincount(owner)):
-        own, response = np.flatnonzero(owner == number), detector.responses[number]
+    for response, own in detector.by_response(events):
         area, dec = response.area, events.dec[own]
         bins = response.smearing.band(dec), reco_bin(events.log_energy_reco[own])
         nodes = area.locate(np.sin(dec))

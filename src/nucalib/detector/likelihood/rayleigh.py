@@ -40,12 +40,8 @@ class RayleighLikelihood:
 
     def spectrum_table(self, source: Source, cell_flux: FloatArray) -> FloatArray:
         """Return events per second and unit log Ê, as [spectrum, response × bin of Ê, 1]."""
-        tables = [
-            (cell_flux * response.area.at(np.sin(source.dec)))
-            @ response.energy_density[response.smearing.band(source.dec)].T
-            for response in self.detector.responses
-        ]
-        return np.hstack(tables)[..., None]
+        areas = folding.source_energy_areas(self.detector, source)
+        return (cell_flux @ np.concatenate(areas).T)[..., None]
 
     def source_areas(self, selection: Selection, source: Source) -> tuple[FloatArray, FloatArray]:
         """Return cm² as [response, cell]: of all selected events, and of the searched ones."""

@@ -71,21 +71,13 @@ class TableLikelihood:
         for number, response in enumerate(self.detector.responses):
             own = weight * (owner == number)
             for share, density in self._bands(response, source.dec):
-                tables = density.reco_and_ang_err, density.offset
-                add_densities(
-                    total,
-                    share * own,
-                    bins,
-                    offset / stretch,
-                    shift,
-                    *tables,
-                    self._bins_of[number],
-                )
+                tables = density.reco_and_ang_err, density.offset, self._bins_of[number]
+                add_densities(total, share * own, bins, offset / stretch, shift, *tables)
         return owner, total
 
     def spectrum_table(self, source: Source, cell_flux: FloatArray) -> FloatArray:
         """Return events per second as [spectrum, response, bin]."""
-        return np.asarray((cell_flux[:, None] * self._areas(source)) @ self.in_bin)
+        return np.asarray((cell_flux[:, None] * self.detector.areas_at(source.dec)) @ self.in_bin)
 
     def source_areas(
         self, selection: Selection, source: Source, shift: int = 0, stretch: float = 1
@@ -102,7 +94,8 @@ class TableLikelihood:
                 passing = passing_density(density, selection.log_energy_min, shift)
                 by_bin = solid_angles @ passing.reshape(-1, passing.shape[-1])
                 selected[:, number] += share * by_bin[:, self._own_bins[number]]
-        return selected[0] * self._areas(source), selected[1] * self._areas(source)
+        selected *= self.detector.areas_at(source.dec)
+        return selected[0], selected[1]
 
     def source_exposure(
         self, selection: Selection, source: Source, shift: int = 0, stretch: float = 1
@@ -142,22 +135,14 @@ class TableLikelihood:
         for number, response in enumerate(self.detector.responses):
             own = owner == number
             for shares, density in self._bands(response, events.dec):
-                add_marginals(
-                    total,
-                    shares * own,
-                    reco,
-                    ang_err,
-                    density.reco_and_ang_err,
-                    self._bins_of[number],
-                )
+                tables = density.reco_and_ang_err, self._bins_of[number]
+                add_marginals(total, shares * own, reco, ang_err, *tables)
         return total
 
     def local_exposure(self, events: Events) -> FloatArray:
         """Return livetime × area at each event's season and declination, as [event, cell]."""
-        owner = self.detector.response_of_season[events.season]
         areas = np.empty((len(events), len(self.in_bin)))
-        for number, response in enumerate(self.detector.responses):
-            own = np.flatnonzero(owner == number)
+        for response, own in self.detector.by_response(events):
             areas[own] = response.area.at(np.sin(events.dec[own]))
         return np.asarray(areas * self.detector.livetimes[events.season, None])
 
@@ -170,9 +155,6 @@ class TableLikelihood:
             for band in range(int(position.min()), int(np.ceil(position.max())) + 1):
                 if (shares := np.maximum(1 - abs(position - band), 0)).any():
                     yield shares, band_density(response.smearing, band, self.blur)
-
-    def _areas(self, source: Source) -> FloatArray:
-        return np.array([r.area.at(np.sin(source.dec)) for r in self.detector.responses])
 
     @cached_property
     def _own_bins(self) -> IntArray:
