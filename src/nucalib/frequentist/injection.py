@@ -1,17 +1,53 @@
 """Scrambled skies with a simulated signal added."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
+from typing import Self
 
 import numpy as np
 
 from nucalib.arrays import FloatArray, IntArray
+from nucalib.detector.events import Columns
 from nucalib.errors import InputError
 from nucalib.frequentist.likelihood import LikelihoodRatio, Pairs, event_pairs
 from nucalib.frequentist.search import Search
 from nucalib.simulate import SimulatedEvents, SourceSimulator
+from nucalib.simulate.null_skies import Keys
 from nucalib.simulate.reconstruction import SimulatorKind
+
+
+@dataclass(frozen=True, eq=False)
+class InjectedSignal:
+    """Many trials' scramble `keys` and signal `events`, with the `trial` that each event is in."""
+
+    keys: Keys
+    events: SimulatedEvents
+    trial: IntArray
+
+    @classmethod
+    def drawn(
+        cls,
+        rng: np.random.Generator,
+        counts: IntArray,
+        draw: Callable[[np.random.Generator, int], SimulatedEvents],
+    ) -> Self:
+        """Return a trial for each of `counts`, with so many events of one call of `draw`."""
+        keys = rng.integers(2**64, size=counts.size, dtype=np.uint64)
+        return cls(keys, draw(rng, int(counts.sum())), np.repeat(np.arange(counts.size), counts))
+
+    def by_trial[T: Columns](
+        self, table: T, event: IntArray, seasons: int
+    ) -> Iterator[tuple[T, IntArray]]:
+        """Yield each trial's rows of `table`, and its number of signal events in each season.
+
+        `event` is the row of `events` that each row of the table is about, in rising order.
+        """
+        sizes = np.zeros((self.keys.size, seasons), np.intp)
+        np.add.at(sizes, (self.trial, self.events.season), 1)
+        starts = np.searchsorted(self.trial[event], np.arange(self.keys.size + 1))
+        return zip((table[first:stop] for first, stop in pairwise(starts)), sizes, strict=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,18 +80,14 @@ class Injection:
     def trials(self, rng: np.random.Generator, counts: IntArray) -> Iterator[LikelihoodRatio]:
         """A new scramble for each of `counts`, with so many signal events added."""
         search, sample = self.search, self.search.sample
-        keys = rng.integers(2**64, size=counts.size, dtype=np.uint64)
-        events = self.draw(rng, int(counts.sum()))
-        added = event_pairs(search.signal, sample.background, events)
-        added = added[np.argsort(added.event, kind="stable")]
-        starts = np.append(0, np.cumsum(counts))
-        first_pair = np.searchsorted(added.event, starts)
-        added = replace(added, event=added.event + len(sample.events))
-        for trial, key in enumerate(keys):
-            own = added[first_pair[trial] : first_pair[trial + 1]]
-            seasons = events.season[starts[trial] : starts[trial + 1]]
-            sizes = sample.season_sizes + np.bincount(seasons, minlength=sample.season_sizes.size)
-            yield LikelihoodRatio(search.signal, Pairs.concatenate([search.pairs(key), own]), sizes)
+        signal = InjectedSignal.drawn(rng, counts, self.draw)
+        pairs = event_pairs(search.signal, sample.background, signal.events)
+        pairs = pairs[np.argsort(pairs.event, kind="stable")]
+        renumbered = replace(pairs, event=pairs.event + len(sample.events))
+        added = signal.by_trial(renumbered, pairs.event, sample.season_sizes.size)
+        for key, (own, sizes) in zip(signal.keys, added, strict=True):
+            sky = Pairs.concatenate([search.pairs(key), own])
+            yield LikelihoodRatio(search.signal, sky, sample.season_sizes + sizes)
 
     @cached_property
     def _source_events(self) -> FloatArray:

@@ -13,6 +13,7 @@ from nucalib.frequentist.flares.climb import Near
 from nucalib.frequentist.flares.likelihood import Flare, FlareRatio
 from nucalib.frequentist.flares.live_time import LiveTime, draw_flare_times, flare_shares, live_time
 from nucalib.frequentist.flares.search import FlareSearch, in_order
+from nucalib.frequentist.injection import InjectedSignal
 from nucalib.frequentist.spectra import unit_flux
 from nucalib.simulate import SimulatedEvents, SourceSimulator
 from nucalib.simulate.reconstruction import SimulatorKind, closest_likelihood
@@ -54,10 +55,8 @@ class FlareSimulator:
         counts = rng.multinomial(count, self.expected.ravel() / self.expected.sum())
         parts: list[SimulatedEvents] = []
         for number, in_interval in enumerate(counts.reshape(self.expected.shape)):
-            flare, intervals = (
-                self.flares[number],
-                np.repeat(np.arange(in_interval.size), in_interval),
-            )
+            flare = self.flares[number]
+            intervals = np.repeat(np.arange(in_interval.size), in_interval)
             mjd = draw_flare_times(rng, self.live, flare.t0, flare.sigma, intervals)
             seasons = self._season_of_interval[intervals]
             for season in np.unique(seasons) if mjd.size else [0]:
@@ -103,19 +102,12 @@ class FlareInjection:
     def trials(self, rng: np.random.Generator, counts: IntArray) -> Iterator[FlareRatio]:
         """A new scramble for each of `counts`, with so many events added over all flares."""
         search, sample = self.search, self.search.sample.steady
-        keys = rng.integers(2**64, size=counts.size, dtype=np.uint64)
-        events = self.simulator.draw(rng, int(counts.sum()))
-        density = sample.background.density(events)
-        added = search.candidates_among(events, density, np.arange(len(events)))
-        starts = np.append(0, np.cumsum(counts))
-        first = np.searchsorted(added.number, starts)
-        for trial, background in enumerate(search.scrambled_near(keys)):
-            own = added[first[trial] : first[trial + 1]]
-            seasons = events.season[starts[trial] : starts[trial + 1]]
-            yield search.ratio(
-                in_order(background, search.near(own, own.mjd)),
-                np.bincount(seasons, minlength=sample.season_sizes.size),
-            )
+        signal = InjectedSignal.drawn(rng, counts, self.simulator.draw)
+        density = sample.background.density(signal.events)
+        found = search.candidates_among(signal.events, density, np.arange(density.size))
+        added = signal.by_trial(found, found.number, sample.season_sizes.size)
+        for near, (own, sizes) in zip(search.scrambled_near(signal.keys), added, strict=True):
+            yield search.ratio(in_order(near, search.near(own, own.mjd)), sizes)
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,6 +14,7 @@ from nucalib.analysis.significance.rare_trials import rare_trials
 from nucalib.arrays import FloatArray, IntArray
 from nucalib.detector.background.estimate import DataBackground
 from nucalib.frequentist import Injection, Search
+from nucalib.frequentist.injection import InjectedSignal
 from nucalib.frequentist.likelihood import Fit, LikelihoodRatio, Pairs, event_pairs
 from nucalib.frequentist.own_events import OwnEvents
 from nucalib.frequentist.signal import SignalModel
@@ -181,11 +182,11 @@ class BlendedInjection:
 
     def trials(self, rng: np.random.Generator, counts: IntArray) -> Iterator[_Trial]:
         neighbourhood, first = self.search.neighbourhood, 0
-        keys = rng.integers(2**64, size=counts.size, dtype=np.uint64)
-        for batch in neighbourhood.beside.skies.batches(keys):
-            trial = np.repeat(np.arange(batch.size), counts[first : first + batch.size])
-            events, first = self.alone.draw(rng, trial.size), first + batch.size
-            inside = neighbourhood.selection.passes(events)
-            skies = batch.with_added(events[inside], trial[inside])
+        signal = InjectedSignal.drawn(rng, counts, self.alone.draw)
+        selected = neighbourhood.selection.passes(signal.events)
+        for batch in neighbourhood.beside.skies.batches(signal.keys):
+            trial, first = signal.trial - first, first + batch.size
+            own = selected & (trial >= 0) & (trial < batch.size)
+            skies = batch.with_added(signal.events[own], trial[own])
             for ts in neighbourhood.null.ts(self.search.tested, skies):
                 yield _Trial(Fit(ts, np.nan, np.nan))
