@@ -44,15 +44,29 @@ class Slice(NamedTuple):
     most_ns: float
 
 
+@njit(cache=True, fastmath=False)  # or it would take the setting of its first caller
+def cubic_weights(position: float, nodes: int) -> tuple[int, FloatArray]:
+    """The first of four nodes, and their weights in the value and its two derivatives."""
+    first = min(max(int(position) - 1, 0), nodes - 4)
+    weights = np.empty((3, 4))
+    for k in range(4):
+        a = position - first - (k + 1) % 4
+        b = position - first - (k + 2) % 4
+        c = position - first - (k + 3) % 4
+        norm = (k - (k + 1) % 4) * (k - (k + 2) % 4) * (k - (k + 3) % 4)
+        weights[0, k] = a * b * c / norm
+        weights[1, k] = (a * b + a * c + b * c) / norm
+        weights[2, k] = 2 * (a + b + c) / norm
+    return first, weights
+
+
 @njit(cache=True, fastmath=_REORDER_SUMS)
 def slice_at(terms: Terms, position: float) -> Slice:
     """The slice at a position counted in nodes, by cubic interpolation between them."""
     first, weights = int(position), np.ones(1)
     if position != first:
-        first = min(max(first - 1, 0), terms.table.shape[0] - 4)
-        a = position - first
-        b, c, d = a - 1, a - 2, a - 3
-        weights = np.array([-b * c * d / 6, a * c * d / 2, -a * b * d / 2, a * b * c / 6])
+        first, cubic = cubic_weights(position, terms.table.shape[0])
+        weights = cubic[0]
     near_x, far_x = np.zeros(terms.season.size), np.zeros(terms.far.size)
     for k in range(weights.size):
         densities, share = terms.table[first + k], weights[k]

@@ -18,26 +18,13 @@ from nucalib.frequentist.background import Background
 from nucalib.frequentist.likelihood import LikelihoodRatio, Pairs, joined
 from nucalib.frequentist.signal import SignalModel, signal_model
 from nucalib.frequentist.spectra import SpectrumFamily, spectrum_family
-from nucalib.simulate.scramble import RaScrambler, within
+from nucalib.simulate.scramble import Band, RaScrambler, within
 from nucalib.sky import Region, Source
-from nucalib.sky.angles import half_width
 from nucalib.sky.footprint import Footprint, NoExposure
 
 WHOLE_SKY = Selection(Region.north_of(-np.pi / 2))
 # How far a source may lie beyond the last event, as one near a pole does by chance.
 _MARGIN = np.radians(3)
-
-
-@dataclass(frozen=True, eq=False)
-class Band:
-    """The events that can reach a declination, and from how far in right ascension."""
-
-    rows: IntArray
-    half_width: NDArray[np.float32]
-
-    def without(self, rows: IntArray) -> Self:
-        kept = ~np.isin(self.rows, rows)
-        return type(self)(self.rows[kept], self.half_width[kept])
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,9 +87,7 @@ class Sample:
         return np.column_stack(columns)
 
     def band(self, dec: float) -> Band:
-        rows = np.flatnonzero(abs(self.events.dec - dec) < self._search_radius)
-        width = half_width(self._search_radius[rows], self.events.dec[rows], dec)
-        return Band(rows, width.astype(np.float32))
+        return Band.of(self.events, self._search_radius, dec)
 
     @cached_property
     def _search_radius(self) -> FloatArray:

@@ -18,9 +18,9 @@ from nucalib.detector import Events
 from nucalib.detector.events import Columns
 from nucalib.detector.local_frame import TURNS_A_DAY
 from nucalib.simulate.real_sky import RealSky
-from nucalib.simulate.scramble import Calendar, scrambled_mjd, scrambled_ra, within
+from nucalib.simulate.scramble import Band, Calendar, scrambled_mjd, scrambled_ra, within
 from nucalib.sky import Source
-from nucalib.sky.angles import displaced, half_width, separation
+from nucalib.sky.angles import displaced, separation
 from nucalib.sky.footprint import Footprint
 
 type Keys = NDArray[np.uint64]
@@ -137,7 +137,7 @@ class NullSkies:
 
     def observed(self) -> SkyBatch:
         """The real sky, as a batch of one."""
-        rows = np.unique(np.concatenate([rows for rows, _ in self._bands]))
+        rows = np.unique(np.concatenate([band.rows for band in self._bands]))
         rows = rows[self.sky.in_window[rows]]
         rows = rows[self._are_near(self.sky.events[rows])]
         return SkyBatch(self.sky.events[rows], np.zeros(rows.size, np.intp), rows, 1)
@@ -155,12 +155,10 @@ class NullSkies:
 
     def batches(self, keys: Keys, placed: Placed | None = None) -> Iterator[SkyBatch]:
         """The skies of `draw`, a few at a time, so that memory does not grow with their number."""
-        spans = (
-            self.sky.footprint.half_width(self.sky.events.dec[rows]) for rows, _ in self._bands
-        )
-        pairs = zip(self._bands, spans, strict=True)
-        expected = sum(float(np.minimum(widths / span, 1).sum()) for (_, widths), span in pairs)
-        expected += self.neighbours.rows.size if self.neighbours else 0
+        expected: float = self.neighbours.rows.size if self.neighbours else 0
+        for band in self._bands:
+            span = self.sky.footprint.half_width(self.sky.events.dec[band.rows])
+            expected += float(np.minimum(band.half_width / span, 1).sum())
         step = int(np.clip(_EVENTS_IN_BATCH // (expected + 1), 1, 250))
         for first in range(0, keys.size, step):
             own = None if placed is None else placed.of_trials(first, first + step)
@@ -173,23 +171,18 @@ class NullSkies:
         return np.concatenate([statistic(batch) for batch in self.batches(keys, placed)])
 
     @cached_property
-    def _bands(self) -> list[tuple[IntArray, NDArray[np.float32]]]:
-        """For each source, the rows that can reach it, and from how far in right ascension."""
-        events, bands = self.sky.events, []
-        reach = np.where(
-            events.log_energy_reco >= self.log_energy_min, self.reach(events.ang_err), 0
-        )
-        for source in self.sources:
-            rows = np.flatnonzero(abs(events.dec - source.dec) < reach)
-            widths = half_width(reach[rows], events.dec[rows], source.dec)
-            bands.append((rows, widths.astype(np.float32)))
-        return bands
+    def _bands(self) -> list[Band]:
+        events = self.sky.events
+        passes = events.log_energy_reco >= self.log_energy_min
+        radius = np.where(passes, self.reach(events.ang_err), 0)
+        return [Band.of(events, radius, source.dec) for source in self.sources]
 
     def _scramble(self, key: np.uint64) -> tuple[IntArray, FloatArray, FloatArray]:
         """The rows near a source in one scramble, with their right ascensions and times."""
         events, found = self.sky.events, []
-        for source, (rows, widths) in zip(self.sources, self._bands, strict=True):
-            found.append(rows[within(self._moved(key, rows)[0], source.ra, widths)])
+        for source, band in zip(self.sources, self._bands, strict=True):
+            ra = self._moved(key, band.rows)[0]
+            found.append(band.rows[within(ra, source.ra, band.half_width)])
         rows = found[0] if len(found) == 1 else np.unique(np.concatenate(found))
         if (self.sky.share < 1).any():
             rows = rows[scrambled_ra(~key, rows) < 2 * np.pi * self.sky.share[events.season[rows]]]

@@ -6,7 +6,7 @@ source can work out just the events near it, and all sources still see one and t
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from numba import njit
@@ -16,6 +16,7 @@ from nucalib.arrays import BoolArray, FloatArray, IntArray
 from nucalib.detector import Detector, Events
 from nucalib.detector.local_frame import TURNS_A_DAY
 from nucalib.simulate.seeds import stream
+from nucalib.sky.angles import half_width
 from nucalib.sky.footprint import Footprint
 
 _GUIDES_A_DAY = 16
@@ -62,6 +63,28 @@ class RaScrambler:
     @cached_property
     def _shares(self) -> FloatArray | None:
         return self.footprint.half_width(self.dec) / np.pi if self.footprint.cuts_ra else None
+
+
+@dataclass(frozen=True, eq=False)
+class Band:
+    """The `rows` of events that a scramble can bring near a source.
+
+    Each is near while its right ascension lies within `half_width` radians of the source's.
+    """
+
+    rows: IntArray
+    half_width: NDArray[np.float32]
+
+    @classmethod
+    def of(cls, events: Events, radius: FloatArray, dec: float) -> Self:
+        """Return the band of a source at `dec`, given each event's search radius in radians."""
+        rows = np.flatnonzero(abs(events.dec - dec) < radius)
+        return cls(rows, half_width(radius[rows], events.dec[rows], dec).astype(np.float32))
+
+    def without(self, rows: IntArray) -> Self:
+        """Return the band less these rows of the events."""
+        kept = ~np.isin(self.rows, rows)
+        return type(self)(self.rows[kept], self.half_width[kept])
 
 
 @njit(cache=True)

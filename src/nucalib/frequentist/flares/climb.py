@@ -18,6 +18,7 @@ from numba import njit
 
 from nucalib.arrays import FloatArray, IntArray
 from nucalib.frequentist.flares.live_time import CUT_IN_SIGMA, LiveTime, gaussian_moments
+from nucalib.frequentist.kernels import cubic_weights
 
 LOG_NS, NODE, T0, LOG_SIGMA = range(4)
 _LONGEST_STEP = np.array([1.5, 15.0, 1.0, 0.6])
@@ -48,22 +49,6 @@ class Model(NamedTuple):
     rate: FloatArray
     near_rate: FloatArray
     live: LiveTime
-
-
-@njit(cache=True)
-def cubic_weights(position: float, nodes: int) -> tuple[int, FloatArray]:
-    """The first of four nodes, and their weights in the value and its two derivatives."""
-    first = min(max(int(position) - 1, 0), nodes - 4)
-    weights = np.empty((3, 4))
-    for k in range(4):
-        a = position - first - (k + 1) % 4
-        b = position - first - (k + 2) % 4
-        c = position - first - (k + 3) % 4
-        norm = (k - (k + 1) % 4) * (k - (k + 2) % 4) * (k - (k + 3) % 4)
-        weights[0, k] = a * b * c / norm
-        weights[1, k] = (a * b + a * c + b * c) / norm
-        weights[2, k] = 2 * (a + b + c) / norm
-    return first, weights
 
 
 @njit(cache=True, inline="always")

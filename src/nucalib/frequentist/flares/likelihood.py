@@ -13,8 +13,9 @@ import numpy as np
 from nucalib.arrays import FloatArray, IntArray
 from nucalib.detector.seasons import SECONDS_PER_DAY
 from nucalib.frequentist.flares import seeds
-from nucalib.frequentist.flares.climb import LOG_SIGMA, T0, Model, Near, climb, cubic_weights
+from nucalib.frequentist.flares.climb import LOG_SIGMA, T0, Model, Near, climb
 from nucalib.frequentist.flares.live_time import CUT_IN_SIGMA, gaussian_moments
+from nucalib.frequentist.kernels import cubic_weights
 from nucalib.frequentist.spectra import SpectrumFamily
 
 SIGMA_RANGE = (1 / SECONDS_PER_DAY, 200.0)
