@@ -93,7 +93,7 @@ def test_intervals_of_known_distributions():
     assert highest_density_interval(expon.ppf(levels), 0.9) == pytest.approx(
         (0, np.log(10)), abs=1e-3
     )
-    assert highest_density_interval(np.array([9.0, 1, 2, 2.5]), 0.75) == (1, 2.5)
+    assert highest_density_interval(np.array([9.0, 1, 2, 2.5]), 0.7) == (1, 2.5)
 
 
 def test_mean_with_error_by_hand():

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from scipy.stats import sem
 
 from nucalib.arrays import FloatArray
 
@@ -14,12 +15,12 @@ def equal_tailed_interval(draws: FloatArray, level: float | FloatArray) -> Float
 
 def highest_density_interval(draws: FloatArray, level: float) -> tuple[float, float]:
     """The shortest single interval that holds `level` of the draws."""
-    ordered, span = np.sort(draws), math.ceil(level * draws.size) - 1
-    start = np.argmin(ordered[span:] - ordered[: draws.size - span])
-    return float(ordered[start]), float(ordered[start + span])
+    from arviz_stats.base.array import array_stats  # half a second, which only fits should pay
+
+    low, high = array_stats.hdi(draws, level)
+    return float(low), float(high)
 
 
 def mean_with_error(values: FloatArray) -> tuple[float, float]:
     """Mean of independent values and its standard error, which is NaN for a single one."""
-    error = values.std(ddof=1) / math.sqrt(values.size) if values.size > 1 else math.nan
-    return float(values.mean()), float(error)
+    return float(values.mean()), float(sem(values)) if values.size > 1 else math.nan

@@ -43,6 +43,7 @@ def clustered_rate(counts: FloatArray, trials: FloatArray) -> Rate:
 
 
 def _clopper_pearson(count: float, trials: float) -> tuple[float, float]:
+    """SciPy's `binomtest` refuses the fractional counts of `clustered_rate`."""
     lo = betaincinv(count, trials - count + 1, TAIL) if count > 0 else 0.0
     hi = betaincinv(count + 1, trials - count, 1 - TAIL) if count < trials else 1.0
     return float(lo), float(hi)

@@ -4,8 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from arviz_stats.base.array import array_stats
-from scipy.special import ndtri
-from scipy.stats import rankdata
 
 from nucalib.arrays import FloatArray
 from nucalib.bayes.mixture import Mixture
@@ -72,11 +70,7 @@ def diagnose(
 def worst_mixing(model: Model, theta: FloatArray, n_chains: int) -> tuple[float, float]:
     """The least ESS and the greatest R̂ over the parameters and the sources' n̄."""
     counts = [source.log_count(theta) for source in model.components[: len(model.sources)]]
-    draws = np.vstack([theta.T, *counts])
-    folded = abs(draws - np.median(draws, axis=1, keepdims=True))
-    # ArviZ's bulk ESS and rank R̂. Ranking all at once, not thrice each, saves a tenth of a fit.
-    scores = ndtri((rankdata([draws, folded], axis=-1) - 3 / 8) / (len(theta) + 1 / 4))
-    by_chain = scores.reshape(2, len(draws), n_chains, -1)
-    with np.errstate(all="ignore"):  # a stuck chain has no variance, and then fails the bar
-        ess = array_stats.ess(by_chain[0], method="mean").min()
-        return float(ess), float(array_stats.rhat(by_chain, method="split").max())
+    draws = np.vstack([theta.T, *counts]).reshape(-1, n_chains, len(theta) // n_chains)
+    with np.errstate(all="ignore"):  # a stuck chain has no variance, and so does not converge
+        ess, rhat = array_stats.ess(draws, method="bulk"), array_stats.rhat(draws, method="rank")
+    return float(ess.min()), float(rhat.max())
