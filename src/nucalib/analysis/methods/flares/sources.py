@@ -11,6 +11,7 @@ from nucalib.analysis.methods.flares import tables as flare_tables
 from nucalib.analysis.methods.flares.population import population_tables
 from nucalib.analysis.methods.flares.query import FlareQuery, FlareResult, by_source
 from nucalib.analysis.methods.flares.variability import variability_table
+from nucalib.analysis.methods.llh.fluxes import limit_columns
 from nucalib.analysis.neighbours.blend import LightCurve
 from nucalib.analysis.neighbours.blended_flares import BlendedFlareSearch, light_curves
 from nucalib.analysis.neighbours.finding import find_neighbours, neighbour_names
@@ -108,7 +109,7 @@ def search_flares(sample: FlareSample, sources: Sequence[Source], query: FlareQu
     if limits is None and (needing := needing_limits(query, by_source(tables["summary"]), "ts")):
         limits = pd.concat(mapped(quick_limit, needing, query.cores))
     if limits is not None:
-        tables["summary"] = tables["summary"].join(flare_tables.limit_columns(limits), on="name")
+        tables["summary"] = tables["summary"].join(limit_columns(limits), on="name")
     if query.variability:
         order = np.argsort(-searches.steady_ts, kind="stable")[: query.variability]
         tested = [searches.tested_and_fitted(number)[0] for number in order]

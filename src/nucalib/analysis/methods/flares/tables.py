@@ -111,13 +111,6 @@ def limit_table(query: FlareQuery, search: FlareSearch, fit: FlareFit, null: Nul
     return pd.DataFrame(rows, columns=_LIMIT_COLUMNS)
 
 
-def limit_columns(limits: pd.DataFrame) -> pd.DataFrame:
-    """The summary's columns, by the sources' names."""
-    names = {"fluence_1tev": "fluence_1tev_limit", "gamma": "limit_gamma", "level": "limit_level"}
-    rows = limits[limits["quantity"] == "upper_limit"].set_index("name")
-    return rows[list(names)].rename(columns=names).astype(float)
-
-
 def event_table(search: FlareSearch, gamma: float) -> pd.DataFrame:
     ratio, name = search.observed(), search.steady.signal.sources[0].name
     weights = ratio.weights(gamma)

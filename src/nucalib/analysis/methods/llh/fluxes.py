@@ -32,6 +32,7 @@ _SHORT_RING = (
 _LIMIT_COLUMNS = {
     "flux_1tev": "flux_1tev_limit",
     "table_multiple": "table_multiple_limit",
+    "fluence_1tev": "fluence_1tev_limit",
     "gamma": "limit_gamma",
     "level": "limit_level",
 }
@@ -91,7 +92,7 @@ def limit_table(query: LlhQuery, search: Search, null: Null | None, ts: float) -
 def limit_columns(limits: pd.DataFrame) -> pd.DataFrame:
     """The summary's columns, by the sources' names."""
     rows = limits[limits["quantity"] == "upper_limit"].set_index("name")
-    return rows.filter(list(_LIMIT_COLUMNS)).rename(columns=_LIMIT_COLUMNS)
+    return rows.filter(list(_LIMIT_COLUMNS)).rename(columns=_LIMIT_COLUMNS).astype(float)
 
 
 def differential_table(
