@@ -28,7 +28,7 @@ STACK = [
 
 
 def plain_ts(sample, sources, weights):
-    """TS(ns, γ), by the Bayesian fit's rows, with no table and no cut at 5 AngErr."""
+    """TS(ns, γ), by the Bayesian fit's rows, with no table and no cut on the offset."""
     detector, events = sample.detector, sample.events
     rows = [source_rows(detector, events, source) for source in sources]
     exposure = sum(
@@ -51,7 +51,8 @@ def plain_ts(sample, sources, weights):
 
 
 @pytest.mark.parametrize("weights", [[1.0], [3.0, 1.0, 0.5]], ids=["single", "stack"])
-def test_ts_is_the_plain_formula(rayleigh_sample, weights):
+def test_ts_is_the_plain_formula(rayleigh_sample, weights, monkeypatch):
+    monkeypatch.setattr("nucalib.detector.likelihood.folding.RAYLEIGH_CUT", np.inf)
     sample = rayleigh_sample
     sources = STACK[: len(weights)]
     ratio = sample.search(sources, np.array(weights)).observed()

@@ -11,6 +11,9 @@ from nucalib.detector.energy_resolution import RECO_EDGES
 from nucalib.detector.smearing import Smearing
 from nucalib.sky.declination_table import DeclinationTable
 
+# A Rayleigh offset is cut at this many σ. Beyond lie 1.5 × 10⁻⁸ of a source's events.
+# At 5, a bright source's TS is off by up to 0.06. A trial's time grows with the cut.
+RAYLEIGH_CUT = 6.0
 _RECO_BINS_POOLED = 10
 _WIDTH_BINS = 48
 _TABULATING_DRAWS = 400_000

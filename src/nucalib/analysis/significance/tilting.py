@@ -36,7 +36,7 @@ from nucalib.sky.footprint import Footprint
 INDICES = np.array([1.0, 1.8, 2.4, 3.0, 4.0])
 STRENGTHS = 2.0 ** np.arange(-1.5, 9.1, 0.5)
 # σ in units of AngErr, a little wide since real offsets have tails; and where g ends, in σ.
-_WIDTH, _REACH = 1.15, 5.0
+_WIDTH, _TILT_CUT = 1.15, 5.0
 # In AngErr: where g takes its height from the likelihood, which may peak above a Gaussian.
 _TYPICAL_OFFSET = 0.8
 # An event with less than this share of ⟨g⟩ under every spectrum is left untilted.
@@ -84,9 +84,9 @@ class Target:
         neighbours: NeighbourEvents | None = None,
     ) -> Self:
         every = sky.events
-        in_reach = abs(every.dec - source.dec) < _reach(every.ang_err)
-        in_reach[neighbours.rows if neighbours else []] = True
-        rows = np.flatnonzero(in_reach & (every.log_energy_reco >= log_energy_min))
+        in_band = abs(every.dec - source.dec) < _radius(every.ang_err)
+        in_band[neighbours.rows if neighbours else []] = True
+        rows = np.flatnonzero(in_band & (every.log_energy_reco >= log_energy_min))
         events = every[rows]
         # Each event's chance to be turned about each neighbour; otherwise it is scrambled.
         hosted = np.zeros((rows.size, len(neighbours.sources) if neighbours else 0))
@@ -109,7 +109,7 @@ class Target:
         telling = (circles.mean > _LEAST_SHARE * circles.mean.sum(axis=0)).any(axis=1)
         kept = np.isin(rows, circles.row[telling])
         circles = circles[np.isin(circles.row, rows[kept]) & circles.mean.any(axis=1)]
-        skies = NullSkies(sky, [source], _reach, log_energy_min, neighbours)
+        skies = NullSkies(sky, [source], _radius, log_energy_min, neighbours)
         return cls(skies, rows[kept], peak[kept], circles, acceptance)
 
     def heights(self, keys: Keys, placed: Placed) -> tuple[IntArray, IntArray, FloatArray]:
@@ -238,8 +238,8 @@ def _log_products(heights: FloatArray, starts: IntArray) -> FloatArray:
     return np.asarray(log_likelihoods(np.ascontiguousarray(heights), starts, strengths) + strengths)
 
 
-def _reach(ang_err: FloatArray) -> FloatArray:
-    return _REACH * _WIDTH * ang_err
+def _radius(ang_err: FloatArray) -> FloatArray:
+    return _TILT_CUT * _WIDTH * ang_err
 
 
 def _peak_density(

@@ -12,7 +12,7 @@ import numpy as np
 from numba import njit
 
 from nucalib.arrays import BoolArray, FloatArray, IntArray, midpoints
-from nucalib.detector.angular_resolution import rayleigh_density
+from nucalib.detector.angular_resolution import RAYLEIGH_CUT, rayleigh_density
 from nucalib.detector.energy_resolution import reco_bin
 from nucalib.detector.events import Events
 from nucalib.detector.seasons import Detector
@@ -20,9 +20,6 @@ from nucalib.sky import Region, Source
 from nucalib.sky.angles import separation
 from nucalib.sky.declination_table import DeclinationTable
 from nucalib.sky.footprint import Footprint
-
-# Beyond this many AngErr a source's density is under 10⁻¹⁴ of its peak.
-REACH_IN_ANG_ERR = 8.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +101,7 @@ def source_energy_areas(detector: Detector, source: Source) -> FloatArray:
 def source_rows(detector: Detector, events: Events, source: Source) -> tuple[IntArray, FloatArray]:
     """The events within reach of a source, and their rows [event, cell] in cm² s / sr."""
     offset = separation(source.ra, source.dec, events.ra, events.dec)
-    near = np.flatnonzero(offset < REACH_IN_ANG_ERR * events.ang_err)
+    near = np.flatnonzero(offset < RAYLEIGH_CUT * events.ang_err)
     own, areas = events[near], source_energy_areas(detector, source)
     rows = areas[detector.response_of_season[own.season], reco_bin(own.log_energy_reco)]
     rows *= (detector.livetimes[own.season] * rayleigh_density(offset[near], own.ang_err))[:, None]

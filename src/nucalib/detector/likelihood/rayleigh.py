@@ -6,7 +6,7 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from nucalib.arrays import FloatArray, IntArray
-from nucalib.detector.angular_resolution import rayleigh_density
+from nucalib.detector.angular_resolution import RAYLEIGH_CUT, rayleigh_density
 from nucalib.detector.energy_resolution import RECO_EDGES, reco_bin
 from nucalib.detector.events import Events
 from nucalib.detector.likelihood import folding
@@ -14,9 +14,6 @@ from nucalib.detector.likelihood.folding import Selection
 from nucalib.detector.seasons import Detector
 from nucalib.sky import Source
 from nucalib.sky.declination_table import DeclinationTable
-
-# Beyond this many AngErr lie 4 × 10⁻⁶ of a source's events.
-_RADIUS_IN_ANG_ERR = 5.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +25,7 @@ class RayleighLikelihood:
 
     def search_radius(self, ang_err: FloatArray) -> FloatArray:
         """Return how far from a source, in radians, a search looks at events of this AngErr."""
-        return _RADIUS_IN_ANG_ERR * ang_err
+        return RAYLEIGH_CUT * ang_err
 
     def source_terms(
         self, events: Events, source: Source, offset: FloatArray
