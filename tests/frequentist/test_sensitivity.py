@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from nucalib.calibration.tails import NullDistribution
-from nucalib.frequentist import Fit, Injection, SignalTrials, unit_flux
+from nucalib.frequentist import Injection, SignalTrials, SteadyFit, unit_flux
 from nucalib.simulate.scramble import scramble_keys
 from nucalib.sky import PowerLaw, Source
 
@@ -20,7 +20,7 @@ class Counting:
     def trials(self, rng, counts):
         self.made += counts.size
         for count in counts:
-            self.best = Fit(count * self.efficiency, count, 2.0)
+            self.best = SteadyFit(count * self.efficiency, count, 2.0)
             yield self
 
 

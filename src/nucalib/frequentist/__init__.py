@@ -2,7 +2,7 @@
 
 from nucalib.frequentist.background import model_background
 from nucalib.frequentist.injection import Injection
-from nucalib.frequentist.likelihood import Fit, LikelihoodRatio, likelihood_ratio
+from nucalib.frequentist.likelihood import LikelihoodRatio, SteadyFit, likelihood_ratio
 from nucalib.frequentist.profile import Profile
 from nucalib.frequentist.search import Sample, Search
 from nucalib.frequentist.sensitivity import SignalStrength, SignalTrials
@@ -10,7 +10,6 @@ from nucalib.frequentist.signal import signal_model
 from nucalib.frequentist.spectra import SpectrumFamily, spectrum_family, unit_flux
 
 __all__ = [
-    "Fit",
     "Injection",
     "LikelihoodRatio",
     "Profile",
@@ -19,6 +18,7 @@ __all__ = [
     "SignalStrength",
     "SignalTrials",
     "SpectrumFamily",
+    "SteadyFit",
     "likelihood_ratio",
     "model_background",
     "signal_model",

@@ -34,7 +34,7 @@ class Pairs(Columns):
 
 
 @dataclass(frozen=True)
-class Fit:
+class SteadyFit:
     """At ns = 0 the data say nothing of γ, and `gamma` is the one closest to an excess."""
 
     ts: float
@@ -51,18 +51,18 @@ class LikelihoodRatio:
     season_sizes: IntArray
 
     @cached_property
-    def best(self) -> Fit:
+    def best(self) -> SteadyFit:
         log_ratio, ns, position = kernels.maximise(self._terms)
-        return Fit(2 * log_ratio, ns, float(self.signal.spectra.value_at(position)))
+        return SteadyFit(2 * log_ratio, ns, float(self.signal.spectra.value_at(position)))
 
     def ts(self, ns: float, gamma: float) -> float:
         """2 ln Λ at one point; −∞ where a season would hold more signal than events."""
         line = self.along_ns(gamma)
         return 2 * kernels.log_ratio(line, float(ns)) if ns <= line.most_ns else -np.inf
 
-    def fit_at(self, gamma: float) -> Fit:
+    def fit_at(self, gamma: float) -> SteadyFit:
         ns, score = kernels.best_ns(self.along_ns(gamma), 0.0)
-        return Fit(2 * max(score, 0.0), ns, gamma)
+        return SteadyFit(2 * max(score, 0.0), ns, gamma)
 
     def ns_range(self, gamma: float, height: float) -> tuple[float, float]:
         """The least and the greatest ns at which TS reaches `height`; NaN if none does."""

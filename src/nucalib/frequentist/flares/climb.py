@@ -40,7 +40,7 @@ class Near(NamedTuple):
         return Near._make(np.take(column, rows, axis=0) for column in self)
 
 
-class Model(NamedTuple):
+class SeasonRates(NamedTuple):
     """`rate[season, node]` is a season's share of a steady source's events, per day of uptime.
 
     `near_rate` counts only those within the search radius. There are at least four nodes.
@@ -116,7 +116,9 @@ def _event_sums(
 
 
 @njit(cache=True, error_model="numpy")
-def score(near: Near, model: Model, point: FloatArray) -> tuple[float, FloatArray, FloatArray]:
+def score(
+    near: Near, model: SeasonRates, point: FloatArray
+) -> tuple[float, FloatArray, FloatArray]:
     """The score, its gradient and its Hessian; −∞ for a flare that misses all uptime."""
     ns, sigma = math.exp(point[LOG_NS]), math.exp(point[LOG_SIGMA])
     moments = gaussian_moments(model.live, point[T0], sigma)
@@ -196,7 +198,7 @@ def _ascent(
 
 @njit(cache=True, error_model="numpy")
 def climb(
-    near: Near, model: Model, bounds: FloatArray, start: FloatArray, wanted: float
+    near: Near, model: SeasonRates, bounds: FloatArray, start: FloatArray, wanted: float
 ) -> tuple[float, FloatArray]:
     """The score and point of a maximum within `bounds[lower or upper]`.
 

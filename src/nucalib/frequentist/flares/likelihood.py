@@ -13,7 +13,7 @@ import numpy as np
 from nucalib.arrays import FloatArray, IntArray
 from nucalib.detector.seasons import SECONDS_PER_DAY
 from nucalib.frequentist.flares import seeds
-from nucalib.frequentist.flares.climb import LOG_SIGMA, T0, Model, Near, climb
+from nucalib.frequentist.flares.climb import LOG_SIGMA, T0, Near, SeasonRates, climb
 from nucalib.frequentist.flares.live_time import CUT_IN_SIGMA, gaussian_moments
 from nucalib.frequentist.kernels import cubic_weights
 from nucalib.frequentist.spectra import SpectrumFamily
@@ -63,7 +63,7 @@ class FlareRatio:
     near: Near
     elapsed: FloatArray
     season_sizes: IntArray
-    model: Model
+    model: SeasonRates
     spectra: SpectrumFamily
     settings: FlareSettings
 

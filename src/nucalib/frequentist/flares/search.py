@@ -19,7 +19,7 @@ from nucalib.detector.local_frame import TURNS_A_DAY
 from nucalib.detector.seasons import SECONDS_PER_DAY
 from nucalib.errors import InputError
 from nucalib.frequentist.background import Background
-from nucalib.frequentist.flares.climb import Model, Near
+from nucalib.frequentist.flares.climb import Near, SeasonRates
 from nucalib.frequentist.flares.likelihood import FlareRatio, FlareSettings
 from nucalib.frequentist.flares.live_time import LiveTime, elapsed_livetime, live_time
 from nucalib.frequentist.search import Sample, Search
@@ -176,13 +176,13 @@ class FlareSearch:
         )
 
     @cached_property
-    def model(self) -> Model:
+    def model(self) -> SeasonRates:
         signal, live = self.steady.signal, self.sample.live
         rate, near_rate = (
             _with_four_nodes(fractions.T / live.days[:, None])
             for fractions in (signal.season_fractions, signal.near_fractions)
         )
-        return Model(rate, near_rate, live)
+        return SeasonRates(rate, near_rate, live)
 
     @cached_property
     def _table(self) -> FloatArray:

@@ -12,7 +12,7 @@ import numpy as np
 from numba import njit
 
 from nucalib.arrays import FloatArray, IntArray
-from nucalib.frequentist.flares.climb import LOG_NS, LOG_SIGMA, NODE, T0, Model, Near, climb
+from nucalib.frequentist.flares.climb import LOG_NS, LOG_SIGMA, NODE, T0, Near, SeasonRates, climb
 
 SCORE = 4
 _SPECTRA = np.array([0.15, 0.37, 0.6, 0.9])  # as fractions of the range of γ
@@ -28,7 +28,7 @@ type Seed = tuple[float, float, float, float, float]
 
 
 @njit(cache=True, error_model="numpy")
-def event_weights(near: Near, model: Model, node: int) -> FloatArray:
+def event_weights(near: Near, model: SeasonRates, node: int) -> FloatArray:
     """Each event's weight in days, for the spectrum of one node."""
     weights = np.empty(near.mjd.size)
     for i in range(weights.size):
@@ -39,7 +39,7 @@ def event_weights(near: Near, model: Model, node: int) -> FloatArray:
 
 @njit(cache=True, error_model="numpy")
 def clusters(
-    near: Near, elapsed: FloatArray, model: Model, bounds: FloatArray, floor: float
+    near: Near, elapsed: FloatArray, model: SeasonRates, bounds: FloatArray, floor: float
 ) -> list[Seed]:
     """Starting points, each followed by a rough score, which is above about `floor`.
 
@@ -138,7 +138,12 @@ def _is_close(one: FloatArray, others: FloatArray, nodes: float, reach: float) -
 
 @njit(cache=True)
 def maxima(
-    near: Near, model: Model, bounds: FloatArray, seeds: FloatArray, floor: float, enough: float
+    near: Near,
+    model: SeasonRates,
+    bounds: FloatArray,
+    seeds: FloatArray,
+    floor: float,
+    enough: float,
 ) -> FloatArray:
     """Points and scores of distinct maxima above `floor`: the best, and all that reach `enough`.
 

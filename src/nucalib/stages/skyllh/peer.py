@@ -12,7 +12,7 @@ from skyllh.core.source_model import PointLikeSource
 from skyllh.datasets.i3.PublicData_10y_ps import create_dataset_collection
 
 from nucalib.errors import InputError
-from nucalib.frequentist.likelihood import Fit
+from nucalib.frequentist.likelihood import SteadyFit
 from nucalib.sky import Source
 
 _POOLED = [f"IC86_{number}" for number in ("II", "III", "IV", "V", "VI", "VII")]
@@ -26,19 +26,19 @@ class SkyllhSearch:
     source: Source
     random: Any
 
-    def fit(self, ra: float) -> Fit:
+    def fit(self, ra: float) -> SteadyFit:
         """Return SkyLLH's fit of the observed events at this right ascension, in radians.
 
         The declination is fixed, since SkyLLH keeps its energy density when a source moves.
         """
         self.analysis.change_source(_point_source(replace(self.source, ra=ra)))
         ts, parameters, _ = self.analysis.unblind(self.random)
-        return Fit(float(ts), float(parameters["ns"]), float(parameters["gamma"]))
+        return SteadyFit(float(ts), float(parameters["ns"]), float(parameters["gamma"]))
 
-    def trial(self, mean_signal: float = 0.0) -> Fit:
+    def trial(self, mean_signal: float = 0.0) -> SteadyFit:
         """Return SkyLLH's fit of one scramble with this mean number of injected events."""
         (row,) = self.analysis.do_trial(self.random, mean_n_sig=mean_signal)
-        return Fit(float(row["ts"]), float(row["ns"]), float(row["gamma"]))
+        return SteadyFit(float(row["ts"]), float(row["ns"]), float(row["gamma"]))
 
 
 def skyllh_datasets(folder: Path, seasons: Sequence[str]) -> tuple[Any, list[Any]]:

@@ -14,7 +14,7 @@ from nucalib.analysis.queries.query import QUICK_PRECISION
 from nucalib.analysis.significance.p_values import AT_POLE
 from nucalib.arrays import FloatArray
 from nucalib.frequentist import SignalTrials, unit_flux
-from nucalib.frequentist.likelihood import Fit
+from nucalib.frequentist.likelihood import SteadyFit
 from nucalib.frequentist.profile import Contour
 from nucalib.frequentist.sensitivity import LIMIT_LEVEL, Null, SignalStrength, at_least, level_of
 from nucalib.frequentist.signal import SignalModel
@@ -41,7 +41,7 @@ type Search = SteadySearch | BlendedSearch
 
 
 def flux_columns(
-    emission: Emission, signal: SignalModel, fit: Fit, region: Contour
+    emission: Emission, signal: SignalModel, fit: SteadyFit, region: Contour
 ) -> dict[str, Any]:
     """The best fit's `_strengths`, each with its extent over the `region`."""
     columns = _strengths(emission, signal, signal.flux(fit.ns, fit.gamma), fit.gamma)

@@ -15,7 +15,7 @@ from nucalib.arrays import FloatArray, IntArray
 from nucalib.detector.background.estimate import DataBackground
 from nucalib.frequentist import Injection, Search
 from nucalib.frequentist.injection import InjectedSignal
-from nucalib.frequentist.likelihood import Fit, LikelihoodRatio, Pairs, event_pairs
+from nucalib.frequentist.likelihood import LikelihoodRatio, Pairs, SteadyFit, event_pairs
 from nucalib.frequentist.own_events import OwnEvents
 from nucalib.frequentist.signal import SignalModel
 from nucalib.simulate.null_skies import Keys, NullSkies, Placed, fixed_reach
@@ -130,7 +130,7 @@ class BlendedRatio:
     contained: FloatArray
 
     @cached_property
-    def best(self) -> Fit:
+    def best(self) -> SteadyFit:
         fits = [self.fit_at(float(gamma)) for gamma in self.signal.spectra.values]
         nearest = fits[int(self.ratios.slopes.argmax())]
         return max([nearest, *fits], key=lambda fit: fit.ts)
@@ -139,10 +139,10 @@ class BlendedRatio:
         ratios, contained = self._at(gamma)
         return self.ratios.ts_at(ratios, ns * contained)
 
-    def fit_at(self, gamma: float) -> Fit:
+    def fit_at(self, gamma: float) -> SteadyFit:
         ratios, contained = self._at(gamma)
         ts, events = self.ratios.fit(ratios)
-        return Fit(ts, events / contained, gamma)
+        return SteadyFit(ts, events / contained, gamma)
 
     def ns_range(self, gamma: float, height: float) -> tuple[float, float]:
         top = self.fit_at(gamma)
@@ -166,7 +166,7 @@ class BlendedRatio:
 
 @dataclass(frozen=True)
 class _Trial:
-    best: Fit
+    best: SteadyFit
 
 
 @dataclass(frozen=True, eq=False)
@@ -189,4 +189,4 @@ class BlendedInjection:
             own = selected & (trial >= 0) & (trial < batch.size)
             skies = batch.with_added(signal.events[own], trial[own])
             for ts in neighbourhood.null.ts(self.search.tested, skies):
-                yield _Trial(Fit(ts, np.nan, np.nan))
+                yield _Trial(SteadyFit(ts, np.nan, np.nan))
