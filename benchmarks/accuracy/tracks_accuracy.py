@@ -18,7 +18,7 @@ from nucalib.tracks.hits import read_events
 from nucalib.tracks.likelihood import DOWN, UP
 from nucalib.tracks.modules import lit_modules
 from nucalib.tracks.reconstruct import Reconstructor, angle_between
-from nucalib.tracks.simulate import Simulator
+from nucalib.tracks.simulate import TrackSimulator
 from nucalib.tracks.validation import brute_force, own_model_settings
 
 STREAMS = event_streams(0)
@@ -40,7 +40,9 @@ def brute_force_rows() -> list[dict]:
     rows, rng = [], np.random.default_rng(0)
     for medium, array in (("ice", "amanda_b10"), ("ice", "icecube"), ("water", "sea")):
         reconstructor = Reconstructor(own_model_settings(load_config().tracks), medium)
-        simulator = Simulator(module_positions(array), reconstructor.medium, reconstructor.prior, 5)
+        simulator = TrackSimulator(
+            module_positions(array), reconstructor.medium, reconstructor.prior, 5
+        )
         events = (simulator.draw(("neutrino", "single")[i % 2], rng).event for i in count())
         small = (e for e in events if lit_modules(e, reconstructor.medium).count <= 6)
         measured = []

@@ -14,12 +14,12 @@ from nucalib.tracks.arrays import module_positions
 from nucalib.tracks.hits import hit_table
 from nucalib.tracks.modules import lit_modules
 from nucalib.tracks.reconstruct import Reconstructor
-from nucalib.tracks.simulate import Simulator
+from nucalib.tracks.simulate import TrackSimulator
 
 
 def events_of_30_modules(reconstructor: Reconstructor, array: str, kind: str, number: int) -> list:
     medium, rng = reconstructor.medium, np.random.default_rng(0)
-    simulator = Simulator(module_positions(array), medium, reconstructor.prior, 8)
+    simulator = TrackSimulator(module_positions(array), medium, reconstructor.prior, 8)
     events = (simulator.draw(kind, rng, str(i)).event for i in count())
     return list(islice((e for e in events if 29 <= lit_modules(e, medium).count <= 31), number))
 

@@ -3,7 +3,7 @@ import pytest
 from nucalib.config import load_config
 from nucalib.tracks.arrays import module_positions
 from nucalib.tracks.reconstruct import Reconstructor
-from nucalib.tracks.simulate import Simulator
+from nucalib.tracks.simulate import TrackSimulator
 
 
 @pytest.fixture(scope="session")
@@ -23,4 +23,4 @@ def water(settings):
 
 @pytest.fixture(scope="session")
 def icecube(ice):
-    return Simulator(module_positions("icecube"), ice.medium, ice.prior, 8)
+    return TrackSimulator(module_positions("icecube"), ice.medium, ice.prior, 8)

@@ -15,7 +15,7 @@ from nucalib.tracks.likelihood import DOWN, UP
 from nucalib.tracks.modules import lit_modules
 from nucalib.tracks.reconstruct import Reconstructor, angle_between
 from nucalib.tracks.search import fit
-from nucalib.tracks.simulate import Simulator
+from nucalib.tracks.simulate import TrackSimulator
 from nucalib.tracks.validation import brute_force, model_event, own_model_settings
 
 STREAMS = event_streams(0)
@@ -138,7 +138,7 @@ def test_a_second_muon_explains_the_fakes_that_the_prior_leaves(ice, icecube):
 
 
 def test_integral_matches_brute_force(ice):
-    simulator = Simulator(module_positions("amanda_b10"), ice.medium, ice.prior, 5)
+    simulator = TrackSimulator(module_positions("amanda_b10"), ice.medium, ice.prior, 5)
     rng = np.random.default_rng(7)
     events = (lit_modules(simulator.draw("neutrino", rng).event, ice.medium) for _ in range(999))
     for hits in [modules.hits for modules in events if modules.count <= 6][:3]:

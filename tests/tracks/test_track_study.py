@@ -20,7 +20,7 @@ from nucalib.io.provenance import read_rows
 from nucalib.stages.tracks.samples import fit_sample
 from nucalib.tracks.arrays import module_positions
 from nucalib.tracks.prior import COSINES
-from nucalib.tracks.simulate import Simulator
+from nucalib.tracks.simulate import TrackSimulator
 
 
 def test_equal_weights_give_the_poisson_interval():
@@ -59,7 +59,7 @@ def test_weights_restore_the_priors_zeniths(ice):
     """A ball of modules looks the same from every side, so its trigger keeps the distribution."""
     rng = np.random.default_rng(3)
     cloud = rng.uniform(-60, 60, (600, 3))
-    simulator = Simulator(cloud[np.linalg.norm(cloud, axis=1) < 60], ice.medium, ice.prior, 8)
+    simulator = TrackSimulator(cloud[np.linalg.norm(cloud, axis=1) < 60], ice.medium, ice.prior, 8)
     drawn = [simulator.draw("single", rng) for _ in range(3000)]
     cosine, weight = np.array([(-d.track[2], d.weight) for d in drawn]).T
     expected = np.average(COSINES, weights=ice.prior.muons)
@@ -68,7 +68,7 @@ def test_weights_restore_the_priors_zeniths(ice):
 
 
 def test_an_array_that_never_triggers_is_refused(ice):
-    simulator = Simulator(module_positions("amanda_b10") * 1000, ice.medium, ice.prior, 8)
+    simulator = TrackSimulator(module_positions("amanda_b10") * 1000, ice.medium, ice.prior, 8)
     with pytest.raises(InputError, match="set off the trigger"):
         simulator.draw("single", np.random.default_rng(4))
 

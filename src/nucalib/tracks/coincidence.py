@@ -13,7 +13,7 @@ from nucalib.arrays import BoolArray, FloatArray
 from nucalib.tracks.light import LIGHT_SPEED
 from nucalib.tracks.likelihood import DOWN, module_terms
 from nucalib.tracks.line import kernel, track_in
-from nucalib.tracks.model import Model
+from nucalib.tracks.model import LightModel
 from nucalib.tracks.modules import Modules, centred
 from nucalib.tracks.quality import laplace_integral
 from nucalib.tracks.search import LAYER, VALUE, search
@@ -30,7 +30,7 @@ class Share:
     log_integral: float
 
 
-def two_muons(model: Model, modules: Modules, down: FloatArray) -> list[Share]:
+def two_muons(model: LightModel, modules: Modules, down: FloatArray) -> list[Share]:
     """The better way to share the modules out, brighter muon first; empty if there is none.
 
     One way parts them at the widest gap. The other leaves to the second muon what the best
@@ -52,7 +52,7 @@ def _total(shares: list[Share]) -> float:
     return sum(share.log_integral for share in shares)
 
 
-def _share(model: Model, modules: Modules, part: BoolArray) -> Share:
+def _share(model: LightModel, modules: Modules, part: BoolArray) -> Share:
     own = centred(modules.hits[part], modules.origin)
     maxima = search(model, own.hits, DOWN)
     return Share(own, maxima, laplace_integral(model, own.hits, DOWN, maxima))

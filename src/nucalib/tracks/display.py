@@ -8,13 +8,13 @@ from nucalib.tracks.hits import Event
 from nucalib.tracks.line import Track
 from nucalib.tracks.model import ROW_PHOTONS
 from nucalib.tracks.modules import lit_modules
-from nucalib.tracks.reconstruct import Reconstruction
+from nucalib.tracks.reconstruct import ReconstructedTrack
 
 _POINT = ["x_m", "y_m", "z_m", "t_ns"]
 
 
 def display_table(
-    event: Event, result: Reconstruction, medium: Medium, truth: Track | None = None
+    event: Event, result: ReconstructedTrack, medium: Medium, truth: Track | None = None
 ) -> pd.DataFrame:
     """A row a module (`part` is triggered or untriggered) and a track (up, down, ml or true).
 

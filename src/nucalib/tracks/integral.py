@@ -12,7 +12,7 @@ import numpy as np
 from nucalib.arrays import FloatArray
 from nucalib.tracks.likelihood import DOWN, log_likelihood, log_prior
 from nucalib.tracks.line import PARAMETERS, Track, kernel, store, track_in
-from nucalib.tracks.model import Model
+from nucalib.tracks.model import LightModel
 from nucalib.tracks.proposals import (
     Bounds,
     broad_density,
@@ -28,7 +28,7 @@ _NEGLIGIBLE = 40.0  # this far below the peak, in ln, even the whole prior adds 
 
 
 @kernel
-def prior_bounds(model: Model, hits: FloatArray) -> Bounds:
+def prior_bounds(model: LightModel, hits: FloatArray) -> Bounds:
     """Tracks pass evenly within this distance of the origin, and within this time of it.
 
     Beyond these a track explains next to nothing, and both classes share them.
@@ -44,7 +44,7 @@ def prior_bounds(model: Model, hits: FloatArray) -> Bounds:
 
 @kernel
 def log_posterior(
-    model: Model, hits: FloatArray, side: int, bounds: Bounds, track: Track
+    model: LightModel, hits: FloatArray, side: int, bounds: Bounds, track: Track
 ) -> tuple[float, int]:
     """Summed over the hypotheses; also the one that contributes most."""
     outside = track[3] ** 2 + track[4] ** 2 + track[5] ** 2 > bounds[0] ** 2
@@ -62,7 +62,7 @@ def log_posterior(
 
 @kernel
 def _grow_proposal(
-    model: Model,
+    model: LightModel,
     hits: FloatArray,
     side: int,
     maxima: FloatArray,
@@ -138,7 +138,7 @@ def _grow_proposal(
 
 @kernel
 def integrate(
-    model: Model,
+    model: LightModel,
     hits: FloatArray,
     side: int,
     maxima: FloatArray,

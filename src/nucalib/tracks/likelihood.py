@@ -21,7 +21,7 @@ from nucalib.tracks.line import (
     kernel,
 )
 from nucalib.tracks.matrices import plus
-from nucalib.tracks.model import DISTANCE_NODES, DISTANCE_SCALE, TIME_NODES, Model
+from nucalib.tracks.model import DISTANCE_NODES, DISTANCE_SCALE, TIME_NODES, LightModel
 
 # The hemisphere that a fit is held to, as the sign of cos(zenith). ANYWHERE also drops the prior.
 UP, ANYWHERE, DOWN = -1, 0, 1
@@ -71,7 +71,7 @@ def _spline(
 
 
 @inlined
-def _module_term(model: Model, hits: FloatArray, i: int, layer: int, track: Track) -> float:
+def _module_term(model: LightModel, hits: FloatArray, i: int, layer: int, track: Track) -> float:
     distance, delay = distance_and_delay(
         track, hits[i, 0], hits[i, 1], hits[i, 2], hits[i, 3], model.delay_per_metre
     )
@@ -79,7 +79,7 @@ def _module_term(model: Model, hits: FloatArray, i: int, layer: int, track: Trac
 
 
 @kernel
-def log_likelihood(model: Model, hits: FloatArray, layer: int, track: Track) -> float:
+def log_likelihood(model: LightModel, hits: FloatArray, layer: int, track: Track) -> float:
     total = 0.0
     for i in range(hits.shape[0]):
         total += _module_term(model, hits, i, layer, track)
@@ -87,7 +87,7 @@ def log_likelihood(model: Model, hits: FloatArray, layer: int, track: Track) -> 
 
 
 @inlined
-def log_prior(model: Model, layer: int, track: Track) -> tuple[float, float]:
+def log_prior(model: LightModel, layer: int, track: Track) -> tuple[float, float]:
     """The log prior of a direction, and its slope in cos(zenith)."""
     steps = model.log_prior.shape[1] - 1
     position = (1 - track[2]) / 2 * steps
@@ -98,7 +98,7 @@ def log_prior(model: Model, layer: int, track: Track) -> tuple[float, float]:
 
 @kernel
 def expand(
-    model: Model, hits: FloatArray, layer: int, side: int, track: Track, curvature: FloatArray
+    model: LightModel, hits: FloatArray, layer: int, side: int, track: Track, curvature: FloatArray
 ) -> tuple[float, Step]:
     """ln(likelihood × prior) and its gradient. Fills the lower triangle of `curvature`.
 
@@ -156,7 +156,7 @@ def expand(
 
 
 @kernel
-def module_terms(model: Model, hits: FloatArray, layer: int, track: Track) -> FloatArray:
+def module_terms(model: LightModel, hits: FloatArray, layer: int, track: Track) -> FloatArray:
     """Each module's ln(1 + light / noise). Above ln 2, the track explains it better than noise."""
     terms = np.empty(hits.shape[0])
     for i in range(hits.shape[0]):

@@ -24,7 +24,7 @@ SEARCH_JITTERS = (80.0, 25.0, 8.0)
 SINGLE = 0
 
 
-class Model(NamedTuple):
+class LightModel(NamedTuple):
     """`splines[layer, row, distance, time]` is ln(1 + light / noise) of one module.
 
     The layers are the hypotheses (the single muon, then each bundle) and then the search's
@@ -63,7 +63,7 @@ def noise_floors(medium: Medium, photons: FloatArray) -> FloatArray:
     return floors
 
 
-def build_model(settings: TracksConfig, medium: Medium, prior: ZenithPrior) -> Model:
+def build_model(settings: TracksConfig, medium: Medium, prior: ZenithPrior) -> LightModel:
     jitters, photons = hypothesis_jitters(settings, medium), row_photons(settings)
     time_scale = 8 * jitters[SINGLE] + medium.late_delay / 4
     # One node lies beyond each end, for the spline's three taps.
@@ -83,7 +83,7 @@ def build_model(settings: TracksConfig, medium: Medium, prior: ZenithPrior) -> M
 
     total = np.broadcast_to(prior.muons + prior.neutrinos, (len(SEARCH_JITTERS), COSINES.size))
     rates = np.vstack([hypothesis_rates(medium, prior), total])
-    return Model(
+    return LightModel(
         splines.astype(np.float32),
         np.log(rates.clip(1e-100)),
         len(jitters),

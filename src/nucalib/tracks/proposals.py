@@ -16,7 +16,7 @@ from nucalib.tracks.line import (
     moved,
 )
 from nucalib.tracks.matrices import solve_upper, squared_distance
-from nucalib.tracks.model import Model
+from nucalib.tracks.model import LightModel
 
 # The prior's tracks pass within this distance of the origin, and within this time.
 type Bounds = tuple[float, float]
@@ -35,7 +35,7 @@ def draw_evenly(side: int, bounds: Bounds, rng: np.random.Generator) -> Track:
 
 @kernel
 def draw_broadly(
-    model: Model, hits: FloatArray, side: int, bounds: Bounds, rng: np.random.Generator
+    model: LightModel, hits: FloatArray, side: int, bounds: Bounds, rng: np.random.Generator
 ) -> Track:
     """Any direction. Mostly the track passes near a triggered module, in time for its hit."""
     if rng.random() < _EVEN_SHARE:
@@ -51,7 +51,7 @@ def draw_broadly(
 
 
 @kernel
-def broad_density(model: Model, hits: FloatArray, bounds: Bounds, track: Track) -> float:
+def broad_density(model: LightModel, hits: FloatArray, bounds: Bounds, track: Track) -> float:
     """Of `draw_broadly`, within the bounds."""
     area, width = (model.reach / 2) ** 2, model.time_scale
     total = count = 0.0

@@ -15,7 +15,7 @@ from nucalib.tracks.line import (
     track_in,
 )
 from nucalib.tracks.matrices import determinant, solve_lower, squared_length
-from nucalib.tracks.model import Model
+from nucalib.tracks.model import LightModel
 from nucalib.tracks.search import LAYER, VALUE, curvature_factor
 
 DIRECT_WINDOW = (-15.0, 75.0)  # ns about the direct light's time, as in AMANDA's cuts
@@ -26,7 +26,7 @@ _THICKNESS = 1.0
 _FEWEST_EXPLAINED = PARAMETERS - 1
 
 
-def layout(model: Model, hits: FloatArray, maximum: FloatArray) -> str:
+def layout(model: LightModel, hits: FloatArray, maximum: FloatArray) -> str:
     """The shape of the modules that a fit rests on: volume, plane, string, row or none.
 
     A track that is free to turn about a string can always reach one stray hit, so the shape is
@@ -49,7 +49,7 @@ def layout(model: Model, hits: FloatArray, maximum: FloatArray) -> str:
 
 
 @kernel
-def direct_hits(model: Model, hits: FloatArray, track: Track) -> tuple[int, float]:
+def direct_hits(model: LightModel, hits: FloatArray, track: Track) -> tuple[int, float]:
     """How many triggered modules saw nearly unscattered light, and their span along the track."""
     count, first, last = 0, np.inf, -np.inf
     for i in range(hits.shape[0]):
@@ -62,7 +62,9 @@ def direct_hits(model: Model, hits: FloatArray, track: Track) -> tuple[int, floa
 
 
 @kernel
-def _peak(model: Model, hits: FloatArray, side: int, maximum: FloatArray) -> tuple[float, float]:
+def _peak(
+    model: LightModel, hits: FloatArray, side: int, maximum: FloatArray
+) -> tuple[float, float]:
     """ln of the volume under a Gaussian peak, and its direction's variance per axis."""
     factor = curvature_factor(model, hits, int(maximum[LAYER]), side, track_in(maximum))
     variance = squared_length(solve_lower(factor, (1.0, 0.0, 0.0, 0.0, 0.0)))
@@ -71,7 +73,7 @@ def _peak(model: Model, hits: FloatArray, side: int, maximum: FloatArray) -> tup
 
 
 @kernel
-def laplace_integral(model: Model, hits: FloatArray, side: int, maxima: FloatArray) -> float:
+def laplace_integral(model: LightModel, hits: FloatArray, side: int, maxima: FloatArray) -> float:
     """ln of a hemisphere's integral, if it were its weightiest Gaussian peak."""
     best = -np.inf
     for i in range(maxima.shape[0]):
@@ -81,7 +83,7 @@ def laplace_integral(model: Model, hits: FloatArray, side: int, maxima: FloatArr
 
 
 @kernel
-def angular_error(model: Model, hits: FloatArray, side: int, maxima: FloatArray) -> float:
+def angular_error(model: LightModel, hits: FloatArray, side: int, maxima: FloatArray) -> float:
     """σ per axis in radians: each maximum's width and its offset from the best, by its weight."""
     total = moment = 0.0
     for i in range(maxima.shape[0]):

@@ -39,7 +39,7 @@ _NEGLIGIBLE = 12.0  # a term this far below the rest, in its logarithm, is not i
 
 
 @dataclass(kw_only=True)
-class Reconstruction:
+class ReconstructedTrack:
     """docs/tracks.md describes each field. What could not be determined is NaN."""
 
     event: str
@@ -96,17 +96,17 @@ class Reconstructor:
         stream: Callable[[str], np.random.Generator] | None = None,
         *,
         survivors_only: bool = False,
-    ) -> Reconstruction:
+    ) -> ReconstructedTrack:
         """Fit an event and, given the generator for each event's name, integrate it.
 
         Without `stream`, or with `survivors_only` for an event that the Bayesian fit rejects,
         the odds are Laplace's approximation.
         """
         if event.time.size == 0:
-            return Reconstruction(event=event.name, n_modules=0)
+            return ReconstructedTrack(event=event.name, n_modules=0)
         modules = lit_modules(event, self.medium)
         model, hits = self.model, modules.hits
-        result = Reconstruction(event=event.name, n_modules=modules.count)
+        result = ReconstructedTrack(event=event.name, n_modules=modules.count)
         if modules.count < PARAMETERS:
             return result
         up, down, plain = fit(model, hits)
@@ -174,7 +174,7 @@ class Reconstructor:
             background = np.logaddexp(background, both)
         return signal - background, math.hypot(signal_error, error)
 
-    def _describe(self, result: Reconstruction, fits: dict[str, _Fit]) -> None:
+    def _describe(self, result: ReconstructedTrack, fits: dict[str, _Fit]) -> None:
         """Fill in the directions, as far as the modules that they rest on determine them."""
         best, plain = fits["up" if result.log_peak_ratio > 0 else "down"], fits["ml"]
         result.hypothesis = "single" if best.maxima[0, LAYER] == SINGLE else "bundle"

@@ -25,7 +25,7 @@ from nucalib.tracks.matrices import (
     solve_upper,
     squared_length,
 )
-from nucalib.tracks.model import SINGLE, Model
+from nucalib.tracks.model import SINGLE, LightModel
 
 # A row of maxima is a track, then these.
 VALUE, LAYER = 7, 8
@@ -38,7 +38,7 @@ _HOPS = ndtri(np.outer(np.arange(1, 257), np.sqrt([2, 3, 5, 7, 11])) % 1)
 
 @kernel
 def climb(
-    model: Model, hits: FloatArray, layer: int, side: int, track: Track, tolerance: float
+    model: LightModel, hits: FloatArray, layer: int, side: int, track: Track, tolerance: float
 ) -> tuple[Track, float]:
     """The maximum above a track, by Levenberg and Marquardt's method."""
     work = np.empty((3, PARAMETERS, PARAMETERS))
@@ -63,7 +63,7 @@ def climb(
 
 @kernel
 def curvature_factor(
-    model: Model, hits: FloatArray, layer: int, side: int, track: Track
+    model: LightModel, hits: FloatArray, layer: int, side: int, track: Track
 ) -> FloatArray:
     """Cholesky factor of the inverse covariance about a track."""
     factor = np.empty((PARAMETERS, PARAMETERS))
@@ -101,7 +101,7 @@ def line_fit(hits: FloatArray) -> Track:
 
 
 @kernel
-def _start(model: Model, hits: FloatArray, number: int, side: int) -> Track:
+def _start(model: LightModel, hits: FloatArray, number: int, side: int) -> Track:
     """A track with one of the starting directions, past one of the triggered modules."""
     uz = -side * (number + 0.5) / model.starts
     across, turn = math.sqrt(1 - uz * uz), number * _GOLDEN_ANGLE
@@ -116,7 +116,7 @@ def _start(model: Model, hits: FloatArray, number: int, side: int) -> Track:
 
 
 @kernel
-def _timed(model: Model, hits: FloatArray, track: Track) -> Track:
+def _timed(model: LightModel, hits: FloatArray, track: Track) -> Track:
     """The track at the time that suits the nearest hits."""
     shift, width = 0.0, 1e4
     for _ in range(4):
@@ -156,7 +156,7 @@ def _insert(maxima: FloatArray, track: Track, value: float, layer: int, blurred:
 
 @kernel
 def _climb_from(
-    model: Model,
+    model: LightModel,
     hits: FloatArray,
     layer: int,
     side: int,
@@ -182,7 +182,7 @@ def _promising(maxima: FloatArray, i: int) -> bool:
 
 
 @kernel
-def _hop(model: Model, hits: FloatArray, side: int, hops: int, maxima: FloatArray) -> None:
+def _hop(model: LightModel, hits: FloatArray, side: int, hops: int, maxima: FloatArray) -> None:
     """Climb again from places near the best maxima, and polish the best."""
     sharpest_blur = model.splines.shape[0] - 1
     for hop in range(hops):
@@ -198,7 +198,7 @@ def _hop(model: Model, hits: FloatArray, side: int, hops: int, maxima: FloatArra
 
 
 @kernel
-def search(model: Model, hits: FloatArray, side: int) -> FloatArray:
+def search(model: LightModel, hits: FloatArray, side: int) -> FloatArray:
     """Maxima of likelihood × prior in one hemisphere, best first; unused rows have value −∞."""
     blurred = model.hypotheses
     found = _no_maxima(model.starts)
@@ -221,7 +221,7 @@ def search(model: Model, hits: FloatArray, side: int) -> FloatArray:
 
 
 @kernel
-def _held_to_side(model: Model, hits: FloatArray, side: int, maxima: FloatArray) -> FloatArray:
+def _held_to_side(model: LightModel, hits: FloatArray, side: int, maxima: FloatArray) -> FloatArray:
     """Maxima that leant over the horizon's soft wall, put back on it."""
     held = _no_maxima(maxima.shape[0])
     for i in range(maxima.shape[0]):
@@ -234,7 +234,7 @@ def _held_to_side(model: Model, hits: FloatArray, side: int, maxima: FloatArray)
 
 
 @kernel
-def fit(model: Model, hits: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:
+def fit(model: LightModel, hits: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:
     """Maxima of likelihood × prior that go up, that go down, and of a single muon's likelihood."""
     # As plain integers, these need one compiled version of each kernel and not one a value.
     sides, single = np.array([UP, DOWN, ANYWHERE]), np.array([SINGLE])[0]

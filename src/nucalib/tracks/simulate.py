@@ -43,7 +43,7 @@ class Simulated:
 
 
 @dataclass(frozen=True)
-class Simulator:
+class TrackSimulator:
     """A hit is triggered if a neighbour has one within 1 µs. `trigger_modules` make an event.
 
     Muons pass evenly wherever the array can see them or, if `central`, through its inner third.

@@ -5,13 +5,13 @@ import math
 import numpy as np
 
 from nucalib.arrays import FloatArray
-from nucalib.config.tracks import PriorConfig, TracksConfig
+from nucalib.config.tracks import TracksConfig, ZenithPriorConfig
 from nucalib.tracks.hits import Event
 from nucalib.tracks.integral import log_posterior, prior_bounds
 from nucalib.tracks.light import LIGHT_SPEED, delay_per_metre, pandel_rate
 from nucalib.tracks.line import axes_across, distance_and_delay, draw_track, kernel, moved
 from nucalib.tracks.model import (
-    Model,
+    LightModel,
     hypothesis_jitters,
     hypothesis_rates,
     noise_floors,
@@ -25,7 +25,7 @@ from nucalib.tracks.reconstruct import Reconstructor
 def own_model_settings(settings: TracksConfig) -> TracksConfig:
     """Even prior odds, so that both classes turn up, and no second muon, as in `model_event`."""
     media = {name: m.model_copy(update={"second_muon_flux": 0.0}) for name, m in settings.media}
-    prior = PriorConfig(table="builtin", muons_per_neutrino=1.0)
+    prior = ZenithPriorConfig(table="builtin", muons_per_neutrino=1.0)
     return settings.model_copy(
         update={"prior": prior, "media": settings.media.model_copy(update=media)}
     )
@@ -89,7 +89,7 @@ def _noise(reconstructor: Reconstructor, modules: int, rng: np.random.Generator)
 
 @kernel
 def brute_force(
-    model: Model, hits: FloatArray, side: int, draws: int, rng: np.random.Generator
+    model: LightModel, hits: FloatArray, side: int, draws: int, rng: np.random.Generator
 ) -> tuple[float, float]:
     """ln of a hemisphere's integral and its error, from lines drawn blindly over the whole prior.
 

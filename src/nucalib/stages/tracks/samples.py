@@ -15,20 +15,20 @@ from nucalib.tracks.arrays import module_positions
 from nucalib.tracks.line import PARAMETERS
 from nucalib.tracks.prior import configured_prior
 from nucalib.tracks.reconstruct import Reconstruction, Reconstructor, angle_between, origin_angles
-from nucalib.tracks.simulate import Simulated, Simulator
+from nucalib.tracks.simulate import Simulated, TrackSimulator
 from nucalib.tracks.validation import model_event, own_model_settings
 
 _MODEL_MODULES = 8  # few enough to leave many events in doubt
 
 
-def configured_simulator(config: Config, spacing: float | None = None) -> Simulator:
+def configured_simulator(config: Config, spacing: float | None = None) -> TrackSimulator:
     """Return the study's simulator of triggered events.
 
     With a `spacing`, the array is scaled by that factor, tracks pass through its middle, and as few
     modules trigger as a fit needs.
     """
     settings, study = config.tracks, config.tracks.study
-    return Simulator(
+    return TrackSimulator(
         module_positions(study.array) * (spacing or 1),
         settings.medium(study.medium_name),
         configured_prior(settings.prior),
@@ -37,7 +37,7 @@ def configured_simulator(config: Config, spacing: float | None = None) -> Simula
     )
 
 
-def simulated_event(config: Config, simulator: Simulator, kind: str, number: int) -> Simulated:
+def simulated_event(config: Config, simulator: TrackSimulator, kind: str, number: int) -> Simulated:
     """Return the event of this kind and number, from a random stream of its own."""
     return simulator.draw(kind, stream(config.seed, "tracks", kind, number), f"{kind} {number}")
 
