@@ -27,7 +27,10 @@ _REFERENCE_INDEX = 2.5
 
 @dataclass(frozen=True, eq=False)
 class TableResponse:
-    """`atmosphere` is the intensity in each cell at Φ_a = 1 /cm²/s."""
+    """Gives a model's components their expected counts and per-event response from the table.
+
+    `atmosphere` is the intensity in each cell at Φ_a = 1 /cm²/s.
+    """
 
     likelihood: TableLikelihood
     selection: Selection
@@ -50,14 +53,14 @@ class TableResponse:
         return self._with_templates(component, self._reference, counts, self.scales.sky_weights)
 
     def atmospheric(self, component: Component) -> Component:
-        """The same of the atmosphere, whose flux is 1 /GeV in every cell if it has no tilt."""
+        """Return the atmosphere's component with its templates. Untilted, its flux is 1 /GeV."""
         assert component.emission is not None
         counts = self._sky_exposures(self.atmosphere) @ self.likelihood.in_bin
         widths = component.emission.cells[1]
         return self._with_templates(component, widths, counts, self.scales.sky_weights)
 
     def source_reach(self, events: Events, source: Source) -> Reach:
-        """Return the events that a source can have made, and their rows."""
+        """Return the events that a source can have made, and its response at each of them."""
         offset = separation(source.ra, source.dec, events.ra, events.dec)
         near = np.flatnonzero(offset <= max(_TAIL_RADIUS, self.selection.region.radius))
         terms = partial(self._sharpened.source_terms, events[near], source, offset[near])
@@ -68,7 +71,7 @@ class TableResponse:
         return Reach(near, _flat(rows * own[:, None]))
 
     def sky_reaches(self, events: Events) -> list[Reach]:
-        """Return those of the diffuse flux and of the atmosphere."""
+        """Return the per-event response to the diffuse flux, and that to the atmosphere."""
         densities = self._sharpened.sky_densities(events, self._shifts)
         exposure, everyone = self.likelihood.local_exposure(events), np.arange(len(events))
         return [

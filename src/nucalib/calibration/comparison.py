@@ -14,7 +14,10 @@ _RESAMPLES = 1000
 
 @dataclass(frozen=True)
 class PowerDifference:
-    """Each method's power, the replicates that only one detects, and first − second at 95%."""
+    """Two methods' powers, and their `difference`, first − second, with its 95% interval.
+
+    `only_first` and `only_second` count the replicates that just that method detects.
+    """
 
     first: float
     second: float
@@ -28,11 +31,11 @@ class PowerDifference:
 def power_difference(
     rng: np.random.Generator, background: FloatArray, signal: FloatArray, rate: float
 ) -> PowerDifference:
-    """`background` and `signal` hold both statistics of each replicate, as [replicate, method].
+    """Return the difference in power of two methods at one false-detection `rate`.
 
-    The interval resamples whole replicates of both kinds, so it holds the pairing and the errors
-    of both thresholds. Resampling can't make a disagreement that was never seen, so the interval
-    is at least as wide as the binomial bound on one.
+    `background` and `signal` hold both statistics, as [replicate, method]. The bootstrap interval
+    resamples whole replicates, so it holds the pairing and the errors of both thresholds. It is at
+    least as wide as the binomial bound on a disagreement that was never seen.
     """
 
     def detected(null: FloatArray, skies: FloatArray) -> FloatArray:
@@ -64,7 +67,11 @@ def _resample(rng: np.random.Generator, replicates: FloatArray) -> FloatArray:
 
 
 def roc_curve(background: FloatArray, signal: FloatArray) -> tuple[FloatArray, FloatArray]:
-    """False-detection rate and power, both rising, with each background value as the threshold."""
+    """Return the false-detection rate and the power, with each background value as threshold.
+
+    >>> [part.tolist() for part in roc_curve(np.array([1.0, 3.0]), np.array([2.0, 4.0]))]
+    [[0.0, 0.5, 1.0], [0.5, 1.0, 1.0]]
+    """
     thresholds = np.append(np.unique(background)[::-1], -np.inf)
     false_rate, power = (
         1 - np.searchsorted(np.sort(values), thresholds, side="right") / values.size

@@ -37,12 +37,16 @@ class WeightedTail:
 
     @classmethod
     def of(cls, statistic: FloatArray, log_weight: FloatArray) -> Self:
+        """Return the tail of trials with these statistics and natural logarithms of weights."""
         order = np.argsort(-statistic, kind="stable")
         weight = np.exp(log_weight[order])
         return cls(statistic[order], np.cumsum(weight), np.cumsum(weight**2))
 
     def rate(self, threshold: float) -> TailRate:
-        """How often the statistic exceeds `threshold`; zero within [0, 1] if no trial does."""
+        """Return the rate Σ w / n of exceeding `threshold`; 0 within [0, 1] if no trial does.
+
+        The interval is lognormal, from the effective number of trials (Σ w)² / Σ w².
+        """
         above = int(np.searchsorted(-self.statistic, -threshold))
         if above == 0 or self.squares[above - 1] == 0:
             return TailRate(0.0, 0.0, 1.0, 0.0)
@@ -54,17 +58,17 @@ class WeightedTail:
         )
 
     def bound(self, threshold: float) -> float:
-        """An upper bound on a rate that too few trials resolve: that of a lower threshold."""
+        """Return an upper bound on an unresolved rate: that of the nearest resolved threshold."""
         lower = (self.rate(float(value)) for value in self.statistic[self.statistic < threshold])
         return next((r.hi for r in lower if r.effective_trials >= LEAST_EFFECTIVE_TRIALS), 1.0)
 
     def threshold(self, rate: float) -> float:
-        """The lowest trial that is exceeded at no more than `rate`."""
+        """Return the lowest trial that is exceeded at no more than `rate`."""
         above = int(np.searchsorted(self.sums, rate * self.statistic.size, side="right"))
         return float(self.statistic[min(above, self.statistic.size - 1)])
 
     def threshold_interval(self, rate: float) -> tuple[float, float]:
-        """The thresholds whose own intervals would hold `rate`."""
+        """Return the lowest and highest threshold whose 95% interval holds `rate`."""
         found = self.rate(self.threshold(rate))
         factor = found.value / found.lo if found.lo else np.inf
         return self.threshold(rate * factor), self.threshold(rate / factor)

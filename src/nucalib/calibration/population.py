@@ -31,7 +31,10 @@ def binomial_p_values(p_values: FloatArray) -> FloatArray:
 
 @dataclass(frozen=True, eq=False)
 class BinomialTest:
-    """Of each background sky: its p-values, `local[test, sky]`, and its least of equation 5."""
+    """A binomial test's post-trial p-value, and the background skies that it was counted among.
+
+    `local[test, sky]` are their local p-values, and `least[sky]` their least `binomial_p_values`.
+    """
 
     p_post_trial: float
     local: FloatArray
@@ -56,7 +59,11 @@ def binomial_test(
 
 
 def sidak(p_value: Floats, tests: int) -> FloatArray:
-    """The chance that the best of so many independent tests is as low."""
+    """Return 1 − (1 − p)^tests: the chance that the best of independent tests is as low as p.
+
+    >>> round(float(sidak(0.1, tests=2)), 6)
+    0.19
+    """
     return np.asarray(np.maximum(bdtrc(0, tests, p_value), p_value))  # even after rounding
 
 
@@ -100,7 +107,11 @@ def after_trials(
 
 
 def significance(p_value: Floats) -> FloatArray:
-    """One-sided, in standard deviations; 0 from a p-value of one half up."""
+    """Return the one-sided significance Φ⁻¹(1 − p) in σ, or 0 for a p-value above one half.
+
+    >>> significance(np.array([0.00135, 0.7])).round(2).tolist()
+    [3.0, 0.0]
+    """
     return np.asarray(np.maximum(-ndtri(p_value), 0.0)) + 0.0
 
 
@@ -114,7 +125,10 @@ def p_value_of(sigmas: float) -> float:
 
 
 def shared_significance(p_value: float, part_p_values: FloatArray) -> FloatArray:
-    """The parts' significances, scaled to add in quadrature to the whole's: equation D4."""
+    """Return the parts' significances in σ, scaled to add in quadrature to that of `p_value`.
+
+    This is equation D4 of Abbasi et al. (2021). Parts that all have none get equal shares.
+    """
     parts = significance(part_p_values)
     if not parts.any():
         parts = np.ones(parts.size)

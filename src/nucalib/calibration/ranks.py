@@ -13,16 +13,21 @@ from nucalib.arrays import FloatArray, IntArray
 
 
 def rank_levels(n_draws: int) -> FloatArray:
-    """The probability of a rank of at most 0, 1, ..., `n_draws` − 1."""
+    """Return the probability that a uniform rank is at most 0, 1, ..., `n_draws` − 1."""
     return np.arange(1, n_draws + 1) / (n_draws + 1)
 
 
 def cumulative_counts(ranks: IntArray, n_draws: int) -> IntArray:
+    """Return how many ranks are at most 0, 1, ..., `n_draws` − 1.
+
+    >>> cumulative_counts(np.array([0, 0, 2, 3]), n_draws=3).tolist()
+    [2, 2, 3]
+    """
     return np.cumsum(np.bincount(ranks, minlength=n_draws + 1))[:-1]
 
 
 def uniformity_p_value(ranks: IntArray, n_draws: int) -> float:
-    """How often uniform ranks stray as far; exact down to about 10⁻¹⁰."""
+    """Return how often the ECDF of uniform ranks strays as far; exact down to about 10⁻¹⁰."""
     counts, levels = cumulative_counts(ranks, n_draws), rank_levels(n_draws)
     tails = np.minimum(
         binom.cdf(counts, ranks.size, levels), binom.sf(counts - 1, ranks.size, levels)
@@ -35,7 +40,7 @@ def uniformity_p_value(ranks: IntArray, n_draws: int) -> float:
 
 @cache
 def ecdf_band(n_trials: int, n_draws: int, confidence: float = 0.95) -> tuple[IntArray, IntArray]:
-    """Bounds on `cumulative_counts` that uniform ranks keep to at all ranks at once."""
+    """Return the bounds that `cumulative_counts` of uniform ranks keep to at all ranks at once."""
     wide, narrow = (1 - confidence) / (2 * n_draws), 0.5
     for _ in range(14):
         tail = float(np.sqrt(wide * narrow))

@@ -25,12 +25,16 @@ class Rate:
 
 
 def binomial_rate(count: int, trials: int) -> Rate:
-    """A rate with Clopper and Pearson's interval, which never covers less than it states."""
+    """Return count / trials with Clopper and Pearson's 95% interval, which never undercovers.
+
+    >>> round(binomial_rate(0, 1).hi, 3)
+    0.975
+    """
     return Rate(int(count), int(trials), *_clopper_pearson(count, trials))
 
 
 def clustered_rate(counts: FloatArray, trials: FloatArray) -> Rate:
-    """A rate whose trials come in independent clusters, such as the events of one sky.
+    """Return a rate whose trials come in independent clusters, such as the events of one sky.
 
     The interval is the binomial one for the fewer trials that the clusters' scatter amounts to.
     """

@@ -9,7 +9,7 @@ _ENOUGH_REACHING, _FEWEST_TRIALS = 20, 100
 
 @dataclass(frozen=True)
 class CountedP:
-    """With none `reaching`, the p-value is only an upper bound."""
+    """A p-value from `trials`, of which `reaching` were as high; an upper bound if none was."""
 
     p_value: float
     reaching: int
@@ -17,7 +17,14 @@ class CountedP:
 
 
 def counted_p_value(statistic: float, trials: Iterable[float], stop_early: bool) -> CountedP:
-    """Under the null hypothesis, P(p ≤ x) ≤ x, whether or not it stops early."""
+    """Return (1 + k) / (1 + n), where k of the n trials are at least `statistic`.
+
+    With `stop_early` it takes 100 trials, or if those hold fewer than 20 such, stops at the 20th
+    and returns 20 / n. Either way, P(p ≤ x) ≤ x under the null hypothesis.
+
+    >>> counted_p_value(2.5, [1.0, 2.0, 3.0], stop_early=False)
+    CountedP(p_value=0.5, reaching=1, trials=3)
+    """
     reaching = size = 0
     for size, value in enumerate(trials, start=1):
         reaching += value >= statistic

@@ -1,4 +1,4 @@
-"""P-values and thresholds from background trials, with a checked fit beyond their reach."""
+"""P-values and thresholds from background trials, with a checked fit to their tail."""
 
 import math
 from dataclasses import dataclass
@@ -43,6 +43,10 @@ class Tail:
     is_slow: bool
 
     def survival(self, statistic: Floats) -> FloatArray:
+        """Return the p-value of a statistic above `start`: fraction × Q(TS) / Q(start).
+
+        Q is the survival function of χ², or of the exponential if that is slow and heavier.
+        """
         beyond_start = max(chdtrc(self.dof, self.start), 1e-300)
         share = chdtrc(self.dof, statistic) / beyond_start
         if self.is_slow:
@@ -50,7 +54,7 @@ class Tail:
         return np.asarray(self.fraction * share)
 
     def threshold(self, rate: float) -> tuple[float, float]:
-        """The statistic that is exceeded at `rate`, and its statistical error."""
+        """Return the statistic that is exceeded at `rate`, and its statistical error."""
 
         def solve(dof: float, fraction: float) -> float:
             return float(chdtri(dof, rate / fraction * chdtrc(dof, self.start)))
@@ -97,10 +101,15 @@ class NullDistribution:
         return Tail(float(start), fraction, top.size, dof, dof_error, excess, bool(is_slow))
 
     def count_reaching(self, statistic: Floats) -> FloatArray:
+        """Return the number of trials that are at least `statistic`."""
         return np.asarray(self.trials.size - np.searchsorted(self.trials, statistic), float)
 
     def p_value(self, statistic: Floats) -> FloatArray:
-        """(1 + k) / (1 + n) if k of n trials reach the statistic; the tail's if k is too small."""
+        """Return (1 + k) / (1 + n) if k of n trials are as high; for k < 10, any tail fit's value.
+
+        >>> float(NullDistribution(np.arange(99.0)).p_value(80.0))
+        0.2
+        """
         count = self.count_reaching(statistic)
         counted = (1 + count) / (1 + self.trials.size)
         if (count >= RESOLVING_COUNT).all() or self.tail is None:
@@ -111,14 +120,14 @@ class NullDistribution:
         return np.where(count >= RESOLVING_COUNT, counted, fitted)
 
     def p_value_basis(self, statistic: float) -> str:
-        """`trials`, `tail fit`, or `upper bound` if no trial reaches it and there is no tail."""
+        """Return `trials`, `tail fit`, or with no tail and no trial as high, `upper bound`."""
         count = self.count_reaching(statistic)
         if count < RESOLVING_COUNT and self.tail is not None:
             return TAIL_FIT
         return COUNTED if count else BOUND
 
     def threshold(self, rate: float) -> tuple[float, float]:
-        """The statistic that is exceeded at `rate`, and its error; NaN if it is out of reach."""
+        """Return the statistic that is exceeded at `rate`, and its error; NaN if unresolved."""
         sparse = rate * self.trials.size < 10 * RESOLVING_COUNT
         if sparse and self.tail is not None and rate < self.tail.fraction:
             return self.tail.threshold(rate)
@@ -146,7 +155,7 @@ class Ranking(NullDistribution):
 
 
 def ranking_p_values(observed: FloatArray, trials: FloatArray) -> FloatArray:
-    """Local p-values as [test, sky], with the observed sky as the first and treated like the rest.
+    """Return local p-values as [test, sky], with the observed sky first and treated like the rest.
 
     `trials[test, sky]` must hold the same skies for every test, so that their correlations count.
     """
@@ -154,16 +163,21 @@ def ranking_p_values(observed: FloatArray, trials: FloatArray) -> FloatArray:
 
 
 def post_trial_p_value(observed: FloatArray, trials: FloatArray) -> FloatArray:
-    """How often the best of all tests on a background sky is as significant as each observed one.
+    """Return how often a background sky's best test is as significant as each observed one.
 
-    The observed sky is ranked as one more of `trials`, which makes the best test's result exact.
+    `observed[test]` and `trials[test, sky]` are statistics. The observed sky is ranked as one more
+    trial, which makes the best test's result exact.
     """
     local = ranking_p_values(observed, trials)
     return rank_among_best(local[:, 0], local[:, 1:].min(axis=0))
 
 
 def rank_among_best(p_values: FloatArray, least_p: FloatArray) -> FloatArray:
-    """Post-trial p-values, given the least pre-trial p-value of each background sky."""
+    """Return post-trial p-values (1 + k) / (1 + n), where k of n skies have a `least_p` as low.
+
+    >>> rank_among_best(np.array([0.02]), np.array([0.01, 0.1, 0.3])).tolist()
+    [0.5]
+    """
     as_low = np.searchsorted(np.sort(least_p), p_values, side="right")
     return np.asarray((1 + as_low) / (1 + least_p.size))
 

@@ -14,21 +14,30 @@ _ROUNDING = 1e-9
 
 
 class TooFewTrials(ValueError):
+    """There are too few background trials to set a threshold for the rate."""
+
     def __init__(self, have: int, need: int) -> None:
         super().__init__(f"This rate needs at least {need} background trials, not {have}.")
         self.have, self.need = have, need
 
 
 def trials_needed(rate: float) -> int:
-    """Fewest background trials whose greatest value is a threshold for `rate`."""
+    """Return ceil(1 / rate) − 1: the fewest trials whose greatest is a threshold for `rate`.
+
+    >>> trials_needed(0.01)
+    99
+    """
     return math.ceil((1 - _ROUNDING) / rate) - 1
 
 
 def detection_threshold(background: FloatArray, rate: float) -> float:
-    """Lowest threshold that a new background trial exceeds with probability at most `rate`.
+    """Return the lowest threshold that a new background trial exceeds with probability ≤ `rate`.
 
-    A new trial is equally likely to fall in each of the n + 1 gaps between n trials, so the
-    threshold is the k-th greatest of them, with k = floor((n + 1) × rate).
+    A new trial is equally likely to fall in each of the n + 1 gaps between n trials, so this is the
+    k-th greatest of them, with k = floor((n + 1) × rate). Raises `TooFewTrials` if k is 0.
+
+    >>> detection_threshold(np.arange(1.0, 100.0), rate=0.1)
+    90.0
     """
     if np.isnan(background).any():
         raise ValueError("A background trial has no statistic.")
@@ -39,11 +48,11 @@ def detection_threshold(background: FloatArray, rate: float) -> float:
 
 
 def calibrated_rate(count: int, trials: int, calibration_trials: int) -> Rate:
-    """False detections among new trials, with an interval that holds the threshold's error too.
+    """Return the false-detection rate of new trials, with the threshold's error in its interval.
 
-    A threshold aimed at rate q with m trials has a true rate that follows Beta(q(m + 1),
-    (1 − q)(m + 1)), so the count is beta-binomial. The interval holds every q that this count
-    is consistent with: a sound calibration has its target inside.
+    A threshold aimed at rate q with m trials has a true rate that follows Beta(q(m + 1), (1 − q)(m
+    + 1)), so the count is beta-binomial. The interval holds every q that this count is consistent
+    with: a sound calibration has its target inside.
     """
 
     def at_most(k: int, rate: float) -> float:

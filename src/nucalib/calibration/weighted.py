@@ -21,10 +21,10 @@ class WeightedRate:
 
 
 def weighted_rate(weights: FloatArray, passed: BoolArray) -> WeightedRate:
-    """A rare outcome's weight, with the gamma interval of Fay and Feuer (1997).
+    """Return the summed weight that `passed`, with the gamma interval of Fay and Feuer (1997).
 
-    The upper end allows for one more trial of the greatest weight, so it is a bound even when
-    none passed. With equal weights it is the exact interval of a Poisson count.
+    The upper end allows for one more trial of the greatest weight, so it is a bound even when none
+    passed. With equal weights it is the exact interval of a Poisson count.
     """
     value, variance = float(weights[passed].sum()), float((weights[passed] ** 2).sum())
     heaviest = float(weights.max())
@@ -34,16 +34,20 @@ def weighted_rate(weights: FloatArray, passed: BoolArray) -> WeightedRate:
 
 
 def efficiency_threshold(signal: FloatArray, efficiency: float) -> float:
-    """The highest t for which `score >= t` keeps this share of the signal; NaN never passes."""
+    """Return the highest t for which `score >= t` keeps this share of signal; NaN never passes.
+
+    >>> efficiency_threshold(np.array([1.0, 2.0, 3.0, 4.0]), 0.5)
+    3.0
+    """
     ordered = np.sort(np.nan_to_num(signal, nan=-np.inf, neginf=-np.inf))
     return float(ordered[-max(math.ceil(efficiency * signal.size - 1e-9), 1)])
 
 
 def reweighted_background(signal_log_odds: FloatArray, thresholds: FloatArray) -> FloatArray:
-    """Background with log odds at or above each threshold, for each signal trial.
+    """Return the background with log odds at or above each threshold, per signal trial.
 
-    Where calibrated odds are O, the background is 1 / O of the signal. So signal trials, with
-    that weight, reach the tail of a background that is too large to simulate.
+    Where calibrated odds are O, the background is 1 / O of the signal. So signal trials, with that
+    weight, sample the tail of a background that is too large to simulate.
     """
     ordered = np.sort(signal_log_odds[~np.isnan(signal_log_odds)])
     above = np.append(np.exp(-ordered.clip(-700))[::-1].cumsum()[::-1], 0)
@@ -53,7 +57,7 @@ def reweighted_background(signal_log_odds: FloatArray, thresholds: FloatArray) -
 def purity_threshold(
     thresholds: FloatArray, signal: FloatArray, background: FloatArray, purity: float
 ) -> float:
-    """The lowest of rising thresholds at which signal / (signal + background) reaches `purity`.
+    """Return the lowest of rising thresholds with signal / (signal + background) ≥ `purity`.
 
     It is NaN if none does.
     """

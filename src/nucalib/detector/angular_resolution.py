@@ -20,7 +20,11 @@ _TABULATING_DRAWS = 400_000
 
 
 def rayleigh_density(offset: FloatArray, ang_err: FloatArray) -> FloatArray:
-    """ψ / (2π σ² sin ψ) · exp(−ψ² / 2σ²), per steradian."""
+    """Return ψ / (2π σ² sin ψ) × exp(−ψ² / 2σ²) per steradian, for ψ and σ in radians.
+
+    >>> (2 * np.pi * rayleigh_density(np.zeros(1), np.array([0.1]))).round(6).tolist()
+    [100.0]
+    """
     curvature = np.maximum(np.sinc(offset / np.pi), 1e-12)
     return np.exp(-0.5 * (offset / ang_err) ** 2) / (2 * np.pi * ang_err**2 * curvature)
 
@@ -37,11 +41,12 @@ class AngErrDistribution:
     probability: FloatArray
 
     def draw(self, rng: np.random.Generator, reco_bin: IntArray) -> FloatArray:
+        """Return an AngErr in radians for each of these bins of `RECO_EDGES`."""
         width_bin = self._bins.draw(rng, reco_bin)
         return np.exp(rng.uniform(self.log_edges[width_bin], self.log_edges[width_bin + 1]))
 
     def ring_probabilities(self, offset_edges: FloatArray) -> FloatArray:
-        """Probability of an offset between each pair of edges, as [bin of RECO_EDGES, ring]."""
+        """Return the chance of an offset between each pair of edges, as [bin of Ê, ring]."""
         steps = np.linspace(self.log_edges[:-1], self.log_edges[1:], 9, axis=1)
         ang_err = np.exp(midpoints(steps))[..., None]
         beyond = np.exp(-0.5 * (offset_edges / ang_err) ** 2).mean(axis=1)
@@ -55,7 +60,7 @@ class AngErrDistribution:
 def ang_err_distribution(
     smearing: Smearing, area: DeclinationTable, log_energy_true: FloatArray
 ) -> AngErrDistribution:
-    """The table's AngErr given Ê for an isotropic E⁻² flux, the one AngErr is calibrated for."""
+    """Return the table's P(AngErr | Ê) for an isotropic E⁻² flux, for which it is calibrated."""
     rng = np.random.default_rng(0)  # a fixed sample: the same tables give the same distribution
     cell = rng.integers(log_energy_true.size, size=_TABULATING_DRAWS)
     sin_dec = rng.uniform(-1, 1, cell.size)

@@ -17,7 +17,7 @@ class AreaTable:
     area: FloatArray
 
     def interpolated(self, log_energy: FloatArray) -> DeclinationTable:
-        """Area at each energy, log-log between the bins' centres.
+        """Return the area in cm² at each log₁₀(E / GeV), log-log between the bins' centres.
 
         Nothing is extrapolated, since the end bins are the noisiest, and empty bins stay empty.
         """

@@ -50,7 +50,7 @@ _LEAST_PROBABILITY = 1e-7
 
 @cache
 def builtin_detector() -> Detector:
-    """One season, IC86_II, with ten years of unbroken uptime."""
+    """Return an IceCube-like detector: one season, IC86_II, with ten years of unbroken uptime."""
     model = read_model(MODEL_FILE)
     tables = _area_table(model["log10_area"]), _smearing(model)
     response = build_response(*tables, true_energy_edges([tables]))

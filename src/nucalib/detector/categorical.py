@@ -17,17 +17,17 @@ class Categorical:
 
     @classmethod
     def from_ragged(cls, weights: FloatArray, starts: IntArray) -> Self:
-        """Distribution k has `weights[starts[k]:starts[k + 1]]`, not all zero."""
+        """Return distributions, the k-th of `weights[starts[k]:starts[k + 1]]`, not all 0."""
         sums = [np.cumsum(part, dtype=float) for part in np.split(weights, starts[1:-1])]
         return cls(np.concatenate([k + part / part[-1] for k, part in enumerate(sums)]), starts)
 
     @classmethod
     def from_rows(cls, weights: FloatArray) -> Self:
-        """A distribution along the last axis for each of the others, in C order."""
+        """Return a distribution along the last axis for each of the others, in C order."""
         return cls.from_ragged(weights.ravel(), np.arange(0, weights.size + 1, weights.shape[-1]))
 
     def draw(self, rng: np.random.Generator, distribution: IntArray) -> IntArray:
-        """An outcome from each of the named distributions, counted from its own first."""
+        """Return an outcome of each of the numbered distributions, counted from its own first."""
         position = distribution + rng.random(distribution.size)
         # Searching in order stays in the processor's cache, which more than pays for the sort.
         order, found = np.argsort(position), np.empty(position.size, np.intp)

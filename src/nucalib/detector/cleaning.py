@@ -48,7 +48,7 @@ class EventCounts:
 def read_clean_events(
     release: Path, seasons: Sequence[str] | None = None
 ) -> tuple[Detector, Events, EventCounts]:
-    """What every analysis of a release starts from."""
+    """Return a release's detector, its cleaned events, and the counts of those left out."""
     detector, listed = read_events(release, seasons)
     return detector, *cleaned(release, detector, listed)
 
@@ -97,9 +97,10 @@ def _require_whole(release: Path, season: Season, mjd: FloatArray) -> None:
 
 
 def clean_events(detector: Detector, events: Events) -> tuple[Events, EventCounts]:
-    """Events inside their season's uptime, each once, in an order that the listing can't change.
+    """Return the events inside their season's uptime, each once, and the counts of the rest.
 
-    Of a muon that was reconstructed as two events, the more energetic one stays.
+    Their order does not depend on the listing's. Of a muon that was reconstructed as two events,
+    the more energetic one stays.
     """
     live = np.zeros(len(events), bool)
     for number, season in enumerate(detector.seasons):

@@ -14,13 +14,17 @@ _CORRECTIONS = 3
 
 
 def reco_bin(log_energy_reco: Floats) -> IntArray:
-    """Bin of `RECO_EDGES`. Releases round to 0.01, so values on an edge must fall one way."""
+    """Return the bin of `RECO_EDGES`. Releases round to 0.01, so a value on an edge goes above it.
+
+    >>> reco_bin(np.array([3.0, 3.01, 3.02])).tolist()
+    [150, 150, 151]
+    """
     position = np.asarray(log_energy_reco) / RECO_STEP + 1e-9
     return np.asarray(np.clip(position, 0, RECO_EDGES.size - 2).astype(np.intp))
 
 
 def smooth_energy_density(smearing: Smearing, log_energy_true: FloatArray) -> FloatArray:
-    """Density per unit log Ê, as [band, bin of `RECO_EDGES`, true energy].
+    """Return P(Ê | E) per unit log Ê, as [band, bin of `RECO_EDGES`, true energy].
 
     Both interpolations are of the logarithm, by splines that can't overshoot a sparse histogram.
     """

@@ -21,13 +21,17 @@ class Columns:
 
     @classmethod
     def concatenate(cls, tables: Sequence[Self]) -> Self:
+        """Return one table with the rows of all in turn."""
         names = [field.name for field in fields(cls)]
         return cls(*(np.concatenate([getattr(table, name) for table in tables]) for name in names))
 
 
 @dataclass(frozen=True, eq=False)
 class Events(Columns):
-    """Reconstructed events. `season` counts along `Detector.seasons`: seasons overlap in time."""
+    """Reconstructed events, with angles in radians and energies as log₁₀(Ê / GeV).
+
+    `season` is an index into `Detector.seasons`, which may overlap in time.
+    """
 
     season: IntArray
     mjd: FloatArray

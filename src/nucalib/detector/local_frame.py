@@ -12,7 +12,7 @@ TURNS_A_DAY = 1.00273781191135448
 def azimuth_and_zenith(
     mjd: FloatArray, ra: FloatArray, dec: FloatArray
 ) -> tuple[FloatArray, FloatArray]:
-    """Where J2000 directions lie at times in UT1, with precession and nutation.
+    """Return the local angles in radians of J2000 directions at times in UT1, with precession.
 
     The zenith is the south celestial pole. Azimuth runs from grid east, the meridian of 90° E,
     towards grid north, that of Greenwich.

@@ -32,11 +32,11 @@ class Response:
     ang_err: AngErrDistribution
 
     def draw_reco_bins(self, rng: np.random.Generator, band: IntArray, cell: IntArray) -> IntArray:
-        """Bins of `RECO_EDGES`, drawn from `energy_density`."""
+        """Return a bin of `RECO_EDGES` for each band and cell, drawn from `energy_density`."""
         return self._reco_bins.draw(rng, band * self.energy_density.shape[2] + cell)
 
     def reco_probability(self, log_energy_min: float) -> FloatArray:
-        """Probability of each bin of Ê and of passing a cut on it; shaped as `energy_density`."""
+        """Return the chance of each bin of Ê and of passing the cut, as [band, bin, cell]."""
         passing = np.clip(RECO_EDGES[1:] - log_energy_min, 0, RECO_STEP)
         return self.energy_density * passing[:, None]
 
@@ -46,7 +46,7 @@ class Response:
 
 
 def true_energy_edges(tables: Iterable[tuple[AreaTable, Smearing]]) -> FloatArray:
-    """Cells that span every energy at which some configuration has both of its tables."""
+    """Return cells' edges in log₁₀(E / GeV) that span all energies where a pair of tables holds."""
     spans = np.array([common_span(area, smearing) for area, smearing in tables]) * CELLS_PER_DECADE
     first, last = np.floor(spans.min() + 1e-6), np.ceil(spans.max() - 1e-6)
     return np.asarray(np.arange(first, last + 1) / CELLS_PER_DECADE)
@@ -55,6 +55,7 @@ def true_energy_edges(tables: Iterable[tuple[AreaTable, Smearing]]) -> FloatArra
 def build_response(
     area_table: AreaTable, smearing: Smearing, log_energy_edges: FloatArray
 ) -> Response:
+    """Return the tables' smooth response on these cells, with no area outside `common_span`."""
     log_energy = midpoints(log_energy_edges)
     lowest, highest = common_span(area_table, smearing)
     area = area_table.interpolated(log_energy)
@@ -70,6 +71,6 @@ def build_response(
 
 
 def common_span(area: AreaTable, smearing: Smearing) -> tuple[float, float]:
-    """The range of log E that both tables cover."""
+    """Return the range of log₁₀(E / GeV) that both tables cover."""
     first, second = area.log_energy_edges, smearing.log_energy_edges
     return max(first[0], second[0]), min(first[-1], second[-1])

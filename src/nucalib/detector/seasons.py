@@ -28,7 +28,11 @@ class Uptime:
 
     @classmethod
     def merged(cls, start: FloatArray, stop: FloatArray) -> Self:
-        """From intervals in any order; time that lies in two of them counts once."""
+        """Return the union of intervals in any order; time that lies in two of them counts once.
+
+        >>> Uptime.merged(np.array([5.0, 0.0, 1.0]), np.array([6.0, 2.0, 3.0])).days
+        4.0
+        """
         order = np.argsort(start)
         start, reached = start[order], np.maximum.accumulate(stop[order])
         gap = start[1:] > reached[:-1]
@@ -39,11 +43,12 @@ class Uptime:
         return float((self.stop - self.start).sum())
 
     def contains(self, mjd: FloatArray) -> BoolArray:
+        """Return whether each MJD lies in an interval, ends included."""
         interval = np.searchsorted(self.start, mjd, side="right") - 1
         return (interval >= 0) & (mjd <= self.stop[interval])
 
     def draw(self, rng: np.random.Generator, count: int) -> FloatArray:
-        """Times spread evenly over the uptime."""
+        """Return `count` MJDs, uniform over the uptime."""
         elapsed = np.cumsum(self.stop - self.start)
         live = rng.random(count) * elapsed[-1]
         interval = np.searchsorted(elapsed, live)
@@ -52,7 +57,7 @@ class Uptime:
 
 @dataclass(frozen=True, eq=False)
 class Season:
-    """`borrowed` names any tables of its response that are another release's."""
+    """A period of data taking. `borrowed` names any of its tables that are another release's."""
 
     name: str
     uptime: Uptime
@@ -61,7 +66,7 @@ class Season:
 
     @property
     def livetime(self) -> float:
-        """In seconds."""
+        """The season's uptime in seconds."""
         return self.uptime.days * SECONDS_PER_DAY
 
 
@@ -78,6 +83,7 @@ class Detector:
 
     @property
     def log_energy_edges(self) -> FloatArray:
+        """The edges of the cells of true energy, as log₁₀(E / GeV)."""
         return self.seasons[0].response.log_energy_edges
 
     @property
@@ -86,7 +92,7 @@ class Detector:
 
     @property
     def livetime(self) -> float:
-        """In seconds."""
+        """The uptime of all seasons together, in seconds."""
         return sum(season.livetime for season in self.seasons)
 
     @cached_property
@@ -120,7 +126,7 @@ class Detector:
             yield self.responses[number], np.flatnonzero(owner == number)
 
     def only(self, names: Sequence[str]) -> Self:
-        """The named seasons, in the detector's own order."""
+        """Return the detector of the named seasons, in their original order."""
         for name in names:
             if name not in self.season_names:
                 raise InputError(
@@ -129,7 +135,7 @@ class Detector:
         return replace(self, seasons=tuple(s for s in self.seasons if s.name in names))
 
     def with_smearing(self, change: Callable[[Smearing], Smearing]) -> Self:
-        """The same seasons, with each smearing table changed."""
+        """Return the same seasons, with `change` applied to each smearing table."""
         changed = {
             old: build_response(old.area_table, change(old.smearing), old.log_energy_edges)
             for old in self.responses
@@ -138,7 +144,7 @@ class Detector:
         return replace(self, seasons=tuple(seasons))
 
     def with_livetime(self, livetime: float) -> Self:
-        """The same seasons in the same proportions, back to back, for `livetime` seconds in all."""
+        """Return the seasons in the same proportions, back to back, for `livetime` seconds."""
         days = [season.uptime.days * livetime / self.livetime for season in self.seasons]
         edges = self.seasons[0].uptime.start[0] + np.cumsum([0, *days])
         seasons = (

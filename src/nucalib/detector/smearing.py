@@ -39,6 +39,7 @@ class Smearing:
         return self.dec_edges.size - 1
 
     def band(self, dec: Floats) -> IntArray:
+        """Return the table's band for each declination in radians."""
         return bin_index(self.dec_edges, dec)
 
     def band_shares(self, dec: Floats) -> FloatArray:
@@ -64,11 +65,12 @@ class Smearing:
         return np.maximum.accumulate(ends), np.repeat(np.arange(self.n_bands, dtype=float), 2)
 
     def rows(self, band: int, energy_bin: int) -> slice:
+        """Return the rows of the boxes that serve a band and a bin of true energy."""
         block = self.block[band, energy_bin]
         return slice(self.starts[block], self.starts[block + 1])
 
     def draw(self, rng: np.random.Generator, band: IntArray, log_energy: FloatArray) -> FloatArray:
-        """log Ê, offset and AngErr (the first axis) of neutrinos, uniform within each box."""
+        """Return neutrinos' log Ê, offset and AngErr (the first axis), uniform within each box."""
         block = self.block[band, bin_index(self.log_energy_edges, log_energy)]
         row = self.starts[block] + self._boxes.draw(rng, block)
         lower, upper = self.lower.take(row, axis=0), self.upper.take(row, axis=0)

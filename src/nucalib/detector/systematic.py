@@ -10,11 +10,12 @@ from nucalib.detector.smearing import ANG_ERR, OFFSET, Smearing
 
 
 def widened_events(events: Events, systematic: float) -> Events:
+    """Return the events with AngErr = √(AngErr² + systematic²), in radians."""
     return replace(events, ang_err=np.hypot(events.ang_err, systematic)) if systematic else events
 
 
 def widened_detector(detector: Detector, systematic: float) -> Detector:
-    """The detector of `widened_events`. Offsets grow in proportion to their AngErr."""
+    """Return the detector of `widened_events`, whose offsets grow in proportion to AngErr."""
 
     def widened(smearing: Smearing) -> Smearing:
         lower, upper = smearing.lower.copy(), smearing.upper.copy()

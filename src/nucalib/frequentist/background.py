@@ -15,17 +15,22 @@ _EVENTS_AT_ONCE = 4096
 
 
 class Background(Protocol):
+    """The density B of background events, from a model or from the data."""
+
     @property
     def likelihood(self) -> LikelihoodName:
         """The likelihood that it goes with; that of the table has a factor for AngErr too."""
 
     def density(self, events: Events) -> FloatArray:
-        """Probability per steradian and unit log Ê, among the selected events of one season."""
+        """Return the probability per steradian and unit log Ê, among a season's selected events."""
 
 
 @dataclass(frozen=True, eq=False)
 class ModelBackground:
-    """Atmospheric plus diffuse `intensity` folded through the response; `counts` by season."""
+    """Atmospheric plus diffuse `intensity`, folded through the response.
+
+    `counts[season]` are the expected selected events, which normalise the density.
+    """
 
     detector: Detector
     likelihood: LikelihoodName
@@ -46,6 +51,7 @@ class ModelBackground:
 def model_background(
     likelihood: Likelihood, selection: Selection, sky: SkyModel, backgrounds: Backgrounds
 ) -> ModelBackground:
+    """Return the density of the atmospheric and diffuse events that pass `selection`."""
     detector = likelihood.detector
     edges = detector.log_energy_edges
     atmosphere = sky.atmospheric_cell_intensity(edges)

@@ -52,9 +52,10 @@ class InjectedSignal:
 
 @dataclass(frozen=True, eq=False)
 class Injection:
-    """A signal of one spectrum: `cell_flux` at unit normalisation, shared as the search's weights.
+    """Adds a steady signal to scrambles, shared among a stack's sources by their weights.
 
-    It need not be one of the spectra that are fitted.
+    `cell_flux` is its spectrum at unit normalisation, in /cm²/s in each cell of true energy. It
+    need not be one of the spectra that are fitted.
     """
 
     search: Search
@@ -63,10 +64,11 @@ class Injection:
 
     @cached_property
     def events_per_flux(self) -> float:
+        """The expected number of selected events at unit normalisation."""
         return float(self._source_events.sum())
 
     def draw(self, rng: np.random.Generator, count: int) -> SimulatedEvents:
-        """Signal events in random order, each from a source and season picked at random."""
+        """Return `count` signal events in random order, each of a random source and season."""
         if self.events_per_flux == 0:
             raise InputError("The detector sees no event of the spectrum that is to be injected.")
         counts = rng.multinomial(count, self._source_events / self.events_per_flux)
@@ -78,7 +80,7 @@ class Injection:
         return SimulatedEvents.concatenate(parts)[rng.permutation(count)]
 
     def trials(self, rng: np.random.Generator, counts: IntArray) -> Iterator[LikelihoodRatio]:
-        """A new scramble for each of `counts`, with so many signal events added."""
+        """Yield the ratio of a new scramble for each of `counts`, with so many events added."""
         search, sample = self.search, self.search.sample
         signal = InjectedSignal.drawn(rng, counts, self.draw)
         pairs = event_pairs(search.signal, sample.background, signal.events)

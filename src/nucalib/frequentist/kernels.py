@@ -46,7 +46,12 @@ class Slice(NamedTuple):
 
 @njit(cache=True, fastmath=False)  # or it would take the setting of its first caller
 def cubic_weights(position: float, nodes: int) -> tuple[int, FloatArray]:
-    """The first of four nodes, and their weights in the value and its two derivatives."""
+    """Return the first of four nodes, and their Lagrange weights as [derivative 0 to 2, node].
+
+    >>> first, weights = cubic_weights(1.5, 4)
+    >>> first, (16 * weights[0]).tolist()
+    (0, [-1.0, 9.0, 9.0, -1.0])
+    """
     first = min(max(int(position) - 1, 0), nodes - 4)
     weights = np.empty((3, 4))
     for k in range(4):
@@ -62,7 +67,7 @@ def cubic_weights(position: float, nodes: int) -> tuple[int, FloatArray]:
 
 @njit(cache=True, fastmath=_REORDER_SUMS)
 def slice_at(terms: Terms, position: float) -> Slice:
-    """The slice at a position counted in nodes, by cubic interpolation between them."""
+    """Return the slice at a spectrum's position, counted in nodes and cubic between them."""
     first, weights = int(position), np.ones(1)
     if position != first:
         first, cubic = cubic_weights(position, terms.table.shape[0])
@@ -86,6 +91,7 @@ def slice_at(terms: Terms, position: float) -> Slice:
 
 @njit(cache=True, fastmath=_REORDER_SUMS)
 def log_ratio(line: Slice, ns: float) -> float:
+    """Return ln Λ = Σ_i ln(1 + ns x_i), over the near and the far events."""
     total, x = 0.0, line.near_x
     whole = x.size - x.size % 8
     for start in range(0, whole, 8):  # a logarithm costs as much as dozens of products
@@ -118,7 +124,7 @@ def _derivatives(line: Slice, ns: float) -> tuple[float, float]:
 
 @njit(cache=True)
 def best_ns(line: Slice, guess: float) -> tuple[float, float]:
-    """The best ns ≥ 0 and its score: ln Λ, or at ns = 0 the slope, which is not positive.
+    """Return the best ns ≥ 0 and its score: ln Λ, or at ns = 0 the slope, which is not positive.
 
     ln Λ is concave in ns, so Newton's steps within a shrinking bracket find its one maximum.
     """
@@ -141,7 +147,7 @@ def best_ns(line: Slice, guess: float) -> tuple[float, float]:
 
 @njit(cache=True)
 def maximise(terms: Terms) -> tuple[float, float, float]:
-    """The greatest ln Λ, its ns and its position among the spectra.
+    """Return the greatest ln Λ, its ns and its position among the spectra.
 
     Soft and hard events can make two maxima, so every maximum on a coarse grid is climbed.
     """
@@ -180,7 +186,7 @@ def maximise(terms: Terms) -> tuple[float, float, float]:
 
 @njit(cache=True)
 def ns_range(line: Slice, height: float) -> tuple[float, float]:
-    """The least and greatest ns at which ln Λ reaches `height`, or the best if it never does."""
+    """Return the least and greatest ns with ln Λ ≥ `height`, or else the best ns as both."""
     peak, score = best_ns(line, 0.0)
     if max(score, 0.0) <= height or line.most_ns == 0:
         return peak, peak

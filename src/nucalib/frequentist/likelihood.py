@@ -35,7 +35,10 @@ class Pairs(Columns):
 
 @dataclass(frozen=True)
 class SteadyFit:
-    """At ns = 0 the data say nothing of γ, and `gamma` is the one closest to an excess."""
+    """A maximum of the likelihood ratio: TS = 2 ln Λ, the signal events and the spectral index.
+
+    At ns = 0 the data say nothing of γ, and `gamma` is the one closest to an excess.
+    """
 
     ts: float
     ns: float
@@ -44,7 +47,7 @@ class SteadyFit:
 
 @dataclass(frozen=True, eq=False)
 class LikelihoodRatio:
-    """`season_sizes` counts all events, near a source or not."""
+    """Λ(ns, γ) of one sky. `season_sizes` are the N_j: all events, near a source or not."""
 
     signal: SignalModel
     pairs: Pairs
@@ -52,20 +55,22 @@ class LikelihoodRatio:
 
     @cached_property
     def best(self) -> SteadyFit:
+        """The maximum over ns ≥ 0 and γ."""
         log_ratio, ns, position = kernels.maximise(self._terms)
         return SteadyFit(2 * log_ratio, ns, float(self.signal.spectra.value_at(position)))
 
     def ts(self, ns: float, gamma: float) -> float:
-        """2 ln Λ at one point; −∞ where a season would hold more signal than events."""
+        """Return 2 ln Λ(ns, γ), or −∞ where a season would hold more signal than events."""
         line = self.along_ns(gamma)
         return 2 * kernels.log_ratio(line, float(ns)) if ns <= line.most_ns else -np.inf
 
     def fit_at(self, gamma: float) -> SteadyFit:
+        """Return the maximum over ns ≥ 0 at a fixed γ."""
         ns, score = kernels.best_ns(self.along_ns(gamma), 0.0)
         return SteadyFit(2 * max(score, 0.0), ns, gamma)
 
     def ns_range(self, gamma: float, height: float) -> tuple[float, float]:
-        """The least and the greatest ns at which TS reaches `height`; NaN if none does."""
+        """Return the least and the greatest ns with TS ≥ `height` at this γ; NaN if none has."""
         line = self.along_ns(gamma)
         low, high = kernels.ns_range(line, height / 2)
         if low == high and 2 * kernels.log_ratio(line, low) < height - 0.01:
@@ -81,6 +86,7 @@ class LikelihoodRatio:
         return events, 1 - background / (1 + ns * line.near_x)
 
     def along_ns(self, gamma: float) -> kernels.Slice:
+        """Return ln Λ as a function of ns at this γ, in the form that `kernels` evaluates."""
         return kernels.slice_at(self._terms, float(self.signal.spectra.position_of(gamma)))
 
     @cached_property
@@ -104,7 +110,7 @@ class LikelihoodRatio:
 
 
 def event_pairs(signal: SignalModel, background: Background, events: Events) -> Pairs:
-    """Every pair of a source and an event near it, numbered by the event's row."""
+    """Return every pair of a source and an event within its search radius."""
     parts, radius = [], signal.likelihood.search_radius(events.ang_err)
     for source in range(len(signal.sources)):
         offset = signal.offsets(source, events)
@@ -121,6 +127,6 @@ def joined(parts: Sequence[Pairs]) -> Pairs:
 def likelihood_ratio(
     signal: SignalModel, background: Background, events: Events
 ) -> LikelihoodRatio:
-    """The ratio for all the events that pass the selection of `signal` and `background`."""
+    """Return Λ(ns, γ) of `events`: all that pass the selection of `signal` and `background`."""
     sizes = np.bincount(events.season, minlength=signal.season_fractions.shape[1])
     return LikelihoodRatio(signal, event_pairs(signal, background, events), sizes)

@@ -26,7 +26,7 @@ class OwnEvents:
 
     @classmethod
     def of(cls, search: Search) -> Self:
-        """A sample whose background is not estimated from its events keeps it."""
+        """Return the fit with the source out of its background, if that comes from the data."""
         sample, first = search.sample, search.observed()
         paired, background = sample.events[first.pairs.event], sample.background
         density = background.density(paired)

@@ -60,31 +60,35 @@ class Profile:
         self.ts = np.array([ratio.fit_at(gamma).ts for gamma in self.gamma])
 
     def contour(self, level: float, points: int = 101) -> Contour:
-        """The joint region of ns and γ, which has two degrees of freedom unless γ is fixed."""
+        """Return the joint region of ns and γ: TS within χ²'s `level` quantile of its maximum.
+
+        That χ² has two degrees of freedom, or one if γ is fixed.
+        """
         return self._region(float(chdtri(min(self.gamma.size, 2), 1 - level)), points)
 
     def interval_region(self, level: float) -> Contour:
-        """The region with one degree of freedom, whose extent along anything is its interval."""
+        """Return the region of one degree of freedom, whose extents are the profile intervals."""
         return self._region(float(chdtri(1, 1 - level)), 31)
 
     def intervals(self, level: float) -> Intervals:
-        """The extent of `interval_region` along ns, γ and flux."""
+        """Return the profile intervals of ns, γ and the flux normalisation at this level."""
         return self.extent(self.interval_region(level))
 
     def extent(self, region: Contour) -> Intervals:
+        """Return the least and the greatest ns, γ and flux normalisation in a region."""
         ns = np.array([region.ns_lo, region.ns_hi])
         flux = self.ratio.signal.flux(ns, region.gamma)
         ends = (end(x) for x in (ns, region.gamma, flux) for end in (np.nanmin, np.nanmax))
         return Intervals(*map(float, ends))
 
     def drop_at_gamma(self, gamma: float) -> float:
-        """How far TS falls with γ held. An interval holds γ if this is under its χ² quantile."""
+        """Return how far TS falls with γ held. An interval holds γ if this is below its χ²."""
         if not self.gamma[0] <= gamma <= self.gamma[-1]:
             return np.inf
         return self.ratio.best.ts - self.ratio.fit_at(gamma).ts
 
     def drop_at_ns(self, ns: float) -> float:
-        """The same with ns held."""
+        """Return how far TS falls with ns held and γ fitted."""
         ts = np.array([self.ratio.ts(ns, gamma) for gamma in self.gamma])
         top, most = int(ts.argmax()), float(ts.max())
         about = max(top - 1, 0), min(top + 1, ts.size - 1)

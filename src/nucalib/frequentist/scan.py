@@ -20,7 +20,7 @@ _DEPTHS = np.radians([0.3, 1, 2.5])
 
 
 def scan_pixels(nside: int, region: Region) -> pd.DataFrame:
-    """`pixel` (in RING order), `ra` and `dec` of the pixels whose centres lie in the region."""
+    """Return `pixel` (RING order), and `ra` and `dec` in radians, of the centres in the region."""
     if not 1 <= nside <= MAX_NSIDE or nside & (nside - 1):
         raise InputError(f"nside is {nside}; it must be a power of 2, up to {MAX_NSIDE}.")
     solid_angle = min(region.summed_solid_angle, region.within.solid_angle)
@@ -52,7 +52,7 @@ def scan(
     seed: int = 0,
     cores: int = 1,
 ) -> pd.DataFrame:
-    """`pixels` with `ts`, `ns`, `gamma` and `flux_1tev`; NaN where the data say nothing.
+    """Return `pixels` with `ts`, `ns`, `gamma` and `flux_1tev`; NaN where the data say nothing.
 
     `trials` scrambles for each ring of pixels add `p_value`, and `p_ranking`, which is never a mere
     bound and so compares rings. `scan_trials` scans of scrambled skies add `p_post_trial`: how

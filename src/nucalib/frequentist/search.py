@@ -31,7 +31,7 @@ _MARGIN = np.radians(3)
 class Sample:
     """Events with their background. Scrambles need a selection that spans its whole footprint.
 
-    There is a `census` if the background is estimated from these events.
+    If the background is estimated from these events, `census` holds their histograms.
     """
 
     detector: Detector
@@ -44,7 +44,7 @@ class Sample:
     def from_data(
         cls, detector: Detector, events: Events, likelihood: LikelihoodName = "table"
     ) -> Self:
-        """With the background estimated from the events themselves.
+        """Return the sample whose background is estimated from its own events.
 
         The events are put in order of declination, which keeps those of a band close in memory.
         """
@@ -72,10 +72,11 @@ class Sample:
 
     @cached_property
     def season_sizes(self) -> IntArray:
+        """The number of events in each season."""
         return np.bincount(self.events.season, minlength=len(self.detector.seasons))
 
     def take(self, rows: IntArray, ra: FloatArray) -> tuple[Events, FloatArray]:
-        """These events at new right ascensions, and their background densities."""
+        """Return the events at `rows` with new right ascensions, and their background densities."""
         season, mjd, log_energy, ang_err, dec, density = self._packed.take(rows, axis=0).T.copy()
         return Events(season.astype(np.intp), mjd, log_energy, ang_err, ra, dec), density
 
@@ -87,6 +88,7 @@ class Sample:
         return np.column_stack(columns)
 
     def band(self, dec: float) -> Band:
+        """Return the events that a scramble can bring within the search radius of `dec`."""
         return Band.of(self.events, self._search_radius, dec)
 
     @cached_property
@@ -99,7 +101,10 @@ class Sample:
         weights: FloatArray | None = None,
         spectra: SpectrumFamily | None = None,
     ) -> "Search":
-        """A search for one source or a stack; by default for power laws with 1 ≤ γ ≤ 4."""
+        """Return the search for a source, or for a stack whose fluxes follow `weights`.
+
+        By default it fits power laws with 1 ≤ γ ≤ 4.
+        """
         stack = [sources] if isinstance(sources, Source) else sources
         spectra = spectra or spectrum_family(self.detector.log_energy_edges)
         signal = signal_model(self.likelihood, self.selection, spectra, stack, weights)
@@ -109,7 +114,7 @@ class Sample:
         return Search(self, signal, bands)
 
     def require_events_near(self, source: Source, band: Band | None = None) -> None:
-        """Without the source's band, only whether it lies among the events' declinations."""
+        """Raise `NoExposure` for a source outside the events' sky, or with an empty `band`."""
         self.footprint.require(source.name, source.ra, source.dec)
         south, north = self._dec_range
         if not south - _MARGIN < source.dec < north + _MARGIN or (band and not band.rows.size):
@@ -122,24 +127,29 @@ class Sample:
 
 @dataclass(frozen=True, eq=False)
 class Search:
-    """Everything here depends on the sources' declinations, so another source needs a new one."""
+    """The likelihood ratio for one source or stack, on the observed sky and on scrambles.
+
+    It depends on the sources' declinations, so a source at another needs a new search.
+    """
 
     sample: Sample
     signal: SignalModel
     bands: tuple[Band, ...]
 
     def observed(self) -> LikelihoodRatio:
+        """Return the likelihood ratio of the observed sky."""
         return LikelihoodRatio(self.signal, self.pairs(None), self.sample.season_sizes)
 
     def scrambled(self, key: np.uint64) -> LikelihoodRatio:
-        """The very ratio that the whole of `simulate.scramble.scrambled(events, key)` gives."""
+        """Return the likelihood ratio of the sky `simulate.scramble.scrambled(events, key)`."""
         return LikelihoodRatio(self.signal, self.pairs(key), self.sample.season_sizes)
 
     def background_ts(self, keys: NDArray[np.uint64]) -> FloatArray:
+        """Return the best fit's TS in the scramble of each key."""
         return np.array([self.scrambled(key).best.ts for key in keys])
 
     def pairs(self, key: np.uint64 | None) -> Pairs:
-        """The events near each source in one scramble, or with no key in the real sky."""
+        """Return the events near each source in one scramble, or with no key in the real sky."""
         parts, sample = [], self.sample
         for number, band in enumerate(self.bands):
             ra = sample.events.ra[band.rows] if key is None else sample.scrambler(key, band.rows)
@@ -152,7 +162,7 @@ class Search:
         return joined(parts)
 
     def at_ra(self, ra: float) -> Self:
-        """The search for a single source, moved along its circle of declination."""
+        """Return the search for a single source, moved to a right ascension in radians."""
         sample, signal, moved = self.sample, self.signal, (replace(self.signal.sources[0], ra=ra),)
         if sample.footprint.cuts_ra:  # another share of its events lies inside
             signal = signal_model(sample.likelihood, sample.selection, signal.spectra, moved)

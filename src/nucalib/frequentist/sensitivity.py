@@ -18,7 +18,11 @@ _SCOUTING_TRIALS, _TRIALS_A_ROUND = 40, 250
 
 
 def level_of(quantity: str) -> float:
-    """The share of skies in which a quantity's signal passes its threshold."""
+    """Return the share of skies that must pass a quantity's threshold: 50% or 90%.
+
+    >>> level_of("discovery_5sigma"), level_of("upper_limit")
+    (0.5, 0.9)
+    """
     return DISCOVERY_LEVEL if quantity.startswith("discovery") else LIMIT_LEVEL
 
 
@@ -29,22 +33,22 @@ class Injector(Protocol):
     def events_per_flux(self) -> float: ...
 
     def trials(self, rng: np.random.Generator, counts: IntArray) -> Iterator[Any]:
-        """For each count of signal events, a likelihood ratio whose TS is `best.ts`."""
+        """Yield, for each count of signal events, a likelihood ratio whose TS is `best.ts`."""
 
 
 class Null(Protocol):
     """The distribution of TS under background alone."""
 
     def threshold(self, rate: float) -> tuple[float, float]:
-        """The TS that is exceeded at `rate`, and its error; NaN if it is out of reach."""
+        """Return the TS that is exceeded at `rate`, and its error; NaN if it is unresolved."""
 
 
 @dataclass(frozen=True)
 class SignalStrength:
     """A mean number of signal events and its flux normalisation, with their relative error.
 
-    `converged` is false if the trials ran out before the precision was reached. All are NaN if
-    the threshold is out of the background trials' reach, or `MOST_EVENTS` are not enough.
+    `converged` is false if the trials ran out before the precision was met. The values are NaN if
+    the background trials don't resolve the threshold, or `MOST_EVENTS` are not enough.
     """
 
     events: float
@@ -65,7 +69,7 @@ class SignalStrength:
 
 
 def at_least(sensitivity: SignalStrength, limit: SignalStrength) -> SignalStrength:
-    """Return the higher. Each has its own error, so a limit just above may come out below."""
+    """Return `limit`, raised to the sensitivity if Monte Carlo error has put it below."""
     is_below = limit.events < sensitivity.events
     return replace(sensitivity, threshold=limit.threshold) if is_below else limit
 
@@ -95,17 +99,17 @@ class SignalTrials:
         self._log_drawn: FloatArray = np.zeros(0)
 
     def sensitivity(self) -> SignalStrength:
-        """The signal whose TS exceeds the background's median in 90% of skies."""
+        """Return the signal whose TS exceeds the background's median in 90% of skies."""
         if self._sensitivity is None:
             self._sensitivity = self.required(*self.null.threshold(0.5), power=LIMIT_LEVEL)
         return self._sensitivity
 
     def discovery_potential(self, sigmas: float) -> SignalStrength:
-        """The signal that reaches a one-sided significance in half of all skies."""
+        """Return the signal that gives a one-sided significance of `sigmas` in half of skies."""
         return self.required(*self.null.threshold(p_value_of(sigmas)), power=DISCOVERY_LEVEL)
 
     def reach(self) -> dict[str, SignalStrength]:
-        """The sensitivity and both usual discovery potentials, under their names in tables."""
+        """Return the sensitivity and the 3σ and 5σ discovery potentials, by their table names."""
         return {
             "sensitivity": self.sensitivity(),
             "discovery_3sigma": self.discovery_potential(3),
@@ -113,14 +117,17 @@ class SignalTrials:
         }
 
     def upper_limit(self, ts: float) -> SignalStrength:
-        """Neyman's 90% limit. After a downward fluctuation it is the sensitivity, never less."""
+        """Return Neyman's 90% limit: the signal whose TS exceeds `ts` in 90% of skies.
+
+        After a downward fluctuation it is the sensitivity, never less.
+        """
         sensitivity = self.sensitivity()
         if not ts > sensitivity.threshold:
             return sensitivity
         return at_least(sensitivity, self.required(ts, 0.0, power=LIMIT_LEVEL))
 
     def required(self, threshold: float, threshold_error: float, power: float) -> SignalStrength:
-        """The signal whose TS exceeds `threshold` with probability `power`."""
+        """Return the signal whose TS exceeds `threshold` with probability `power`."""
         limit = self._ts.size + self.max_trials
         mean = error = math.nan
         if math.isfinite(threshold) and self.injection.events_per_flux > 0:
@@ -132,7 +139,7 @@ class SignalTrials:
                 self._solve(max(threshold + s * threshold_error, 0), power)[0] for s in (-1, 1)
             )
             error = math.hypot(own_error, (high - low) / (2 * mean))
-            # More injections can't mend a threshold that rests on too few background trials.
+            # More injections can't improve a threshold that rests on too few background trials.
             if error <= self.precision or own_error <= self.precision / 2:
                 break
         flux = mean / self.injection.events_per_flux if math.isfinite(mean) else math.nan

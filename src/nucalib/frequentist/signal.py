@@ -50,7 +50,10 @@ class SignalModel:
         return row + source * (self.table.shape[1] // len(self.sources)), weight
 
     def flux(self, ns: Floats, gamma: Floats) -> FloatArray:
-        """The normalisation at which the spectrum of this γ gives `ns` events, over all sources."""
+        """Return the normalisation at which the index γ gives `ns` events, over all sources.
+
+        For the spectra of `spectrum_family`, that is dN/dE at 1 TeV in /GeV/cm²/s.
+        """
         if self.spectra.values.size == 1:
             return np.asarray(ns / self.events_per_flux[0])
         return np.asarray(ns * np.exp(-self._log_events(gamma)))
@@ -67,7 +70,11 @@ def signal_model(
     sources: Sequence[Source],
     weights: FloatArray | None = None,
 ) -> SignalModel:
-    """`weights` are the sources' relative fluxes at Earth, equal by default."""
+    """Return the expected counts and event densities of a source or stack, for each spectrum.
+
+    `weights` are the sources' relative fluxes at Earth, equal by default. Raises `NoExposure` if a
+    spectrum gives no events.
+    """
     require_stackable(len(sources))
     for source in sources:
         _check_direction(source)
@@ -99,6 +106,7 @@ def signal_model(
 
 
 def require_stackable(count: int) -> None:
+    """Raise `InputError` unless a stack can hold so many sources."""
     if not 1 <= count <= MAX_STACKED:
         raise InputError(f"A stack holds 1 to {MAX_STACKED:,} sources, not {count:,}.")
 

@@ -25,23 +25,29 @@ class SpectrumFamily:
     cell_flux: FloatArray
 
     def value_at(self, position: Floats) -> FloatArray:
-        """γ at a position counted in nodes."""
+        """Return γ at a position counted in nodes."""
         return np.asarray(np.interp(position, np.arange(self.values.size), self.values))
 
     def position_of(self, value: Floats) -> FloatArray:
+        """Return the position of γ, counted in nodes: the inverse of `value_at`."""
         return np.asarray(np.interp(value, self.values, np.arange(self.values.size)))
 
 
 def unit_emission(log_edges: FloatArray, spectrum: Spectrum | None = None) -> Emission:
-    """A spectrum that is 1 /GeV/cm²/s at 1 TeV, with its first parameter free."""
+    """Return a spectrum that is 1 /GeV/cm²/s at 1 TeV, with its first parameter free."""
     spectrum = spectrum or PowerLaw(10 ** log_edges[0], 10 ** log_edges[-1])
     return Emission(spectrum, spectrum.parameters[:1], Measure.flux(), log_edges)
 
 
 def unit_flux(log_edges: FloatArray, index: Floats, spectrum: Spectrum | None = None) -> FloatArray:
-    """Flux in each cell from a spectrum that is 1 /GeV/cm²/s at 1 TeV; by default a power law.
+    """Return the flux in /cm²/s in each cell, where dN/dE is 1 /GeV/cm²/s at 1 TeV.
 
-    `index` stands for the spectrum's first parameter. The others keep their values.
+    That is dN/dE × E ln 10 × Δlog₁₀ E at the cell's centre, with `log_edges` in log₁₀(E / GeV). The
+    spectrum is (E / TeV)^−index by default; for another, `index` is its first parameter and the
+    others keep their values.
+
+    >>> unit_flux(np.array([2.5, 3.5, 4.5]), 2.0).round().tolist()
+    [2303.0, 230.0]
     """
     emission = unit_emission(log_edges, spectrum)
     return emission.cell_flux(np.reshape(index, (-1, 1))).reshape(*np.shape(index), -1)
@@ -52,7 +58,7 @@ def spectrum_family(
     index_range: tuple[float, float] = INDEX_RANGE,
     spectrum: Spectrum | None = None,
 ) -> SpectrumFamily:
-    """`unit_flux` over a range of indices, or over a table's own. Equal ends fix the index."""
+    """Return `unit_flux` over a range of indices, or a table's own. Equal ends fix the index."""
     low, high = index_range
     nodes = max(round((high - low) / _INDEX_STEP), 4) + 1
     if isinstance(spectrum, TabulatedSpectrum):

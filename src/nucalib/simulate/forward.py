@@ -59,7 +59,7 @@ class SourceSimulator:
     def poisson_signal(
         self, rng: np.random.Generator, source: Source, cell_flux: FloatArray, component: int = 0
     ) -> SimulatedEvents:
-        """Events from a flux of `cell_flux` /cm²/s in each cell of true energy."""
+        """Return the selected events of a flux of `cell_flux` /cm²/s per cell of true energy."""
         expected = self._detected(source, cell_flux)
         require_drawable(expected.sum())
         return self._signal(rng, source, rng.poisson(expected), component)
@@ -72,7 +72,7 @@ class SourceSimulator:
         count: int,
         component: int = 0,
     ) -> SimulatedEvents:
-        """Exactly `count` selected events; only the shape of `cell_flux` matters."""
+        """Return exactly `count` selected events; only the shape of `cell_flux` matters."""
         require_drawable(count)
         expected = self._detected(source, cell_flux)
         if count == 0:
@@ -161,7 +161,7 @@ class Simulator(SourceSimulator):
     sky: SkyModel
 
     def background(self, rng: np.random.Generator, backgrounds: Backgrounds) -> SimulatedEvents:
-        """Background events. With the `detector` simulator they scatter in from the whole sky."""
+        """Return one sky's background. Under `detector`, events scatter in from the whole sky."""
         edges, shift = self.detector.log_energy_edges, np.log10(self.scales.energy_scale)
         diffuse = backgrounds.diffuse_flux * self.sky.diffuse_cell_intensity(
             edges, backgrounds.diffuse_index

@@ -29,7 +29,7 @@ _EVENTS_IN_BATCH = 10_000
 
 
 def fixed_reach(radius: float) -> Callable[[FloatArray], FloatArray]:
-    """Return the `reach` of `NullSkies` that is `radius` radians, whatever the AngErr."""
+    """Return the function that gives `NullSkies` a radius in radians, whatever the AngErr."""
     return lambda ang_err: np.full(ang_err.size, radius)
 
 
@@ -43,7 +43,7 @@ class Placed(Columns):
     dec: FloatArray
 
     def of_trials(self, first: int, stop: int) -> Self:
-        """Those of some trials, which are numbered from 0 again."""
+        """Return the part for the trials from `first` to `stop`, numbered from 0 again."""
         own = self[(self.trial >= first) & (self.trial < stop)]
         return replace(own, trial=own.trial - first)
 
@@ -59,6 +59,7 @@ class SkyBatch:
 
     @classmethod
     def ordered(cls, events: Events, trial: IntArray, row: IntArray, size: int) -> Self:
+        """Return the batch of events that come in any order."""
         order = np.argsort(trial, kind="stable")
         return cls(events[order], trial[order], row[order], size)
 
@@ -68,7 +69,7 @@ class SkyBatch:
         return np.searchsorted(self.trial, np.arange(self.size + 1))
 
     def with_added(self, events: Events, trial: IntArray) -> Self:
-        """These skies with further events, each in its `trial` and in no row."""
+        """Return these skies with further events, each in its `trial` and with a row of −1."""
         trial = np.append(self.trial, trial)
         row = np.append(self.row, np.full(len(events), -1))
         return self.ordered(Events.concatenate([self.events, events]), trial, row, self.size)
@@ -95,7 +96,7 @@ class NeighbourEvents:
         return separation(self.events.ra[:, None], self.events.dec[:, None], *self.centres)
 
     def turned(self, keys: Keys) -> Placed:
-        """The events that each scramble gives to a source, at random angles about it."""
+        """Return the events that each scramble gives to a source, at random angles about it."""
         parts = [self._turned(trial, np.random.default_rng(key)) for trial, key in enumerate(keys)]
         return Placed.concatenate(parts)
 
@@ -115,7 +116,7 @@ class NeighbourEvents:
         return self.probability.cumsum(axis=1)
 
     def only(self, kept: Sequence[bool]) -> Self:
-        """With the other sources' events left to the background."""
+        """Return the `kept` sources' events, with the others' left to the background."""
         sources = list(compress(self.sources, kept))
         return replace(self, sources=sources, probability=self.probability[:, kept])
 
@@ -136,14 +137,14 @@ class NullSkies:
     calendar: Calendar | None = None
 
     def observed(self) -> SkyBatch:
-        """The real sky, as a batch of one."""
+        """Return the real sky, as a batch of one."""
         rows = np.unique(np.concatenate([band.rows for band in self._bands]))
         rows = rows[self.sky.in_window[rows]]
         rows = rows[self._are_near(self.sky.events[rows])]
         return SkyBatch(self.sky.events[rows], np.zeros(rows.size, np.intp), rows, 1)
 
     def draw(self, keys: Keys, placed: Placed | None = None) -> SkyBatch:
-        """A sky for each key. What is `placed` overrides both the scramble and the neighbours."""
+        """Return a sky for each key. What is `placed` overrides the scramble and the neighbours."""
         rows, ra, mjd = zip(*map(self._scramble, keys), strict=True)
         trial = np.repeat(np.arange(keys.size), list(map(len, rows)))
         row = np.concatenate(rows)
@@ -154,7 +155,7 @@ class NullSkies:
         return batch if placed is None else self._with_placed(batch, placed)
 
     def batches(self, keys: Keys, placed: Placed | None = None) -> Iterator[SkyBatch]:
-        """The skies of `draw`, a few at a time, so that memory does not grow with their number."""
+        """Yield the skies of `draw` a few at a time, so that memory stays bounded."""
         expected: float = self.neighbours.rows.size if self.neighbours else 0
         for band in self._bands:
             span = self.sky.footprint.half_width(self.sky.events.dec[band.rows])
@@ -167,7 +168,7 @@ class NullSkies:
     def evaluate(
         self, statistic: Callable[[SkyBatch], FloatArray], keys: Keys, placed: Placed | None = None
     ) -> FloatArray:
-        """A statistic of each key's sky, along the first axis."""
+        """Return a statistic of each key's sky, along the first axis."""
         return np.concatenate([statistic(batch) for batch in self.batches(keys, placed)])
 
     @cached_property

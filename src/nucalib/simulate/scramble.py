@@ -23,7 +23,11 @@ _GUIDES_A_DAY = 16
 
 
 def scramble_keys(seed: int, count: int, purpose: str = "background") -> NDArray[np.uint64]:
-    """A key for each scramble. Asking for more leaves the first ones as they were."""
+    """Return a key for each scramble. Asking for more leaves the first ones as they were.
+
+    >>> bool((scramble_keys(0, 5)[:2] == scramble_keys(0, 2)).all())
+    True
+    """
     return stream(seed, "scramble", purpose).integers(2**64, size=count, dtype=np.uint64)
 
 
@@ -39,7 +43,7 @@ def _uniform(key: np.uint64, row: int) -> float:
 
 @njit(cache=True)
 def scrambled_ra(key: np.uint64, rows: IntArray) -> FloatArray:
-    """Right ascensions of these rows."""
+    """Return these rows' right ascensions in one scramble, uniform from 0 to 2π."""
     ra = np.empty(rows.size)
     for i in range(rows.size):
         ra[i] = 2 * np.pi * _uniform(key, rows[i])
@@ -89,7 +93,7 @@ class Band:
 
 @njit(cache=True)
 def within(ra: FloatArray, centre: float, widths: NDArray[np.float32]) -> BoolArray:
-    """Whether each right ascension, from 0 to 2π, lies within its half width of `centre`."""
+    """Return whether each right ascension, from 0 to 2π, is within its half width of `centre`."""
     near, centre = np.empty(ra.size, np.bool_), centre % (2 * np.pi)
     for i in range(ra.size):
         apart = abs(ra[i] - centre)
@@ -98,7 +102,7 @@ def within(ra: FloatArray, centre: float, widths: NDArray[np.float32]) -> BoolAr
 
 
 def scrambled[T: Events](events: T, key: np.uint64) -> T:
-    """The whole scrambled sky."""
+    """Return all events, with the right ascensions of one scramble."""
     return replace(events, ra=scrambled_ra(key, np.arange(len(events))))
 
 
@@ -116,6 +120,7 @@ class Calendar(NamedTuple):
 
 
 def calendar_of(detector: Detector) -> Calendar:
+    """Return the detector's uptime as a `Calendar`."""
     uptimes = [season.uptime for season in detector.seasons]
     start, stop = np.hstack([(uptime.start, uptime.stop) for uptime in uptimes])
     ends = np.cumsum(stop - start)
@@ -130,7 +135,7 @@ def calendar_of(detector: Detector) -> Calendar:
 def scrambled_mjd(
     key: np.uint64, rows: IntArray, season: IntArray, calendar: Calendar
 ) -> FloatArray:
-    """Times of these rows, spread evenly over the uptime of each one's season."""
+    """Return these rows' MJDs in one scramble, uniform over the uptime of each one's season."""
     edges, ends, shifts, guide = calendar
     live = np.empty(rows.size)
     for i in range(rows.size):
@@ -147,10 +152,10 @@ def scrambled_mjd(
 
 
 def scrambled_in_time[T: Events](detector: Detector, events: T, key: np.uint64) -> T:
-    """The whole sky with new times. Each event keeps its azimuth, so it turns with the Earth.
+    """Return all events with new times. Each keeps its azimuth, so it turns with the Earth.
 
-    It turns about the pole of J2000, which keeps every declination as it was. The true axis lies
-    up to 0.1° from there.
+    It turns about the pole of J2000, which keeps every declination as it was. The true axis lies up
+    to 0.1° from there.
     """
     mjd = scrambled_mjd(key, np.arange(len(events)), events.season, calendar_of(detector))
     ra = (events.ra + 2 * np.pi * TURNS_A_DAY * (mjd - events.mjd)) % (2 * np.pi)

@@ -18,7 +18,7 @@ NORTHERN_EDGE = np.radians(-10)
 def southern_filler(
     rng: np.random.Generator, detector: Detector, sky: SkyModel, kind: SimulatorKind, count: int
 ) -> SimulatedEvents:
-    """`count` events a season, isotropic, with the energies of atmospheric neutrinos there.
+    """Return `count` isotropic southern events a season, with atmospheric neutrinos' energies.
 
     Declinations at which the detector has no area get none.
     """

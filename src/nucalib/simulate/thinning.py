@@ -31,6 +31,7 @@ class Detections(Columns):
 
 
 def require_drawable(expected: float) -> None:
+    """Raise `InputError` if a simulation expects more than `MOST_DRAWS` draws."""
     if not expected <= MOST_DRAWS:
         raise InputError(
             f"This simulation needs {expected:.3g} draws, and the limit is {MOST_DRAWS:,}; lower "
@@ -48,7 +49,10 @@ class Fluence:
 
 @dataclass(frozen=True, eq=False)
 class BackgroundThinning:
-    """Each of the three ways to propose events is exact; `draw` takes the one that needs fewest."""
+    """Draws one response's background, by thinning a Poisson process of a higher rate.
+
+    Each of the three ways to propose events is exact; `draw` takes the one that needs fewest.
+    """
 
     reconstruction: Reconstruction
     selection: Selection
@@ -60,10 +64,11 @@ class BackgroundThinning:
 
     @property
     def scatters(self) -> bool:
-        """The likelihoods take a background event to be reconstructed where it arrives."""
+        """Whether background events have an offset, which the likelihoods neglect."""
         return self.reconstruction.kind == "detector"
 
     def draw(self, rng: np.random.Generator, fluence: Fluence) -> Detections:
+        """Return the selected events of one Poisson realisation of the fluence."""
         most_area, most_atmospheric = self._ceilings
         ceiling = fluence.diffuse * most_area + fluence.atmospheric * most_atmospheric
         if self.scatters:

@@ -40,6 +40,9 @@ def best_amplitudes(
     With `ratios` a component's density per event over the background's rate, and a `base` of 1,
     that is ln Λ and a_k the expected number of events. It is concave, so Newton's steps among the
     components that are free to move find its one maximum from any `start`.
+
+    >>> best_amplitudes(np.ones((1, 3)), np.ones(3), np.zeros(1))[1].round(1).tolist()
+    [2.0]
     """
     amplitudes = start.copy()
     total = base + amplitudes @ ratios
@@ -76,7 +79,7 @@ def _newton_step(
         return step
     scaled = ratios[free] * inverse
     curvature = scaled @ scaled.T
-    # Components may be identical, or reach no event.
+    # Components may be identical, or zero at every event.
     curvature += np.diag(1e-9 * np.diag(curvature) + 1e-12)
     moving = np.arange(free.size)
     while moving.size:

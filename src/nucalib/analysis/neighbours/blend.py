@@ -74,7 +74,7 @@ class Blend:
 
     @classmethod
     def fitted(cls, skies: NullSkies, densities: Sequence[SourceDensity]) -> Self:
-        """The best fit of the real events. Its own `skies` keep these sources' events."""
+        """Return the best fit of the real events. Its own `skies` keep these sources' events."""
         observed, sky = skies.observed(), skies.sky
         signal = np.vstack([density(observed.events) for density in densities])
         amplitudes = np.zeros(len(signal))
@@ -104,7 +104,7 @@ class Blend:
         return cls(skies, densities, sky.in_window_of(background), amplitudes)
 
     def without(self, source: Source) -> Self:
-        """The same fit, in which one of the sources no longer counts."""
+        """Return the same fit with one source left out, whose events then count as background."""
         kept = [density.source is not source for density in self.densities]
         sizes = [len(density.cell_flux) for density in self.densities]
         densities = [density for density in self.densities if density.source is not source]
@@ -114,7 +114,7 @@ class Blend:
         return replace(self, skies=skies, densities=densities, amplitudes=amplitudes)
 
     def within(self, selection: Selection) -> Self:
-        """The same fit, of which a smaller region about the same sources is looked at."""
+        """Return the same fit, with its amplitudes scaled to a smaller region."""
         densities = [replace(density, selection=selection) for density in self.densities]
         now, before = (
             np.concatenate([density.events_per_flux for density in own])
@@ -125,15 +125,16 @@ class Blend:
         return replace(self, skies=skies, densities=densities, amplitudes=amplitudes)
 
     def rate(self, events: Events) -> FloatArray:
-        """The fitted sources' events per steradian and unit log Ê."""
+        """Return the fitted sources' rate at each event, per steradian and unit log Ê."""
         return np.asarray(self.amplitudes @ self._signal(events))
 
     def ratios(self, target: SourceDensity, events: Events) -> "BlendedRatios":
+        """Return the target's and the neighbours' signal over background at these events."""
         rate = self.background.rate(events)
         return BlendedRatios(target(events) / rate, self._signal(events) / rate, self.amplitudes)
 
     def ts(self, target: SourceDensity, batch: SkyBatch) -> FloatArray:
-        """The target's TS in each sky, with the neighbours fitted anew to each."""
+        """Return the target's TS in each sky, with the neighbours fitted anew to each."""
         every = self.ratios(target, batch.events)
         return np.array([every.part(*ends).peak()[0] for ends in pairwise(batch.starts)])
 
@@ -155,14 +156,16 @@ class BlendedRatios:
 
     @classmethod
     def alone(cls, target: FloatArray) -> Self:
+        """Return the ratios of a target without neighbours."""
         return cls(target, np.zeros((1, target.shape[1])), np.zeros(1))
 
     def part(self, first: int, stop: int) -> Self:
+        """Return the ratios of the events from `first` to `stop`."""
         neighbours = np.ascontiguousarray(self.neighbours[:, first:stop])
         return replace(self, target=self.target[:, first:stop], neighbours=neighbours)
 
     def peak(self) -> tuple[float, float]:
-        """The greatest TS over the target's spectra, and its number of events."""
+        """Return the greatest TS over the target's spectra, and the number of events there."""
         rising = self.target[self.slopes > 0]
         if not len(rising):
             return 0.0, 0.0
@@ -184,13 +187,13 @@ class BlendedRatios:
         return np.asarray(self.target @ (1 / (1 + self._null[1] @ self.neighbours)) - 1)
 
     def fit(self, ratios: FloatArray) -> tuple[float, float]:
-        """TS and the best number of events, for a target with these ratios."""
+        """Return TS and the best number of events, for a target with these ratios."""
         both, start = np.vstack([ratios, self.neighbours]), np.append(0.0, self._null[1])
         value, amplitudes = best_amplitudes(both, np.ones(ratios.size), start)
         return max(2 * (value - self._null[0]), 0.0) * bool(amplitudes[0]), float(amplitudes[0])
 
     def ts_at(self, ratios: FloatArray, events: float) -> float:
-        """TS with the target held at so many events."""
+        """Return TS with the target held at so many events and the neighbours fitted."""
         value = best_amplitudes(self.neighbours, 1 + events * ratios, self._null[1])[0]
         return 2 * (value - events - self._null[0])
 

@@ -30,7 +30,7 @@ class GaussianLightCurve:
 
 
 def light_curves(ratio: FlareRatio) -> list[LightCurve]:
-    """Those of the flares that a source has when it is fitted alone."""
+    """Return the light curves of a source's best-fit flares; none if its TS is 0."""
     flares = ratio.best.flares if ratio.best.ts > 0 else ()
     return [GaussianLightCurve(flare, ratio.exposure(flare)) for flare in flares]
 
@@ -43,6 +43,7 @@ class BlendedFlareSearch(FlareSearch):
 
     @classmethod
     def of(cls, search: FlareSearch, blend: Blend) -> Self:
+        """Return `search` with the blend's sources in its background and its scrambles."""
         skies = replace(
             blend.skies,
             sources=search.steady.signal.sources,

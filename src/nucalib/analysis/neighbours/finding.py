@@ -55,5 +55,5 @@ def find_neighbours(
 
 
 def neighbour_names(sources: Sequence[Source], neighbours: list[list[int]]) -> list[str]:
-    """The summary's column `neighbours`."""
+    """Return the summary's column `neighbours`: each source's, joined by semicolons."""
     return ["; ".join(sources[number].name for number in own) for own in neighbours]

@@ -33,7 +33,10 @@ _RESOLUTION = np.radians(0.25)
 
 @dataclass(frozen=True, eq=False)
 class Neighbourhood:
-    """`flares` are any light curves that sources have besides a steady one, by their names."""
+    """A source and its neighbours, with the fits that its p-value and estimates rest on.
+
+    `flares` are any light curves that sources have besides a steady one, by their names.
+    """
 
     sky: RealSky
     source: Source
@@ -58,14 +61,15 @@ class Neighbourhood:
 
     @cached_property
     def selection(self) -> Selection:
+        """The events that TS takes: those above the cut within 3° of any of the sources."""
         return self._around(_TESTED_RADIUS)
 
     def target(self, cell_flux: FloatArray) -> SourceDensity:
-        """The source, with each of the spectra `cell_flux[spectrum, cell]`."""
+        """Return the source's density for each of the spectra `cell_flux[spectrum, cell]`."""
         return self._density(self.source, self.selection, cell_flux)
 
     def test(self, target: SourceDensity, seed: int, cores: int = 1) -> tuple[float, ScrambleTest]:
-        """The source's TS, and its distribution in skies that hold only the neighbours."""
+        """Return the source's TS, and its distribution in skies that hold only the neighbours."""
         null, skies = self.null, self.null.skies
         statistic = partial(skies.evaluate, partial(null.ts, target))
         rare = rare_trials(statistic, skies, null.background, [self.source], seed)

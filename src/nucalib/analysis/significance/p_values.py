@@ -1,4 +1,4 @@
-"""A statistic's p-value among scrambles: counted where they reach it, and extended where not."""
+"""A statistic's p-value among scrambles: counted, or beyond them sampled or extrapolated."""
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -44,14 +44,17 @@ _NEAR_COUNT, _TRIALS_FOR_A_CORE = 5, 400
 
 @dataclass(frozen=True)
 class PValue:
-    """`basis` is one of `calibration.tails`' four, and `trials` counts the plain scrambles."""
+    """A p-value, what it rests on, and the number of plain scrambles behind it.
+
+    `basis` is `trials`, `tail fit`, `importance sampling` or `upper bound`.
+    """
 
     value: float
     basis: str
     trials: int
 
     def columns(self) -> dict[str, Any]:
-        """As tables hold it. Where the p-value is an upper bound, the significance is a lower."""
+        """Return its columns in tables. If p is an upper bound, the significance is a lower one."""
         return {
             "p_value": self.value,
             "p_value_basis": self.basis,
@@ -64,7 +67,7 @@ UNTESTED = PValue(math.nan, "none: at a pole", 0)
 
 
 def is_testable(source: Source, sky: RealSky | None = None) -> bool:
-    """Whether scrambles can tell a steady source here from the background; see `AT_POLE`."""
+    """Return whether scrambles can tell a steady source here from background; see `AT_POLE`."""
     is_brief = sky is not None and bool(sky.share.max() < _SHORT_WINDOW)
     return is_brief or round(90 - abs(math.degrees(source.dec)), 9) >= POLE_RADIUS_DEG
 
@@ -73,8 +76,9 @@ def is_testable(source: Source, sky: RealSky | None = None) -> bool:
 class ScrambleTest:
     """A statistic's distribution under the null hypothesis, worked out as far as it is asked for.
 
-    `scrambled` gives the statistic of each key's scramble. Beyond the scrambles' reach, `rare`
-    samples the tail. Without it the statistic must be a TS, and more scrambles get a tail fit.
+    `scrambled` gives the statistic of each key's scramble. Where too few scrambles are as high,
+    `rare` samples the tail. Without it the statistic must be a TS, and more scrambles get a tail
+    fit.
     """
 
     scrambled: Callable[[Keys], FloatArray]
@@ -87,7 +91,7 @@ class ScrambleTest:
         self.trials: FloatArray = np.zeros(0)
 
     def run(self, size: int) -> FloatArray:
-        """The first `size` trials."""
+        """Return the statistics of the first `size` scrambles, computing any that are missing."""
         if size > self.trials.size:
             keys = scramble_keys(self.seed, size, self.purpose)[self.trials.size :]
             parts = np.array_split(keys, min(self.cores, 1 + keys.size // _TRIALS_FOR_A_CORE))
@@ -95,7 +99,10 @@ class ScrambleTest:
         return self.trials[:size]
 
     def p_value(self, observed: float, size: int, stop_early: bool = False) -> PValue:
-        """From `size` scrambles; with `stop_early`, from as many of them as it needs."""
+        """Return the p-value from `size` scrambles; with `stop_early`, from as few as it needs.
+
+        A small p-value that they don't resolve comes from importance sampling or further scrambles.
+        """
         trials = self._one_by_one(size) if stop_early else self.run(size)
         counted = counted_p_value(observed, trials, stop_early)
         is_rough = counted.reaching < RESOLVING_COUNT and counted.p_value <= _WORTH_EXTENDING
@@ -110,7 +117,7 @@ class ScrambleTest:
         return PValue(float(null.p_value(observed)), null.p_value_basis(observed), null.trials.size)
 
     def threshold(self, rate: float) -> tuple[float, float]:
-        """The statistic that is exceeded at `rate`, and its error; NaN if it is out of reach."""
+        """Return the statistic that is exceeded at `rate`, and its error; NaN if unresolved."""
         if rate * self.trials.size >= 10 * RESOLVING_COUNT:
             return NullDistribution(self.trials).threshold(rate)
         if self.rare is not None:
@@ -196,7 +203,7 @@ def best_source(sources: pd.DataFrame, counted: FloatArray, skies: int) -> dict[
 def post_trial_columns(
     sources: pd.DataFrame, counted: FloatArray | None = None, skies: int = 0
 ) -> pd.DataFrame:
-    """`p_post_trial`, its basis and its significance, for rows with the columns of a `PValue`.
+    """Return `p_post_trial`, its basis and its significance, for rows with a `PValue`'s columns.
 
     `counted` and `skies` are those of `after_trials`. A source with no p-value is no trial.
     """
@@ -208,6 +215,6 @@ def post_trial_columns(
 
 
 def is_excess(row: Mapping[Any, Any]) -> bool:
-    """Whether a row of results reaches 3σ and, if it is one of a list, p < 0.05 after trials."""
+    """Return whether a row of results has 3σ and, if it is one of a list, p < 0.05 after trials."""
     after = row.get("p_post_trial", 0.0)
     return bool(row.get("significance", 0.0) >= EXCESS_SIGMAS and after < EXCESS_POST_TRIAL)

@@ -83,6 +83,7 @@ class Target:
         log_energy_min: float = 0.0,
         neighbours: NeighbourEvents | None = None,
     ) -> Self:
+        """Return the g of a source, for the events above the cut that a scramble can bring near."""
         every = sky.events
         in_band = abs(every.dec - source.dec) < _radius(every.ang_err)
         in_band[neighbours.rows if neighbours else []] = True
@@ -113,7 +114,7 @@ class Target:
         return cls(skies, rows[kept], peak[kept], circles, acceptance)
 
     def heights(self, keys: Keys, placed: Placed) -> tuple[IntArray, IntArray, FloatArray]:
-        """The trial, the row and g[event, index] of each tilted event near the source."""
+        """Return the trial, the row and g[event, index] of each tilted event near the source."""
         batch, (source,) = self.skies.draw(keys, placed), self.skies.sources
         own = np.flatnonzero(np.isin(batch.row, self.rows))
         events, row = batch.events[own], batch.row[own]
@@ -180,10 +181,11 @@ class TiltedSkies:
 
     @property
     def shape(self) -> tuple[int, int, int]:
+        """The numbers of kinds, spectral indices and strengths of the proposals."""
         return min(len(self.targets), 2), INDICES.size, STRENGTHS.size
 
     def draw(self, rng: np.random.Generator, proposals: IntArray) -> Placed:
-        """The moved events of a trial for each of `proposals`, which count along `shape`."""
+        """Return the moved events of a trial for each of `proposals`: flat indices of `shape`."""
         parts = []
         for trial, (kind, index, n) in enumerate(
             np.transpose(np.unravel_index(proposals, self.shape))
@@ -193,7 +195,7 @@ class TiltedSkies:
         return Placed.concatenate(parts)
 
     def log_ratios(self, keys: Keys, placed: Placed) -> FloatArray:
-        """ln of each proposal's density over the scramble's, as [trial, proposal]."""
+        """Return ln of each proposal's density over the scramble's, as [trial, proposal]."""
         near = [target.heights(keys, placed) for target in self.targets]
         alone = [
             tilt.log_ratios(trial, heights, keys.size)

@@ -1,4 +1,4 @@
-"""The convergence bar, and the check of Stan's log density against the exact one."""
+"""The convergence criteria, and the check of Stan's log density against the exact one."""
 
 from dataclasses import dataclass
 
@@ -11,7 +11,7 @@ from nucalib.bayes.model import Model
 from nucalib.bayes.stan.coordinates import Coordinates
 from nucalib.bayes.stan.sampler import CHAINS, Chains
 
-# The bar of Capel et al. (2024), but for their R̂ < 1.1.
+# The criteria of Capel et al. (2024), but for their R̂ < 1.1.
 LEAST_ESS, MOST_RHAT = 1000, 1.01
 MOST_ERROR_SD, MOST_ERROR = 0.01, 0.05
 _CHECKED_DRAWS = 200
@@ -32,10 +32,12 @@ class Diagnostics:
 
     @property
     def exact(self) -> bool:
+        """Whether Stan's log density is within 0.01 of the exact one in rms, and 0.05 at worst."""
         return self.error_sd <= MOST_ERROR_SD and self.error_max <= MOST_ERROR
 
     @property
     def mixed(self) -> bool:
+        """Whether ESS > 1000 and R̂ < 1.01, with no divergence."""
         return self.ess > LEAST_ESS and self.rhat < MOST_RHAT and self.divergences == 0
 
     @property
@@ -46,7 +48,7 @@ class Diagnostics:
 def diagnose(
     coordinates: Coordinates, mixture: Mixture, chains: Chains
 ) -> tuple[FloatArray, Diagnostics]:
-    """The draws of theta, and their diagnostics.
+    """Return the parameters' draws as [draw, parameter], and their diagnostics.
 
     The exact density is Python's, on all events. So the check sees a bad compression, and also any
     disagreement between the two languages on a prior, a spectrum or a Jacobian.
@@ -68,7 +70,7 @@ def diagnose(
 
 
 def worst_mixing(model: Model, theta: FloatArray, n_chains: int) -> tuple[float, float]:
-    """The least ESS and the greatest R̂ over the parameters and the sources' n̄."""
+    """Return the least bulk ESS and the greatest rank R̂ over the parameters and sources' n̄."""
     counts = [source.log_count(theta) for source in model.components[: len(model.sources)]]
     draws = np.vstack([theta.T, *counts]).reshape(-1, n_chains, len(theta) // n_chains)
     with np.errstate(all="ignore"):  # a stuck chain has no variance, and so does not converge

@@ -142,7 +142,7 @@ def add_marginals(
     reco_and_ang_err: NDArray[np.float32],
     true_bins: IntArray,
 ) -> None:
-    """The same without the offset, for each bin `reco[event, shift]` of Ê."""
+    """Add `weight[event]` × P(Ê, AngErr | E) to `total`, for each bin `reco[event, shift]` of Ê."""
     for i in range(weight.size):
         for shift in range(reco.shape[1] if weight[i] else 0):
             joint = reco_and_ang_err[

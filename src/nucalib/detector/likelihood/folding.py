@@ -30,6 +30,7 @@ class Selection:
     log_energy_min: float = 0.0
 
     def passes(self, events: Events) -> BoolArray:
+        """Return whether each event is selected."""
         energetic = events.log_energy_reco >= self.log_energy_min
         return energetic & self.region.contains(events.ra, events.dec)
 
@@ -39,7 +40,7 @@ class Selection:
 
 
 def covered_rings(region: Region, source: Source) -> tuple[FloatArray, FloatArray]:
-    """Edges of rings about a source, and the fraction of each that lies in the region."""
+    """Return the edges in radians of rings about a source, and each ring's share in the region."""
     distance = separation(source.ra, source.dec, region.ra, region.dec).min()
     rim = [abs(region.radius - distance), region.radius + distance]
     edges = np.unique(np.clip([0, *rim, *np.geomspace(1e-4, np.pi, 400)], 0, np.pi))
@@ -47,7 +48,7 @@ def covered_rings(region: Region, source: Source) -> tuple[FloatArray, FloatArra
 
 
 def source_areas(detector: Detector, selection: Selection, source: Source) -> FloatArray:
-    """cm² as [response, cell], counting only events that pass the cut and land in the region."""
+    """Return the effective area in cm² for selected events of a source, as [response, cell]."""
     edges, covered = covered_rings(selection.region, source)
     selected = [
         (response.ang_err.ring_probabilities(edges) @ covered)
@@ -58,12 +59,12 @@ def source_areas(detector: Detector, selection: Selection, source: Source) -> Fl
 
 
 def source_exposure(detector: Detector, selection: Selection, source: Source) -> FloatArray:
-    """The `source_areas` times their livetimes, in cm² s."""
+    """Return Σ livetime × `source_areas` over the seasons, in cm² s in each cell of true energy."""
     return np.asarray(detector.response_livetimes @ source_areas(detector, selection, source))
 
 
 def region_strips(region: Region, breaks: FloatArray) -> tuple[FloatArray, FloatArray]:
-    """The declinations and solid angles of strips that fill a region and cross none of `breaks`."""
+    """Return the declinations and solid angles of strips that fill a region and cross no break."""
     # Strips crowd towards each circle's ends, where its width changes fastest.
     steps = np.cos(np.linspace(0, np.pi, max(1024 // region.dec.size, 32)))
     circles = (region.dec[:, None] + region.radius * steps).ravel()
@@ -78,7 +79,10 @@ def region_strips(region: Region, breaks: FloatArray) -> tuple[FloatArray, Float
 def sky_exposure(
     detector: Detector, selection: Selection, intensity: DeclinationTable | None = None
 ) -> FloatArray:
-    """cm² s sr over the region after the cut, weighted by `intensity` if one is given."""
+    """Return ∫ livetime × area × P(Ê passes) dΩ over the region, in cm² s sr in each cell.
+
+    An `intensity` weights the integral.
+    """
     bands = np.concatenate([response.smearing.dec_edges for response in detector.responses])
     dec, solid_angle = region_strips(selection.region, bands)
     weight = solid_angle[:, None]
@@ -99,7 +103,10 @@ def source_energy_areas(detector: Detector, source: Source) -> FloatArray:
 
 
 def source_rows(detector: Detector, events: Events, source: Source) -> tuple[IntArray, FloatArray]:
-    """The events within reach of a source, and their rows [event, cell] in cm² s / sr."""
+    """Return the events within `RAYLEIGH_CUT` AngErr of a source, and their response to it.
+
+    That is livetime × area × P(Ê | E) × `rayleigh_density`, in cm² s / sr as [event, cell].
+    """
     offset = separation(source.ra, source.dec, events.ra, events.dec)
     near = np.flatnonzero(offset < RAYLEIGH_CUT * events.ang_err)
     own, areas = events[near], source_energy_areas(detector, source)
@@ -109,7 +116,7 @@ def source_rows(detector: Detector, events: Events, source: Source) -> tuple[Int
 
 
 def sky_rows(detector: Detector, events: Events) -> FloatArray:
-    """Every event's row [event, cell] in cm² s, at its own declination."""
+    """Return livetime × area × P(Ê | E) at each event's declination, in cm² s as [event, cell]."""
     livetime = detector.livetimes[events.season]
     rows = np.empty((len(events), detector.log_energy_edges.size - 1))
     for response, own in detector.by_response(events):

@@ -37,6 +37,7 @@ class Near(NamedTuple):
     season: IntArray
 
     def take(self, rows: IntArray) -> "Near":
+        """Return the events at these rows."""
         return Near._make(np.take(column, rows, axis=0) for column in self)
 
 
@@ -119,7 +120,7 @@ def _event_sums(
 def score(
     near: Near, model: SeasonRates, point: FloatArray
 ) -> tuple[float, FloatArray, FloatArray]:
-    """The score, its gradient and its Hessian; −∞ for a flare that misses all uptime."""
+    """Return the score, its gradient and its Hessian; −∞ for a flare that misses all uptime."""
     ns, sigma = math.exp(point[LOG_NS]), math.exp(point[LOG_SIGMA])
     moments = gaussian_moments(model.live, point[T0], sigma)
     first, weights = cubic_weights(point[NODE], model.rate.shape[1])
@@ -200,9 +201,9 @@ def _ascent(
 def climb(
     near: Near, model: SeasonRates, bounds: FloatArray, start: FloatArray, wanted: float
 ) -> tuple[float, FloatArray]:
-    """The score and point of a maximum within `bounds[lower or upper]`.
+    """Return the score and point of the maximum uphill of `start`, within `bounds[lower or upper]`.
 
-    The climb ends early once it is plainly not going to reach `wanted`.
+    The climb ends early once it is plainly going to stay below `wanted`.
     """
     point = np.empty(4)
     for i in range(4):

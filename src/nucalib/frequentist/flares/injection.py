@@ -49,7 +49,7 @@ class FlareSimulator:
         return np.asarray(np.array(by_flare) / FLUX_ENERGY)
 
     def draw(self, rng: np.random.Generator, count: int) -> SimulatedEvents:
-        """Events in random order. `component` is the number of each one's flare."""
+        """Return `count` events in random order. `component` is the number of each one's flare."""
         if not self.expected.any():
             raise InputError(f"The detector sees no event of the flares of {self.source.name}.")
         counts = rng.multinomial(count, self.expected.ravel() / self.expected.sum())
@@ -100,7 +100,7 @@ class FlareInjection:
         return float(self.simulator.expected.sum())
 
     def trials(self, rng: np.random.Generator, counts: IntArray) -> Iterator[FlareRatio]:
-        """A new scramble for each of `counts`, with so many events added over all flares."""
+        """Yield the ratio of a new scramble for each of `counts`, shared among the flares."""
         search, sample = self.search, self.search.sample.steady
         signal = InjectedSignal.drawn(rng, counts, self.simulator.draw)
         density = sample.background.density(signal.events)
@@ -126,13 +126,14 @@ class MovedEvents:
 
     @cached_property
     def pool(self) -> IntArray:
-        """Places among the observed near events."""
+        """The rows of the 2 ns most signal-like events, among the observed near ones."""
         search = self.injection.search
         steady = search.steady.observed().best
         weights = search.ratio(self._near).weights(steady.gamma)
         return np.argsort(-weights, kind="stable")[: round(2 * steady.ns)]
 
     def trials(self, rng: np.random.Generator, counts: IntArray) -> Iterator[FlareRatio]:
+        """Yield the ratio of new times for each of `counts`, with so many inside the flare."""
         search, simulator, near = self.injection.search, self.injection.simulator, self._near
         (flare,), (expected,) = simulator.flares, simulator.expected
         for count in np.minimum(counts, self.pool.size):

@@ -39,7 +39,7 @@ class FlareSettings:
 
 @dataclass(frozen=True)
 class Flare:
-    """`t0` is an MJD and `sigma` is in days."""
+    """A Gaussian flare of `ns` events and index `gamma`, at the MJD `t0`, of σ_T `sigma` days."""
 
     ns: float
     gamma: float
@@ -58,7 +58,10 @@ class FlareFit:
 
 @dataclass(frozen=True, eq=False)
 class FlareRatio:
-    """`elapsed` is the livetime before each near event, and `season_sizes` counts all events."""
+    """The multi-flare likelihood ratio of one sky.
+
+    `elapsed` is the livetime in days before each near event, and `season_sizes` counts all events.
+    """
 
     near: Near
     elapsed: FloatArray
@@ -80,13 +83,13 @@ class FlareRatio:
         return fit
 
     def with_best_cluster(self) -> FlareFit:
-        """`best`, but where that has no flare, with the one that comes closest, at a TS of 0."""
+        """Return `best`, or where that has no flare, the one that comes closest, at a TS of 0."""
         if self.best.flares or not len(found := self._maxima(_LOWEST_SCORE)):
             return self.best
         return FlareFit(0.0, (self.flare_at(found[0]),), (0.0,))
 
     def ts(self, flares: Sequence[Flare]) -> float:
-        """Equation 3 for these flares; −∞ if one of them misses all uptime."""
+        """Return equation 3's TS for these flares; −∞ if one of them misses all uptime."""
         total, signal_days = np.zeros(self.near.mjd.size), self.model.live.days
         in_season, marginal = np.zeros(signal_days.size), _LN_4
         for flare in flares:
@@ -103,19 +106,19 @@ class FlareRatio:
         return float(2 * (near + self.season_sizes @ np.log(background)) + marginal)
 
     def weights(self, gamma: float) -> FloatArray:
-        """Each near event's S / B in space and energy, over its season's events a day."""
+        """Return each near event's S / B in space and energy, over its season's events a day."""
         node = round(float(self.spectra.position_of(gamma)))
         return seeds.event_weights(self.near, self.model, node)
 
     def given(self, others: Sequence[Flare]) -> Near:
-        """The events as one flare sees them, when `others` are part of the background."""
+        """Return the events as one flare sees them, when `others` are part of the background."""
         total = np.ones(self.near.mjd.size)
         for flare in others:
             total += self._ratios(flare, self.exposure(flare))
         return self.near._replace(amplitude=self.near.amplitude / total)
 
     def weaker_flares(self, listed: Sequence[Flare]) -> list[tuple[Flare, float]]:
-        """Further flares, each with the positive TS that it adds to the `listed` and the better."""
+        """Return further flares, each with the TS that it adds to `listed` and those before it."""
         found: list[tuple[Flare, float]] = []
         single = replace(self, settings=replace(self.settings, single=True))
         while len(found) < _MOST_WEAKER:
@@ -126,13 +129,13 @@ class FlareRatio:
         return found
 
     def exposure(self, flare: Flare) -> float:
-        """The share of a steady source's events that remain if it shines as exp(−z² / 2)."""
+        """Return the share of a steady source's events that remain under exp(−(t − t₀)² / 2σ²)."""
         uptime = gaussian_moments(self.model.live, flare.t0, flare.sigma)[:, 0]
         return float(self._at(self.model.rate, flare.gamma) @ uptime)
 
     @cached_property
     def bounds(self) -> FloatArray:
-        """The least and the greatest point."""
+        """The lower and upper bounds of a point (ln ns, γ in nodes, t₀, ln σ)."""
         live, log_sigma = self.model.live, np.log(self.settings.sigma_range)
         most = math.log(max(int(self.season_sizes.sum()), 1))
         lower = math.log(1e-3), 0, live.start.min(), log_sigma[0]
@@ -141,11 +144,13 @@ class FlareRatio:
         )
 
     def flare_at(self, point: FloatArray) -> Flare:
+        """Return the flare at a point (ln ns, γ in nodes, t₀, ln σ)."""
         log_ns, node, t0, log_sigma = point[:4].tolist()
         sigma = float(np.clip(float(f"{math.exp(log_sigma):.12g}"), *self.settings.sigma_range))
         return Flare(math.exp(log_ns), float(self.spectra.value_at(node)), t0, sigma)
 
     def point_of(self, flare: Flare) -> FloatArray:
+        """Return a flare's point: the inverse of `flare_at`."""
         node = self.spectra.position_of(flare.gamma)
         return np.array([math.log(flare.ns), node, flare.t0, math.log(flare.sigma)])
 

@@ -35,6 +35,7 @@ class LiveTime(NamedTuple):
 
 @lru_cache(maxsize=1)
 def live_time(detector: Detector) -> LiveTime:
+    """Return a detector's uptime in the form that the compiled integrals read."""
     uptimes = [season.uptime for season in detector.seasons]
     bins = [_binned(uptime, width) for uptime in uptimes for width in _BIN_DAYS]
     return LiveTime(
@@ -58,7 +59,7 @@ def _binned(uptime: Uptime, width: float) -> FloatArray:
 
 
 def elapsed_livetime(live: LiveTime) -> tuple[FloatArray, FloatArray]:
-    """MJDs, and the days of uptime before each, between which `numpy.interp` is exact."""
+    """Return MJDs and the days of uptime before each, between which `numpy.interp` is exact."""
     knots = np.append(live.start, live.stop)
     order = np.argsort(knots, kind="stable")
     running = np.cumsum(np.where(order < live.start.size, 1, -1))[:-1]
@@ -67,7 +68,10 @@ def elapsed_livetime(live: LiveTime) -> tuple[FloatArray, FloatArray]:
 
 @njit(cache=True)
 def gaussian_moments(live: LiveTime, t0: float, sigma: float) -> FloatArray:
-    """∫ z^k exp(−z² / 2) dt over each season's uptime within the cut, as [season, k up to 4]."""
+    """Return ∫ z^k exp(−z² / 2) dt in days over each season's uptime, as [season, k up to 4].
+
+    Here z = (t − t₀) / σ, and the Gaussian is cut at |z| = `CUT_IN_SIGMA`.
+    """
     moments = np.zeros((live.days.size, 5))
     early, late = t0 - CUT_IN_SIGMA * sigma, t0 + CUT_IN_SIGMA * sigma
     level = min(int(np.floor(np.log2(sigma / _BINS_A_SIGMA / _BIN_DAYS[0]))), _BIN_DAYS.size - 1)
@@ -107,7 +111,7 @@ def _add_antiderivative(moments: FloatArray, z: float, factor: float) -> None:
 
 
 def flare_shares(live: LiveTime, t0: float, sigma: float) -> FloatArray:
-    """The fraction of a whole Gaussian that falls in each interval of uptime, within the cut."""
+    """Return the fraction of a whole Gaussian in each interval of uptime, within the cut."""
     below = _below(live, t0, sigma)
     return np.asarray(below[1] - below[0])
 
@@ -115,7 +119,7 @@ def flare_shares(live: LiveTime, t0: float, sigma: float) -> FloatArray:
 def draw_flare_times(
     rng: np.random.Generator, live: LiveTime, t0: float, sigma: float, intervals: IntArray
 ) -> FloatArray:
-    """A time from the flare within each of these intervals."""
+    """Return an MJD drawn from the flare within each of these intervals of uptime."""
     return np.asarray(t0 + sigma * ndtri(rng.uniform(*_below(live, t0, sigma)[:, intervals])))
 
 

@@ -24,9 +24,10 @@ class FlareIntervals:
 
 
 def flare_intervals(ratio: FlareRatio, fit: FlareFit, level: float) -> list[FlareIntervals]:
-    """Where TS first falls by the χ² quantile, with the flare's other parameters profiled out.
+    """Return each flare's intervals: where TS first falls by χ²'s quantile, with the rest profiled.
 
-    The other flares stay at their best fit, on which appendix D shows this one hardly bears.
+    Other flares stay at their best fit, which this one hardly affects (Abbasi et al. 2021, appendix
+    D).
     """
     found = []
     for number, flare in enumerate(fit.flares):

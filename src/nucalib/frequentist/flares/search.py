@@ -74,7 +74,7 @@ class FlareSample:
         settings: FlareSettings | None = None,
         spectra: SpectrumFamily | None = None,
     ) -> "FlareSearch":
-        """No flare is fitted shorter than the times' rounding, which puts events at one instant."""
+        """Return a source's search. Its least σ_T is no shorter than the rounding of the times."""
         settings = settings or FlareSettings()
         shortest, longest = (max(end, self.time_step) for end in settings.sigma_range)
         settings = replace(settings, sigma_range=(shortest, longest))
@@ -83,11 +83,11 @@ class FlareSample:
 
 @dataclass(frozen=True, eq=False)
 class Candidates(Columns):
-    """Events that can reach the source, by season. `number` is each one's row in its sample.
+    """Events that a scramble can bring near the source, in order of season.
 
-    At time t an event lies `turns` + t × the Earth's rate from the source in right ascension, and
-    it counts within `half_width` turns. `values` has the columns log Ê, AngErr, δ and `Near`'s
-    amplitude.
+    `number` is each one's row in its sample. At time t an event lies `turns` + t × the Earth's rate
+    from the source in right ascension, and it counts within `half_width` turns. `values` has the
+    columns log Ê, AngErr, δ and `Near`'s amplitude.
     """
 
     number: IntArray
@@ -100,9 +100,10 @@ class Candidates(Columns):
 
 @dataclass(frozen=True, eq=False)
 class FlareSearch:
-    """`frame` is what a scramble keeps of each event: its local direction, or that on the sky.
+    """The flare likelihood ratio of one source, on the observed sky and on time scrambles.
 
-    An event that turned with the Earth would leave a cut-out, so there `local` draws its right
+    `frame` is what a scramble keeps of each event: its local direction, or that on the sky. An
+    event that turned with the Earth would leave a cut-out, so there `local` draws its right
     ascension anew. Only scrambles that keep the azimuth have the background's correction for it. A
     `steady_background` takes the place of the sample's.
     """
@@ -114,7 +115,7 @@ class FlareSearch:
     steady_background: Background | None = None
 
     def observed(self) -> FlareRatio:
-        """Of events that come within milliseconds, as the pieces of one muon do, one counts."""
+        """Return the observed sky's ratio. Events within milliseconds, a split muon, count once."""
         near = self.near(self.candidates, self.candidates.mjd)
         if self.sample.time_step == 0 and near.mjd.size:
             group = np.append(0, np.cumsum(np.diff(near.mjd) * SECONDS_PER_DAY > SPLIT_SECONDS))
@@ -124,11 +125,11 @@ class FlareSearch:
         return self.ratio(near)
 
     def scrambled(self, key: np.uint64) -> FlareRatio:
-        """In the local frame, the ratio of the whole `simulate.scramble.scrambled_in_time`."""
+        """Return one scramble's ratio; in the local frame, that of the sky `scrambled_in_time`."""
         return self.ratio(next(self.scrambled_near(np.array([key]))))
 
     def scrambled_near(self, keys: NDArray[np.uint64]) -> Iterator[Near]:
-        """The events within reach in each scramble."""
+        """Yield the events within the search radius in each key's scramble."""
         sample, own = self.sample.steady, self.candidates
         for key in keys:
             if self.frame == "local" and sample.footprint.cuts_ra:
@@ -137,21 +138,22 @@ class FlareSearch:
             yield self.near(own, self.scrambled_times(key))
 
     def background(self, keys: NDArray[np.uint64]) -> tuple[FloatArray, IntArray]:
-        """The TS and the number of flares in each scramble."""
+        """Return the TS and the number of flares in each key's scramble."""
         fits = [self.ratio(near).best for near in self.scrambled_near(keys)]
         return np.array([fit.ts for fit in fits]), np.array([len(f.flares) for f in fits], np.intp)
 
     def on_fixed_sky(self, shortest: float = 0.0) -> Self:
-        """The search whose scrambles keep any steady excess, with σ_T of at least so many days."""
+        """Return the search whose scrambles keep any steady excess, with σ_T ≥ `shortest` days."""
         low, high = (max(end, shortest) for end in self.settings.sigma_range)
         return replace(self, settings=replace(self.settings, sigma_range=(low, high)), frame="sky")
 
     def scrambled_times(self, key: np.uint64) -> FloatArray:
+        """Return the candidates' MJDs in one scramble."""
         own = self.candidates
         return scrambled_mjd(key, own.number, own.season, self.sample.calendar)
 
     def near(self, candidates: Candidates, mjd: FloatArray) -> Near:
-        """Those of the candidates that are within reach at these times."""
+        """Return the candidates that lie within the search radius at these times."""
         signal, rate = self.steady.signal, self._turns_a_day
         rows, turns = _within(mjd, candidates.turns, candidates.half_width, rate)
         order = np.argsort(mjd[rows])
@@ -162,7 +164,7 @@ class FlareSearch:
         return Near(events.mjd, amplitude, summed_terms(row, weight, self._table), events.season)
 
     def ratio(self, near: Near, added: IntArray | None = None) -> FlareRatio:
-        """`added` counts the events of each season that the sample doesn't hold."""
+        """Return the ratio of these events. `added` counts each season's injected ones."""
         sizes = self.sample.steady.season_sizes
         if added is not None:
             fewer = sizes / np.maximum(sizes + added, 1)
@@ -198,7 +200,7 @@ class FlareSearch:
         return found[abs(found.turns - found.turns.round()) <= found.half_width]
 
     def candidates_among(self, events: Events, density: FloatArray, number: IntArray) -> Candidates:
-        """`density` is the steady background's."""
+        """Return those of the events that can come near. `density` is the steady background's."""
         signal = self.steady.signal
         (source,) = signal.sources
         sizes = np.maximum(self.sample.steady.season_sizes, 1)
@@ -211,7 +213,7 @@ class FlareSearch:
         return found[abs(events.dec - source.dec) < radius]
 
     def density(self, events: Events, steady: FloatArray) -> FloatArray:
-        """The density of all but the source at these events, given the `steady` background's."""
+        """Return the density of all but the source at these events, given the `steady` one."""
         if self.steady_background is not None:
             steady = self.steady_background.density(events)
         return steady * self.sample.azimuth.factor(events) if self._turns_a_day else steady
@@ -222,7 +224,7 @@ class FlareSearch:
 
 
 def in_order(*parts: Near) -> Near:
-    """The events of all parts, by time."""
+    """Return the events of all parts, in order of time."""
     near = (
         parts[0] if len(parts) == 1 else Near._make(map(np.concatenate, zip(*parts, strict=True)))
     )

@@ -29,7 +29,7 @@ type Seed = tuple[float, float, float, float, float]
 
 @njit(cache=True, error_model="numpy")
 def event_weights(near: Near, model: SeasonRates, node: int) -> FloatArray:
-    """Each event's weight in days, for the spectrum of one node."""
+    """Return each event's S / B over its season's events a day, for the spectrum of one node."""
     weights = np.empty(near.mjd.size)
     for i in range(weights.size):
         rate = model.near_rate[np.uintp(near.season[i]), node]
@@ -41,7 +41,7 @@ def event_weights(near: Near, model: SeasonRates, node: int) -> FloatArray:
 def clusters(
     near: Near, elapsed: FloatArray, model: SeasonRates, bounds: FloatArray, floor: float
 ) -> list[Seed]:
-    """Starting points, each followed by a rough score, which is above about `floor`.
+    """Return starting points for climbs, each followed by a rough score above about `floor`.
 
     `elapsed` is the livetime before each event.
     """
@@ -145,7 +145,7 @@ def maxima(
     floor: float,
     enough: float,
 ) -> FloatArray:
-    """Points and scores of distinct maxima above `floor`: the best, and all that reach `enough`.
+    """Return the points and scores of maxima above `floor`: the best, and all of at least `enough`.
 
     `seeds` come with the most promising first.
     """

@@ -32,13 +32,17 @@ _POPULATION_COLUMNS = {
 
 
 def hemisphere_of(dec_deg: float) -> str:
+    """Return `north` from a declination of −5° up, and otherwise `south`."""
     return "north" if dec_deg >= HEMISPHERE_EDGE_DEG else "south"
 
 
 def population_tables(
     summary: pd.DataFrame, trials: FloatArray, fixed_sky_trials: FloatArray
 ) -> dict[str, pd.DataFrame]:
-    """`summary` with `p_post_trial`, and the tests' tables. The trials are TS as [source, sky]."""
+    """Return `summary` with post-trial p-values, and the tables of each hemisphere's tests.
+
+    Both kinds of trials are TS as [source, sky]. Those on a fixed sky change only the times.
+    """
     sources, size = by_source(summary), trials.shape[1]
     tests: list[dict[str, Any]] = []
     post_trial, ranks, skies = [], [], []

@@ -37,7 +37,7 @@ _LEAST_LISTED_WEIGHT = 0.1
 
 
 def reported_fit(tested: FlareSearch, fitted: FlareSearch) -> FlareFit:
-    """The TS of the `tested` search, shared among the flares of the `fitted` one.
+    """Return the TS of the `tested` search, shared among the flares of the `fitted` one.
 
     The threshold for a further flare holds for the tested search, so that sets how many there are.
     """
@@ -49,7 +49,7 @@ def reported_fit(tested: FlareSearch, fitted: FlareSearch) -> FlareFit:
 
 
 def flare_table(search: FlareSearch, fit: FlareFit, test: ScrambleTest) -> pd.DataFrame:
-    """A row a flare; one with ns = 0 for a source that has not even a cluster."""
+    """Return a row for each flare, or one with ns = 0 for a source without even a cluster."""
     (source,) = search.steady.signal.sources
     ra, dec = np.degrees([source.ra, source.dec]).round(10).tolist()
     flares, shares = fit.flares or (Flare(0.0, *[math.nan] * 3),), fit.shares or (0.0,)
@@ -73,7 +73,7 @@ def flare_table(search: FlareSearch, fit: FlareFit, test: ScrambleTest) -> pd.Da
 
 
 def weaker_table(search: FlareSearch, fit: FlareFit, test: ScrambleTest) -> pd.DataFrame:
-    """Flares that fell short of joining the fit, with how often a scramble's TS is as high."""
+    """Return the flares too weak to join the fit, with how often a scramble's TS is as high."""
     weaker = search.observed().weaker_flares(fit.flares) if fit.ts > 0 else []
     rows = [_flare_columns(search, flare, ts) for flare, ts in weaker]
     table = pd.DataFrame(rows, columns=_FLARE_COLUMNS).astype(
@@ -89,9 +89,10 @@ def weaker_table(search: FlareSearch, fit: FlareFit, test: ScrambleTest) -> pd.D
 
 
 def limit_table(query: FlareQuery, search: FlareSearch, fit: FlareFit, null: Null) -> pd.DataFrame:
-    """Appendix A: flares of equal fluence, by default at the fitted times and durations.
+    """Return limits on the fluence in TeV/cm², after appendix A of Abbasi et al. (2021).
 
-    Without `query.limits` it holds only the upper limit.
+    The injected flares have equal fluence, and by default the fitted times and durations. Without
+    `query.limits` the table holds only the upper limit.
     """
     flares = query.stated_flare() or [replace(f, gamma=query.inject_gamma) for f in fit.flares]
     (source,), found = search.steady.signal.sources, {}
@@ -112,6 +113,7 @@ def limit_table(query: FlareQuery, search: FlareSearch, fit: FlareFit, null: Nul
 
 
 def event_table(search: FlareSearch, gamma: float) -> pd.DataFrame:
+    """Return the times of the signal-like events, and their S / B in days at the index `gamma`."""
     ratio, name = search.observed(), search.steady.signal.sources[0].name
     weights = ratio.weights(gamma)
     table = pd.DataFrame({"name": name, "mjd": ratio.near.mjd, "weight_days": weights})
@@ -119,6 +121,7 @@ def event_table(search: FlareSearch, gamma: float) -> pd.DataFrame:
 
 
 def season_table(sample: FlareSample) -> pd.DataFrame:
+    """Return each season's first and last MJD, livetime in days and number of events."""
     rows = [
         (season.name, season.uptime.start[0], season.uptime.stop[-1], season.uptime.days, events)
         for season, events in zip(

@@ -1,4 +1,4 @@
-"""Appendix C's test of whether the events of a steady excess cluster in time."""
+"""Whether a steady excess clusters in time: appendix C of Abbasi et al. (2021)."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -15,7 +15,7 @@ SHORTEST_FLARE = 0.2
 
 
 def variability_table(searches: Sequence[FlareSearch], query: FlareQuery) -> pd.DataFrame:
-    """Each source's TS among scrambles that change only the times, with Šidák's correction."""
+    """Return each source's TS and p-values, among scrambles that change only the times."""
 
     def test(number: int) -> dict[str, Any]:
         search = searches[number].on_fixed_sky(SHORTEST_FLARE)

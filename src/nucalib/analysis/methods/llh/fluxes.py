@@ -43,7 +43,11 @@ type Search = SteadySearch | BlendedSearch
 def flux_columns(
     emission: Emission, signal: SignalModel, fit: SteadyFit, region: Contour
 ) -> dict[str, Any]:
-    """The best fit's `_strengths`, each with its extent over the `region`."""
+    """Return the best fit's dN/dE in /GeV/cm²/s at its pivot energy, and its range in `region`.
+
+    The pivot is the median true energy of the source's events. A tabulated spectrum also gets the
+    multiple of its stated flux.
+    """
     columns = _strengths(emission, signal, signal.flux(fit.ns, fit.gamma), fit.gamma)
     norms = signal.flux(np.array([region.ns_lo, region.ns_hi]), region.gamma)
     per_norm = _per_norm(emission, signal, region.gamma, columns["pivot_energy_gev"])
@@ -56,7 +60,7 @@ def flux_columns(
 
 
 def limit_table(query: LlhQuery, search: Search, null: Null | None, ts: float) -> pd.DataFrame:
-    """The upper limit, and with `query.limits` the sensitivity and discovery potentials before it.
+    """Return the upper limit, and with `query.limits` the sensitivity and discovery potentials.
 
     Without a `null`, the source lies at a pole and the rows are empty.
     """
@@ -90,7 +94,7 @@ def limit_table(query: LlhQuery, search: Search, null: Null | None, ts: float) -
 
 
 def limit_columns(limits: pd.DataFrame) -> pd.DataFrame:
-    """The summary's columns, by the sources' names."""
+    """Return the summary's columns of upper limits, steady or flaring, indexed by source name."""
     rows = limits[limits["quantity"] == "upper_limit"].set_index("name")
     return rows.filter(list(_LIMIT_COLUMNS)).rename(columns=_LIMIT_COLUMNS).astype(float)
 
@@ -98,7 +102,7 @@ def limit_columns(limits: pd.DataFrame) -> pd.DataFrame:
 def differential_table(
     query: LlhQuery, search: Search, null: Null | None, ts: float
 ) -> pd.DataFrame:
-    """The sensitivity and the limit for a flux that is confined to each decade of true energy."""
+    """Return the sensitivity and upper limit for a flux confined to each decade of true energy."""
     log_edges = search.search.sample.detector.log_energy_edges
     decades = 10 ** np.arange(np.floor(log_edges[0]), np.ceil(log_edges[-1]) + 1)
     rows = []
@@ -132,7 +136,7 @@ def _strengths(
 
 
 def energy_quantile(emission: Emission, signal: SignalModel, gamma: float, share: float) -> float:
-    """The true energy in GeV below which this share of the source's events lie."""
+    """Return the true energy in GeV below which `share` of the source's events lie."""
     counts = emission.cell_flux(np.array([[gamma]]))[0] * signal.exposure.sum(axis=(0, 1))
     return float(emission.energy_quantiles(counts, share)) if counts.any() else math.nan
 

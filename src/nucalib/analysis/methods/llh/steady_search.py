@@ -29,7 +29,10 @@ _TESTED_SPECTRA = 13
 
 @dataclass(frozen=True, eq=False)
 class SteadySearch:
-    """`sky` holds the events of the search's sample, in its order. `weights` are a stack's."""
+    """The search for a source or a stack that has no neighbours.
+
+    `sky` holds the events of the search's sample, in its order. `weights` are a stack's.
+    """
 
     search: Search
     sky: RealSky
@@ -43,7 +46,7 @@ class SteadySearch:
         return self._own_events.ratio if self._subtracts else self.search.observed()
 
     def test(self, seed: int, cores: int = 1) -> tuple[float, ScrambleTest]:
-        """The observed TS, and its distribution in scrambles."""
+        """Return the observed TS, and its distribution in scrambles."""
         sources, rare = self.search.signal.sources, None
         if len(sources) <= _MOST_TILTED:
             skies = NullSkies(self.sky, sources, fixed_reach(0))
@@ -56,6 +59,7 @@ class SteadySearch:
         )
 
     def injection(self, cell_flux: FloatArray) -> Injection:
+        """Return the injector of a spectrum with `cell_flux` /cm²/s in each cell of true energy."""
         return Injection(self.search, cell_flux)
 
     def limit_test(self, rng: np.random.Generator) -> tuple[float, Search]:
@@ -100,19 +104,23 @@ class BlendedSearch:
     neighbourhood: Neighbourhood
 
     def ratio(self) -> "BlendedRatio":
+        """Return the ratio that estimates come from, with the neighbours profiled out."""
         signal, beside = self.search.signal, self.neighbourhood.beside
         target = self.neighbourhood.target(signal.spectra.cell_flux)
         ratios = beside.ratios(target, beside.skies.observed().events)
         return BlendedRatio(signal, ratios, target.events_per_flux / signal.events_per_flux)
 
     def test(self, seed: int, cores: int = 1) -> tuple[float, ScrambleTest]:
+        """Return the observed TS, and its distribution in skies that hold only the neighbours."""
         return self.neighbourhood.test(self.tested, seed, cores)
 
     def injection(self, cell_flux: FloatArray) -> "BlendedInjection":
+        """Return the injector of a spectrum into skies that hold the neighbours."""
         return BlendedInjection(self, Injection(self.search, cell_flux))
 
     @cached_property
     def tested(self) -> SourceDensity:
+        """The source's density for the spectra that its TS is maximised over."""
         flux = self.search.signal.spectra.cell_flux
         nodes = np.unique(np.linspace(0, len(flux) - 1, _TESTED_SPECTRA).round().astype(int))
         return self.neighbourhood.target(flux[nodes])
@@ -181,6 +189,7 @@ class BlendedInjection:
         return self.alone.events_per_flux
 
     def trials(self, rng: np.random.Generator, counts: IntArray) -> Iterator[_Trial]:
+        """Yield the TS, as `best.ts`, of a new sky for each of `counts` signal events."""
         neighbourhood, first = self.search.neighbourhood, 0
         signal = InjectedSignal.drawn(rng, counts, self.alone.draw)
         selected = neighbourhood.selection.passes(signal.events)
