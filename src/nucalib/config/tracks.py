@@ -85,12 +85,12 @@ class Media(Section):
     water: Medium
 
 
-class ZenithPriorConfig(Section):
+class PriorConfig(Section):
     table: Annotated[str, _builtin_or_file("builtin")]
     muons_per_neutrino: Annotated[Number, between(1e-3, 1e12, closed=True)]
 
 
-class SampleSizes(Section):
+class EventCounts(Section):
     """Triggered events of each kind."""
 
     neutrino: EventCount
@@ -105,7 +105,7 @@ class TracksStudy(Section):
     trigger_modules: Annotated[Integer, between(5, 100, closed=True)]
     bundle_share: Probability
     coincident_share: Probability
-    events: SampleSizes
+    events: EventCounts
     purities: Annotated[tuple[Probability, ...], Field(min_length=1), DISTINCT]
     spacings: Annotated[
         tuple[Annotated[Positive, between(0.2, 5)], ...], Field(min_length=1), DISTINCT
@@ -140,7 +140,7 @@ class TracksConfig(Section):
     likelihood: Literal["first_of_n", "first_hit"]
     starts: Annotated[Integer, between(4, 1000, closed=True)]
     survivor_log_ratio: Annotated[Number, Field(le=0)]
-    prior: ZenithPriorConfig
+    prior: PriorConfig
     media: Media
     study: TracksStudy
 

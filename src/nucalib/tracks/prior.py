@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from nucalib.arrays import FloatArray
-from nucalib.config.tracks import ZenithPriorConfig
+from nucalib.config.tracks import PriorConfig
 from nucalib.errors import InputError
 from nucalib.io.tables import read_table
 
@@ -60,7 +60,7 @@ def read_prior(path: Path) -> ZenithPrior:
     return _normalised(total - neutrinos, neutrinos)
 
 
-def configured_prior(settings: ZenithPriorConfig) -> ZenithPrior:
+def configured_prior(settings: PriorConfig) -> ZenithPrior:
     if settings.table == "builtin":
         return builtin_prior(settings.muons_per_neutrino)
     return read_prior(Path(settings.table))

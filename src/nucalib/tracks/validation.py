@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from nucalib.arrays import FloatArray
-from nucalib.config.tracks import TracksConfig, ZenithPriorConfig
+from nucalib.config.tracks import PriorConfig, TracksConfig
 from nucalib.tracks.hits import Event
 from nucalib.tracks.integral import log_posterior, prior_bounds
 from nucalib.tracks.light import LIGHT_SPEED, delay_per_metre, pandel_rate
@@ -25,7 +25,7 @@ from nucalib.tracks.reconstruct import Reconstructor
 def own_model_settings(settings: TracksConfig) -> TracksConfig:
     """Even prior odds, so that both classes turn up, and no second muon, as in `model_event`."""
     media = {name: m.model_copy(update={"second_muon_flux": 0.0}) for name, m in settings.media}
-    prior = ZenithPriorConfig(table="builtin", muons_per_neutrino=1.0)
+    prior = PriorConfig(table="builtin", muons_per_neutrino=1.0)
     return settings.model_copy(
         update={"prior": prior, "media": settings.media.model_copy(update=media)}
     )
