@@ -40,6 +40,9 @@ class LightModel(NamedTuple):
     starts: int
 
 
+Model = LightModel  # Numba can't open the caches of earlier versions without this name.
+
+
 def row_photons(settings: TracksConfig) -> FloatArray:
     return ROW_PHOTONS if settings.likelihood == "first_of_n" else np.ones_like(ROW_PHOTONS)
 

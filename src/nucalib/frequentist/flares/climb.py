@@ -52,6 +52,9 @@ class SeasonRates(NamedTuple):
     live: LiveTime
 
 
+Model = SeasonRates  # Numba can't open the caches of earlier versions without this name.
+
+
 @njit(cache=True, inline="always")
 def _blend(table: FloatArray, row: int, first: int, weights: FloatArray, order: int) -> float:
     total = 0.0
