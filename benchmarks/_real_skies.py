@@ -7,8 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from nucalib.analysis.analysis import RealData
+from nucalib.analysis.analysis import Analysis
 from nucalib.analysis.methods.bayes.query import FitQuery
+from nucalib.analysis.sample import Sample
 from nucalib.arrays import FloatArray
 from nucalib.detector import Detector, Events
 from nucalib.detector.formats.icecube_writing import write_events
@@ -22,10 +23,15 @@ def fourteen_years() -> Path:
     return Path(os.environ["NUCALIB_TEST_DATA"]) / "icecube_14year_partial.zip"
 
 
-def real_data(release: Path | None = None) -> RealData:
+def real_data(release: Path | None = None) -> Analysis:
     """A release as `nucalib fit` reads it by default."""
-    query = FitQuery(data=release or fourteen_years())
-    return RealData.of(query, query.study_config())
+    return analysis_of(FitQuery(data=release or fourteen_years()))
+
+
+def analysis_of(query: FitQuery) -> Analysis:
+    """A query's analysis, which has no sources yet."""
+    config = query.study_config()
+    return Analysis.of(Sample.read(query, config), [], config)
 
 
 def source_at(ra: float, dec: float, name: str = "source") -> Source:

@@ -5,7 +5,6 @@ false source at a pole. The real sky is therefore also compared with their sky a
 """
 
 import os
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,8 +12,8 @@ from scipy.special import expit
 from scipy.stats import ks_2samp
 
 from benchmarks._measure import row, timed
-from benchmarks._real_skies import scramble_with
-from nucalib.analysis.analysis import RealData
+from benchmarks._real_skies import analysis_of, scramble_with
+from nucalib.analysis.analysis import Analysis
 from nucalib.analysis.methods.bayes.query import FitQuery
 from nucalib.arrays import FloatArray
 from nucalib.bayes.quadrature import fit_by_quadrature
@@ -73,10 +72,10 @@ def scan_rows(name: str, release: Path) -> list[dict]:
     return rows
 
 
-def p_detect(data: RealData, ra: FloatArray, dec: FloatArray) -> FloatArray:
+def p_detect(data: Analysis, ra: FloatArray, dec: FloatArray) -> FloatArray:
     """Pr(n̄ ≥ 1) under the defaults of `nucalib fit`, by quadrature."""
-    regions = (data.region([Source("place", *place)]) for place in zip(ra, dec, strict=True))
-    return expit([fit_by_quadrature(m, m.mixture(events)).log_odds for m, events in regions])
+    regions = (data.only([Source("place", *place)]) for place in zip(ra, dec, strict=True))
+    return expit([fit_by_quadrature(a.model, a.model.mixture(a.events)).log_odds for a in regions])
 
 
 def spread(values: FloatArray) -> str:
@@ -87,7 +86,7 @@ def spread(values: FloatArray) -> str:
 def p_detect_rows(name: str, release: Path) -> list[dict]:
     """The cap is set beside the rest of the muons' sky, where sources are as hard to see."""
     query, rng = FitQuery(data=release), np.random.default_rng(0)
-    data = RealData.of(query, query.study_config())
+    data = analysis_of(query)
     pixels = scan_pixels(NSIDE, Region.circle(0.0, -np.pi / 2, CAP))
     cap, seconds = timed(p_detect, data, pixels["ra"].to_numpy(), pixels["dec"].to_numpy())
     south, north = (
@@ -101,8 +100,8 @@ def p_detect_rows(name: str, release: Path) -> list[dict]:
         f"10%, 50% and 90% points as in the rest of the south (KS p {p:.2g}; cap, {spread(cap)}; "
         f"south, {spread(south)}; north, {spread(north)})"
     )
-    sky = RealSky.of(data.real_sky.detector, scramble_with(rng, data.real_sky.events))
-    scrambled = p_detect(replace(data, real_sky=sky), *pixels[["ra", "dec"]].to_numpy().T)
+    sky = RealSky.of(data.sample.real_sky.detector, scramble_with(rng, data.sample.real_sky.events))
+    scrambled = p_detect(data.on(sky), *pixels[["ra", "dec"]].to_numpy().T)
     own_p = ks_2samp(cap, scrambled).pvalue
     as_scrambled = f"as in a scramble of the cap (KS p {own_p:.2g}; {spread(scrambled)})"
     close, close_seconds = timed(p_detect, data, *near_pole(-1))

@@ -27,16 +27,17 @@ def changes(likelihood: LikelihoodName) -> FloatArray:
     """The change in each statistic at each step, as [TS or log odds, edge, step]."""
     data, found = real_data(), []
     data = replace(data, config=data.config.model_copy(update={"likelihood": likelihood}))
-    detector = data.real_sky.detector
+    detector = data.sample.real_sky.detector
     for edge in np.degrees(detector.seasons[-1].response.smearing.dec_edges[1:-1]):
         own = signal(stream(0, f"{edge:.2f}"), detector, source_at(180, edge), INJECTED, 2.3)
         sample = Sample.from_data(
-            detector, Events.concatenate([data.real_sky.events, own]), likelihood
+            detector, Events.concatenate([data.sample.real_sky.events, own]), likelihood
         )
-        with_source = replace(data, real_sky=RealSky.of(detector, sample.events))
+        with_source = data.on(RealSky.of(detector, sample.events))
         values = []
         for source in (source_at(180, edge + step) for step in STEPS):
-            model, events = with_source.region([source])
+            alone = with_source.only([source])
+            model, events = alone.model, alone.events
             log_odds = fit_by_quadrature(model, model.mixture(events)).log_odds
             values.append((sample.search(source).observed().best.ts, log_odds))
         found.append(np.diff(values, axis=0))

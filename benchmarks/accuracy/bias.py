@@ -16,7 +16,7 @@ import pandas as pd
 
 from benchmarks._measure import row, timed
 from benchmarks._real_skies import real_data, scramble_with, source_at
-from nucalib.analysis.analysis import RealData
+from nucalib.analysis.analysis import Analysis
 from nucalib.analysis.methods.flares.query import FlareQuery
 from nucalib.analysis.methods.flares.sources import FlareSearches
 from nucalib.analysis.methods.llh.fluxes import energy_quantile, flux_columns
@@ -72,12 +72,12 @@ def compared(name: str, truth: float, value: float, low: float, high: float) -> 
 
 
 def by_llh(
-    data: RealData, source: Source, index: float, rng: np.random.Generator
+    data: Analysis, source: Source, index: float, rng: np.random.Generator
 ) -> dict[str, float]:
-    detector = data.real_sky.detector
+    detector = data.sample.real_sky.detector
     own, flux = tabled_events(rng, detector, source, index)
-    sample = Sample.from_data(detector, scramble_with(rng, data.real_sky.events, own))
-    sky = replace(data.real_sky, events=sample.events)
+    sample = Sample.from_data(detector, scramble_with(rng, data.sample.real_sky.events, own))
+    sky = replace(data.sample.real_sky, events=sample.events)
     profile = Profile(SteadySearch(sample.search(source), sky).ratio())
     best, region = profile.ratio.best, profile.interval_region(ONE_SIGMA)
     ends, emission = profile.extent(region), unit_emission(detector.log_energy_edges)
@@ -93,12 +93,13 @@ def by_llh(
 
 
 def by_fit(
-    data: RealData, source: Source, index: float, rng: np.random.Generator
+    data: Analysis, source: Source, index: float, rng: np.random.Generator
 ) -> dict[str, float]:
-    detector = data.real_sky.detector
+    detector = data.sample.real_sky.detector
     own, flux = tabled_events(rng, detector, source, index, data.sky.source_spectrum)
-    sky = RealSky.of(detector, scramble_with(rng, data.real_sky.events, own))
-    model, events = replace(data, real_sky=sky).region([source], for_intervals=True)
+    sky = RealSky.of(detector, scramble_with(rng, data.sample.real_sky.events, own))
+    alone = data.on(sky).only([source])
+    model, events = alone.interval_model, alone.events
     theta, component = fit(model, events, rng, odds=False).theta, model.components[0]
     pivot = pivot_energy(component, theta)
     draws = source_quantities(model, theta) | {
@@ -120,15 +121,17 @@ def by_fit(
 
 
 def by_flares(
-    data: RealData, source: Source, index: float, rng: np.random.Generator
+    data: Analysis, source: Source, index: float, rng: np.random.Generator
 ) -> dict[str, float]:
     """The flare lies in the last season. Its flux is the fluence at the events' median energy."""
-    detector, last = data.real_sky.detector, data.real_sky.detector.seasons[-1]
+    detector, last = data.sample.real_sky.detector, data.sample.real_sky.detector.seasons[-1]
     own, _ = tabled_events(rng, Detector((last,)), source, index)
     times = rng.normal(FLARE_T0, FLARE_SIGMA, 10 * len(own))
     mjd = times[last.uptime.contains(times)][: len(own)]
     own = replace(own, season=own.season + len(detector.seasons) - 1, mjd=mjd)
-    sample = FlareSample(Sample.from_data(detector, scramble_with(rng, data.real_sky.events, own)))
+    sample = FlareSample(
+        Sample.from_data(detector, scramble_with(rng, data.sample.real_sky.events, own))
+    )
     searches = FlareSearches.of(sample, [source], FlareQuery(data=Path()))
     search = searches.tested_and_fitted(0)[1]
     ratio = search.observed()

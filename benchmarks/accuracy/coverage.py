@@ -5,7 +5,6 @@ It is analysed as the command would: the background is estimated anew, and Stan 
 """
 
 import math
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +12,7 @@ import pandas as pd
 
 from benchmarks._measure import row, timed
 from benchmarks._real_skies import real_data, scramble_with
-from nucalib.analysis.analysis import RealData
+from nucalib.analysis.analysis import Analysis
 from nucalib.bayes import fit
 from nucalib.bayes.limits import upper_limits
 from nucalib.bayes.summary import source_summary
@@ -34,9 +33,9 @@ LEAST_COVERAGE = {"n": 0.83, "upper_limit": 0.86}
 _BACKGROUND_TRIALS = 10_000
 
 
-def flux_ranges(data: RealData, source: Source) -> dict[float, tuple[float, float]]:
+def flux_ranges(data: Analysis, source: Source) -> dict[float, tuple[float, float]]:
     """For each index, half the likelihood ratio's sensitivity and thrice its 5σ potential."""
-    sky = data.real_sky
+    sky = data.sample.real_sky
     search = Sample.from_data(sky.detector, sky.events).search(source)
     null = NullDistribution(search.background_ts(scramble_keys(0, _BACKGROUND_TRIALS)))
     ranges = {}
@@ -48,14 +47,15 @@ def flux_ranges(data: RealData, source: Source) -> dict[float, tuple[float, floa
 
 
 def covered(
-    data: RealData, source: Source, index: float, flux: float, rng: np.random.Generator
+    data: Analysis, source: Source, index: float, flux: float, rng: np.random.Generator
 ) -> dict[str, float]:
     """Whether one sky's intervals and limit hold a source with this `flux` at 1 TeV."""
-    detector = data.real_sky.detector
+    detector = data.sample.real_sky.detector
     cell_flux = flux * unit_flux(detector.log_energy_edges, index)
     signal = SourceSimulator(detector, WHOLE_SKY, "detector").poisson_signal(rng, source, cell_flux)
-    sky = RealSky.of(detector, scramble_with(rng, data.real_sky.events, signal))
-    model, events = replace(data, real_sky=sky).region([source], for_intervals=True)
+    sky = RealSky.of(detector, scramble_with(rng, data.sample.real_sky.events, signal))
+    alone = data.on(sky).only([source])
+    model, events = alone.interval_model, alone.events
     result = fit(model, events, rng, odds=False)
     limits = upper_limits(result, indices=[index])
     found = source_summary(result, limits=limits).iloc[0]

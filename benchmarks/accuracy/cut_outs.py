@@ -4,7 +4,6 @@ A simulated sky has three years of the built-in detector. A real one is a scramb
 IC40 and IC86_I, and needs NUCALIB_TEST_DATA. Every footprint is inferred from its events.
 """
 
-from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -13,8 +12,9 @@ from scipy.stats import kstest
 
 from benchmarks._measure import row, timed
 from benchmarks._real_skies import random_rank, real_data, scramble_with, signal
-from nucalib.analysis.analysis import RealData
-from nucalib.analysis.methods.bayes.significance import bayes_factor
+from nucalib.analysis import sample as samples
+from nucalib.analysis.analysis import Analysis
+from nucalib.analysis.methods.bayes.fits import bayes_factor
 from nucalib.analysis.methods.llh.steady_search import SteadySearch
 from nucalib.calibration.population import significance
 from nucalib.config import load_config
@@ -71,11 +71,11 @@ def analysed(detector: Detector, events: Events) -> tuple[Sample, RealSky]:
 
 
 @cache
-def fit_settings() -> RealData:
+def fit_settings() -> Analysis:
     """Those of `nucalib fit`, with no events yet."""
     config = load_config(PROJECT / "config/fit.yaml", background="model")
     own, config = configured_observatory(config), config.model_copy(update={"background": "data"})
-    return RealData(config, own.sky, None, None, None, observatory().detector, [])
+    return Analysis(samples.Sample(observatory().detector), (), config, own.sky)
 
 
 def null_p_values(radius: float, skies: int) -> pd.DataFrame:
@@ -84,10 +84,10 @@ def null_p_values(radius: float, skies: int) -> pd.DataFrame:
     for number in range(skies):
         rng, keys = stream(0, "cut-out", radius, number), scramble_keys(number, _SCRAMBLES)
         sample, sky = analysed(observatory().detector, background(rng, cone(radius)))
-        data, flaring = replace(fit_settings(), real_sky=sky), FlareSample(sample)
+        data, flaring = fit_settings().on(sky), FlareSample(sample)
         for place in PLACES:
             source = source_in(radius, place)
-            flares, factor = flaring.search(source), bayes_factor(data, [source])
+            flares, factor = flaring.search(source), bayes_factor(data.only([source]))
             tests = {
                 "llh": (flares.steady.observed().best.ts, flares.steady.background_ts(keys)),
                 "flares": (flares.observed().best.ts, flares.background(keys)[0]),

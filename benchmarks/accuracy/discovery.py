@@ -10,7 +10,7 @@ from scipy.special import ndtr
 
 from benchmarks._measure import row, timed
 from benchmarks._real_skies import real_data, scramble_with, signal, source_at
-from nucalib.analysis.analysis import RealData
+from nucalib.analysis.analysis import Analysis
 from nucalib.analysis.methods.llh.steady_search import SteadySearch
 from nucalib.calibration import binomial_rate
 from nucalib.detector import Events
@@ -22,21 +22,23 @@ DECLINATIONS, SKIES, SIGMAS = (-60, 0, 30, 60, 79), 200, 3
 _SCRAMBLES = 5000
 
 
-def discovered(data: RealData, dec: float) -> int:
-    detector, source, count = data.real_sky.detector, source_at(120, dec), 0
+def discovered(data: Analysis, dec: float) -> int:
+    detector, source, count = data.sample.real_sky.detector, source_at(120, dec), 0
 
     def search_of(events: Events) -> SteadySearch:
         sample = Sample.from_data(detector, events)
-        return SteadySearch(sample.search(source), replace(data.real_sky, events=sample.events))
+        return SteadySearch(
+            sample.search(source), replace(data.sample.real_sky, events=sample.events)
+        )
 
-    real = search_of(data.real_sky.events)
+    real = search_of(data.sample.real_sky.events)
     injection = real.injection(unit_flux(detector.log_energy_edges, 2.0))
     trials = SignalTrials(injection, real.test(0)[1], stream(0, "potential", repr(dec)))
     potential = trials.discovery_potential(SIGMAS).events
     for number in range(SKIES):
         rng = stream(0, "discovery", repr(dec), number)
         own = signal(rng, detector, source, rng.poisson(potential))
-        ts, test = search_of(scramble_with(rng, data.real_sky.events, own)).test(number)
+        ts, test = search_of(scramble_with(rng, data.sample.real_sky.events, own)).test(number)
         most = _SCRAMBLES * ndtr(-SIGMAS)
         count += all((test.run(size) >= ts).sum() < most for size in (200, 1000, _SCRAMBLES))
     return count

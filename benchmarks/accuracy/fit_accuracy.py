@@ -8,8 +8,8 @@ import numpy as np
 from scipy.stats import kstest
 
 from benchmarks._measure import row
+from benchmarks._real_skies import analysis_of
 from benchmarks._releases import fill_ten_seasons, real_release, unpacked_release
-from nucalib.analysis.analysis import RealData
 from nucalib.analysis.methods.bayes.query import FitQuery
 from nucalib.analysis.methods.bayes.significance import source_tests
 from nucalib.bayes.stan.compiler import compiled_program
@@ -25,10 +25,10 @@ HORIZON = math.sin(math.radians(-5))
 
 
 def uniformity_rows(query: FitQuery) -> list[dict]:
-    data, rng, rows = RealData.of(query, query.study_config()), np.random.default_rng(0), []
+    data, rng, rows = analysis_of(query), np.random.default_rng(0), []
     for name, sines, count in (("north", (HORIZON, 1), 300), ("south", (-1, HORIZON), 100)):
         places = rng.uniform(0, 2 * np.pi, count), np.arcsin(rng.uniform(*sines, count))
-        tests = (source_tests(data, [Source("a", *at)], query) for at in np.transpose(places))
+        tests = (source_tests(data.only([Source("a", *at)]), query) for at in np.transpose(places))
         p_values = [test.columns["p_value"].item() for test in tests]
         p = kstest(p_values, "uniform").pvalue
         rows.append(row(f"fit_p_values_{name}", np.nan, f"uniform (KS p {p:.2f})", p > 0.01))
@@ -39,7 +39,7 @@ def fits(query: FitQuery, scenario: Scenario, count: int):
     """Sources from the smearing table, in scrambles of the real events."""
     config = query.study_config().model_copy(update={"simulator": "detector"})
     skies = scenario_skies(config, configured_observatory(config), scenario)
-    return run_batch(skies, {"bayes": bayes_method(skies, compiled_program())}, range(count))
+    return run_batch(skies, {"bayes": bayes_method(compiled_program())}, range(count))
 
 
 def coverage_rows(query: FitQuery) -> list[dict]:

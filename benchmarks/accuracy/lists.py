@@ -10,8 +10,8 @@ from scipy.stats import kstest
 
 from benchmarks._measure import row, timed
 from benchmarks._real_skies import random_rank, real_data
-from nucalib.analysis.analysis import RealData
-from nucalib.analysis.methods.bayes.significance import bayes_factor
+from nucalib.analysis.analysis import Analysis
+from nucalib.analysis.methods.bayes.fits import bayes_factor
 from nucalib.bayes.model import Pooling
 from nucalib.simulate import stream
 from nucalib.sky import Source
@@ -19,16 +19,16 @@ from nucalib.sky import Source
 LISTS, SOURCES, SCRAMBLES = 200, 40, 19
 
 
-def p_value(data: RealData, pooling: Pooling, number: int) -> float:
+def p_value(data: Analysis, pooling: Pooling, number: int) -> float:
     rng = stream(0, "lists", pooling, number)
     places = zip(
         rng.uniform(0, 2 * np.pi, SOURCES), np.arcsin(rng.uniform(-1, 1, SOURCES)), strict=True
     )
-    factor = bayes_factor(data, [Source(str(k), *at) for k, at in enumerate(places)], pooling)
+    factor = bayes_factor(data.only([Source(str(k), *at) for k, at in enumerate(places)], pooling))
     return random_rank(rng, factor.observed(), factor.test(number).run(SCRAMBLES))
 
 
-def p_values(data: RealData, pooling: Pooling) -> np.ndarray:
+def p_values(data: Analysis, pooling: Pooling) -> np.ndarray:
     return np.array([p_value(data, pooling, number) for number in range(LISTS)])
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchmarks._measure import row, timed
 from benchmarks._real_skies import real_data, scramble_with, signal, source_at
-from nucalib.analysis.analysis import RealData
+from nucalib.analysis.analysis import Analysis
 from nucalib.analysis.methods.llh.fluxes import limit_table
 from nucalib.analysis.methods.llh.query import LlhQuery
 from nucalib.analysis.methods.llh.steady_search import SteadySearch
@@ -19,13 +19,13 @@ from nucalib.simulate.real_sky import RealSky
 DECLINATIONS, EVENTS, SKIES = (-88.5, -40, 40, 88.8), 15, 150
 
 
-def covered(data: RealData, dec: float, skies: int = SKIES) -> int:
+def covered(data: Analysis, dec: float, skies: int = SKIES) -> int:
     """How many skies with an E⁻² source of `EVENTS` events, on average, get a limit above that."""
-    detector, source, count = data.real_sky.detector, source_at(60, dec), 0
+    detector, source, count = data.sample.real_sky.detector, source_at(60, dec), 0
     for number in range(skies):
         rng, query = stream(0, "llh", repr(dec), number), LlhQuery(data=Path(), seed=number)
         own = signal(rng, detector, source, rng.poisson(EVENTS))
-        sample = Sample.from_data(detector, scramble_with(rng, data.real_sky.events, own))
+        sample = Sample.from_data(detector, scramble_with(rng, data.sample.real_sky.events, own))
         search = SteadySearch(sample.search(source), RealSky.of(detector, sample.events))
         ts, null = search.test(number)
         null.run(500)

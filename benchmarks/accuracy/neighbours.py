@@ -4,7 +4,6 @@ Each sky is a scramble of the real events plus a source from the 14-year release
 at a random place and with index 2 or 3. Every other source is a flare.
 """
 
-from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
@@ -14,8 +13,9 @@ from scipy.stats import binomtest, kstest
 
 from benchmarks._measure import row, timed
 from benchmarks._real_skies import flare, random_rank, real_data, scramble_with, signal
-from nucalib.analysis.analysis import RealData
-from nucalib.analysis.methods.bayes.significance import bayes_factor, best_fit, blended_test
+from nucalib.analysis.analysis import Analysis
+from nucalib.analysis.methods.bayes.fits import bayes_factor
+from nucalib.analysis.methods.bayes.significance import best_fit, blended_test
 from nucalib.analysis.methods.flares.query import FlareQuery
 from nucalib.analysis.methods.flares.sources import FlareSearches
 from nucalib.analysis.methods.llh.steady_search import BlendedSearch, SteadySearch
@@ -35,9 +35,9 @@ EVENTS, OFFSETS_DEG = (15, 40, 5000), (0.5, 1, 2, 4)
 SKIES, SCRAMBLES = 40, 39
 
 
-def fit_test(data: RealData, pair: list[Source], seed: int) -> tuple[float, np.ndarray]:
+def fit_test(data: Analysis, pair: list[Source], seed: int) -> tuple[float, np.ndarray]:
     """The second source's statistic and its scrambles', as `nucalib fit` chooses them."""
-    factors = [bayes_factor(data, [source]) for source in pair]
+    factors = [bayes_factor(data.only([source])) for source in pair]
     if find_neighbours(pair, *np.array([best_fit(one) for one in factors]).T)[1]:
         ts, test = blended_test(factors[1], pair[:1], seed)
         return ts, test.run(SCRAMBLES)
@@ -62,18 +62,21 @@ def flare_test(sample: Sample, pair: list[Source], seed: int) -> tuple[float, np
     return search.observed().best.ts, search.background(scramble_keys(seed, SCRAMBLES))[0]
 
 
-def p_values(data: RealData, events: int, offset: float, number: int) -> dict[str, float]:
-    rng, detector = stream(0, "neighbours", events, repr(offset), number), data.real_sky.detector
+def p_values(data: Analysis, events: int, offset: float, number: int) -> dict[str, float]:
+    rng, detector = (
+        stream(0, "neighbours", events, repr(offset), number),
+        data.sample.real_sky.detector,
+    )
     place = rng.uniform(0, 2 * np.pi), np.arcsin(rng.uniform(-0.7, 0.9))
     beside = displaced(*place, np.radians(offset), rng.uniform(0, 2 * np.pi))
     pair = [Source("source", *place), Source("empty", *map(float, beside))]
     own = signal(rng, detector, pair[0], events, rng.choice([2.0, 3.0]))
     if number % 2:
         own = flare(rng, detector, own, rng.uniform(55_800, 56_000), 10 ** rng.uniform(0, 1.5))
-    sample = Sample.from_data(detector, scramble_with(rng, data.real_sky.events, own))
+    sample = Sample.from_data(detector, scramble_with(rng, data.sample.real_sky.events, own))
     sky = RealSky.of(detector, sample.events)
     tests = {
-        "fit": fit_test(replace(data, real_sky=sky), pair, number),
+        "fit": fit_test(data.on(sky), pair, number),
         "llh": llh_test(sample, sky, pair, number),
         "flares": flare_test(sample, pair, number),
     }

@@ -7,10 +7,10 @@ import pandas as pd
 from scipy.stats import kstest
 
 from benchmarks._measure import row, timed
-from benchmarks._real_skies import fourteen_years, random_rank
-from nucalib.analysis.analysis import RealData
+from benchmarks._real_skies import analysis_of, fourteen_years, random_rank
+from nucalib.analysis.analysis import Analysis
+from nucalib.analysis.methods.bayes.fits import bayes_factor
 from nucalib.analysis.methods.bayes.query import FitQuery
-from nucalib.analysis.methods.bayes.significance import bayes_factor
 from nucalib.bayes import Priors, build_model, fit
 from nucalib.bayes.backgrounds import BackgroundPosterior
 from nucalib.bayes.predictive import predictive_checks, simulate_at
@@ -24,10 +24,11 @@ from nucalib.sky import Region, Source
 POSITIONS, SCRAMBLES, SIMULATED = 100, 200, 40
 
 
-def p_values(data: RealData, source: Source, rng: np.random.Generator) -> dict[str, float]:
+def p_values(data: Analysis, source: Source, rng: np.random.Generator) -> dict[str, float]:
     """The command's own, the log odds' among skies from the model, and the predictive checks'."""
-    model, events = data.region([source])
-    result, factor = fit(model, events, rng), bayes_factor(data, [source])
+    alone = data.only([source])
+    model, events = alone.model, alone.events
+    result, factor = fit(model, events, rng), bayes_factor(data.only([source]))
     simulator = Simulator(model.detector, model.selection, "detector", model.sky)
     sourceless = rng.choice(result.theta, SIMULATED)
     sourceless[:, model.components[0].norm] = np.nan
@@ -41,15 +42,15 @@ def p_values(data: RealData, source: Source, rng: np.random.Generator) -> dict[s
     }
 
 
-def print_systematics(data: RealData) -> None:
+def print_systematics(data: Analysis) -> None:
     """The tilt and the energy scale of all events north of 0°, which size their priors."""
     wide = {key: {"width": 0.3} for key in ("atmospheric_tilt", "energy_scale", "atmospheric_flux")}
     selection, unused = Selection(Region.north_of(0.0), 2.0), [Source("unused", 0.0, 1.0, 0.1)]
     priors = Priors.from_config(data.config.priors.changed(wide))
     model = build_model(
-        data.real_sky.detector, data.sky, selection, unused, priors, likelihood="table"
+        data.sample.real_sky.detector, data.sky, selection, unused, priors, likelihood="table"
     )
-    events = data.real_sky.events
+    events = data.sample.real_sky.events
     posterior = BackgroundPosterior(model, model.mixture(events[selection.passes(events)]))
     centre, axes = posterior.laplace()
     theta = posterior.theta(centre + stream(0).standard_normal((2000, centre.size)) @ axes.T)
@@ -60,7 +61,7 @@ def print_systematics(data: RealData) -> None:
 
 def run() -> list[dict]:
     query = FitQuery(data=fourteen_years(), seasons=("IC40",), background="model")
-    data, rng = RealData.of(query, query.study_config()), stream(0, "real background")
+    data, rng = analysis_of(query), stream(0, "real background")
     print_systematics(data)
     ra, sin_dec = rng.uniform(0, 2 * np.pi, POSITIONS), rng.uniform(0, 0.99, POSITIONS)
     sources = [Source("empty", a, math.asin(b)) for a, b in zip(ra, sin_dec, strict=True)]

@@ -22,8 +22,8 @@ from benchmarks._real_skies import (
     write_sky,
 )
 from benchmarks._releases import unpacked_release
-from nucalib.analysis.analysis import RealData
-from nucalib.analysis.methods.bayes.significance import bayes_factor
+from nucalib.analysis.analysis import Analysis
+from nucalib.analysis.methods.bayes.fits import bayes_factor
 from nucalib.analysis.methods.flares.query import FlareQuery
 from nucalib.analysis.methods.llh.steady_search import SteadySearch
 from nucalib.analysis.significance.p_values import ScrambleTest
@@ -40,9 +40,9 @@ RATE, COUNTED_TRIALS, REPEATS = 1e-4, 200_000, 5
 DECLINATIONS = (-40, 20)
 
 
-def catalogue_rows(data: RealData, folder: Path) -> list[dict]:
+def catalogue_rows(data: Analysis, folder: Path) -> list[dict]:
     """Each command with its defaults, on one scramble with and without the source."""
-    detector, rng = data.real_sky.detector, stream(0, "bright")
+    detector, rng = data.sample.real_sky.detector, stream(0, "bright")
     source = next(e.source for e in read_catalogue(CATALOGUE) if e.source.name == BRIGHT)
     tables, steady = (
         unpacked_release(folder / "tables", fourteen_years()),
@@ -51,7 +51,10 @@ def catalogue_rows(data: RealData, folder: Path) -> list[dict]:
     signals = {"empty": [], "steady": [steady], "flare": [flare(rng, detector, steady, 55_900, 30)]}
     for name, own in signals.items():
         write_sky(
-            folder / name, tables, detector, scramble_with(stream(0), data.real_sky.events, *own)
+            folder / name,
+            tables,
+            detector,
+            scramble_with(stream(0), data.sample.real_sky.events, *own),
         )
     rows = []
     for command, sky in (("llh", "steady"), ("fit", "steady"), ("flares", "flare")):
@@ -79,13 +82,13 @@ def extended_over_counted(test_of: Callable[[int], ScrambleTest]) -> np.ndarray:
     )
 
 
-def tail_rows(data: RealData, dec: float) -> list[dict]:
-    sample = Sample.from_data(data.real_sky.detector, data.real_sky.events)
+def tail_rows(data: Analysis, dec: float) -> list[dict]:
+    sample = Sample.from_data(data.sample.real_sky.detector, data.sample.real_sky.events)
     sky, source = RealSky.of(sample.detector, sample.events), source_at(180, dec)
     flares = FlareQuery(data=Path()).search(FlareSample(sample), source)
     tests = {
         "llh": lambda seed: SteadySearch(sample.search(source), sky).test(seed)[1],
-        "fit": bayes_factor(data, [source]).test,
+        "fit": bayes_factor(data.only([source])).test,
         "flares": partial(ScrambleTest, lambda keys: flares.background(keys)[0]),
     }
     rows = []

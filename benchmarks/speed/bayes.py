@@ -16,8 +16,9 @@ from nucalib.study.batches import replicate_row, run_batch
 from nucalib.study.methods.bayes import bayes_method
 from nucalib.study.methods.choice import study_methods
 from nucalib.study.observatory import configured_observatory
+from nucalib.study.replicates import reported_quantities
 from nucalib.study.scenarios import Scenario
-from nucalib.study.skies import Skies, reported_quantities, scenario_skies
+from nucalib.study.skies import Skies, scenario_skies
 
 BACKGROUND = Scenario("background", 5.5, 0.04, 0.0)
 INJECTED = Scenario("injected", 5.5, 0.04, 14.0, 2.05)
@@ -31,15 +32,19 @@ def skies_of(scenario: Scenario, **changes: str) -> Skies:
     return scenario_skies(config, configured_observatory(config), scenario)
 
 
+def simulated_row(skies: Skies, methods: dict, number: int) -> dict:
+    return replicate_row(skies, methods, skies.replicate(number))
+
+
 def replicate_seconds(count: int, compressed: bool) -> FloatArray:
     """CPU time from simulation to summary row, as [scenario, replicate]."""
     seconds = []
     for skies in map(skies_of, (BACKGROUND, INJECTED)):
         # The first replicate of a job also builds the simulator's tables.
-        replicate_row(skies, {"bayes": bayes_method(skies, compiled_program())}, count)
-        methods = {"bayes": bayes_method(skies, compiled_program(), compressed)}
+        replicate_row(skies, {"bayes": bayes_method(compiled_program())}, skies.replicate(count))
+        methods = {"bayes": bayes_method(compiled_program(), compressed)}
         rows, times = zip(
-            *(timed(replicate_row, skies, methods, n) for n in range(count)), strict=True
+            *(timed(simulated_row, skies, methods, n) for n in range(count)), strict=True
         )
         print(
             f"{skies.scenario.name}, {'compressed' if compressed else 'all events'}: "

@@ -9,7 +9,7 @@ import numpy as np
 from benchmarks._measure import row, timed, with_peak_memory
 from nucalib.analysis.methods.tracks import HitFile, event_streams
 from nucalib.config import load_config
-from nucalib.plots.tracks_folder import run_tracks
+from nucalib.stages.tracks.command import run_tracks
 from nucalib.tracks.arrays import module_positions
 from nucalib.tracks.hits import hit_table
 from nucalib.tracks.modules import lit_modules

@@ -13,7 +13,8 @@ _work: Callable[[Any], Any]
 def mapped[T, R](work: Callable[[T], R], items: Sequence[T], cores: int) -> list[R]:
     """`work` of each item, in order. Forked workers share the events, which are never copied."""
     with threadpool_limits(1):
-        if min(cores, len(items)) <= 1:
+        # A worker of the caller's own pool may have no children.
+        if min(cores, len(items)) <= 1 or multiprocessing.current_process().daemon:
             return [work(item) for item in items]
         context = multiprocessing.get_context("fork")
         with ProcessPoolExecutor(min(cores, len(items)), context, _adopt, (work,)) as pool:

@@ -1,13 +1,12 @@
 """Counted, sampled and extrapolated p-values, against known distributions and plain scrambles."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from scipy.stats import chi2, kstest, spearmanr
 
 from benchmarks._real_skies import random_rank, real_data, scramble_with, signal, source_at
-from nucalib.analysis.methods.bayes.significance import bayes_factor, blended_test
+from nucalib.analysis.methods.bayes.fits import bayes_factor
+from nucalib.analysis.methods.bayes.significance import blended_test
 from nucalib.analysis.methods.llh.steady_search import SteadySearch
 from nucalib.analysis.neighbours.finding import find_neighbours
 from nucalib.analysis.significance.p_values import PValue, ScrambleTest, with_trials_counted
@@ -39,7 +38,7 @@ def test_only_a_source_that_needs_them_gets_more_scrambles():
 
 @pytest.mark.parametrize("statistic", ["ts", "bayes factor", "blended ts"])
 def test_importance_sampling_agrees_with_a_count(data, statistic):
-    sky, factor = data.real_sky, bayes_factor(data, [SOURCE])
+    sky, factor = data.sample.real_sky, bayes_factor(data.only([SOURCE]))
     if statistic == "ts":
         sample = Sample.from_data(sky.detector, sky.events)
         test = SteadySearch(sample.search(SOURCE), RealSky.of(sky.detector, sample.events)).test(0)[
@@ -56,24 +55,26 @@ def test_importance_sampling_agrees_with_a_count(data, statistic):
 
 
 def test_the_bayes_factor_ranks_skies_as_the_log_odds_do(data):
-    detector, found = data.real_sky.detector, []
+    detector, found = data.sample.real_sky.detector, []
     for count in range(12):
         rng = stream(1, count)
-        events = scramble_with(rng, data.real_sky.events, signal(rng, detector, SOURCE, count, 2.5))
-        own = replace(data, real_sky=RealSky.of(detector, events))
-        model, near = own.region([SOURCE])
+        events = scramble_with(
+            rng, data.sample.real_sky.events, signal(rng, detector, SOURCE, count, 2.5)
+        )
+        own = data.on(RealSky.of(detector, events))
+        model, near = own.only([SOURCE]).model, own.only([SOURCE]).events
         log_odds = fit_by_quadrature(model, model.mixture(near)).log_odds
-        found.append((bayes_factor(own, [SOURCE]).observed(), log_odds))
+        found.append((bayes_factor(own.only([SOURCE])).observed(), log_odds))
     assert spearmanr(found).statistic > 0.9
 
 
 def test_p_values_beside_a_source_are_uniform(data):
-    detector, empty, p_values = data.real_sky.detector, source_at(30, 26, "empty"), []
+    detector, empty, p_values = data.sample.real_sky.detector, source_at(30, 26, "empty"), []
     for number in range(30):
         rng = stream(2, number)
-        events = scramble_with(rng, data.real_sky.events, signal(rng, detector, SOURCE, 60))
-        own = replace(data, real_sky=RealSky.of(detector, events))
-        ts, test = blended_test(bayes_factor(own, [empty]), [SOURCE], number)
+        events = scramble_with(rng, data.sample.real_sky.events, signal(rng, detector, SOURCE, 60))
+        own = data.on(RealSky.of(detector, events))
+        ts, test = blended_test(bayes_factor(own.only([empty])), [SOURCE], number)
         p_values.append(random_rank(rng, ts, test.run(19)))
     assert kstest(p_values, "uniform").pvalue > 1e-3
 

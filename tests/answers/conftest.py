@@ -37,7 +37,7 @@ def data(release):
 
 @pytest.fixture(scope="session")
 def detector(data):
-    return data.real_sky.detector
+    return data.sample.real_sky.detector
 
 
 @pytest.fixture(scope="session")
@@ -50,7 +50,9 @@ def release_of(release, detector, tmp_path_factory):
 @pytest.fixture(scope="session")
 def sky_with(release_of, data):
     """Writes a scramble of the real events, and these signals, as a release."""
-    return lambda *signals: release_of(scramble_with(stream(0), data.real_sky.events, *signals))
+    return lambda *signals: release_of(
+        scramble_with(stream(0), data.sample.real_sky.events, *signals)
+    )
 
 
 @pytest.fixture

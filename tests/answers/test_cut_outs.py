@@ -20,7 +20,7 @@ def in_cone(events, radius, ra=77.35, dec=5.7):
 
 @pytest.mark.parametrize("command", ["fit", "llh", "flares"])
 def test_an_empty_cone_holds_no_source(ask, data, release_of, command):
-    events = data.real_sky.events
+    events = data.sample.real_sky.events
     answer = ask(command, *PLACE, "--trials", 100, data=release_of(events[in_cone(events, 3)]))
     assert answer.row()["p_value"] > 0.01
     assert "cover only a cone of 3.0" in answer.text
@@ -41,7 +41,7 @@ def test_an_empty_cone_holds_no_source(ask, data, release_of, command):
 def test_a_source_gets_the_uncut_skys_flux(ask, data, detector, release_of, kept):
     rng = stream(0, "cut-out")
     own = signal(rng, detector, source_at(77.35, 5.7), 60, 2.3)
-    events = scramble_with(rng, data.real_sky.events, own)
+    events = scramble_with(rng, data.sample.real_sky.events, own)
     whole, part = (
         ask("llh", *PLACE, "--trials", 0, data=release_of(some)).row()
         for some in (events, events[kept(events)])
@@ -54,7 +54,7 @@ def test_a_source_gets_the_uncut_skys_flux(ask, data, detector, release_of, kept
 
 def test_a_neighbour_at_the_edge_makes_no_source(ask, data, detector, release_of, tmp_path):
     rng, sources = stream(0, "edge"), [source_at(80.1, 5.7, "bright"), source_at(79, 5.7, "empty")]
-    events = scramble_with(rng, data.real_sky.events, signal(rng, detector, sources[0], 80))
+    events = scramble_with(rng, data.sample.real_sky.events, signal(rng, detector, sources[0], 80))
     options = ["--catalogue", write_catalogue(tmp_path / "two.csv", sources), "--trials", 200]
     answer = ask("llh", *options, data=release_of(events[in_cone(events, 3)]))
     assert answer.row("bright")["p_value"] < 1e-4
@@ -73,13 +73,16 @@ def test_a_neighbour_at_the_edge_makes_no_source(ask, data, detector, release_of
     ids=["two cones", "a hole in a cone", "a hole in the sky", "by AngErr", "half of one season"],
 )
 def test_other_shapes_are_refused(ask, data, release_of, kept):
-    events = data.real_sky.events
+    events = data.sample.real_sky.events
     with pytest.raises(InputError, match="don't cover all right ascensions"):
         ask("llh", *PLACE, data=release_of(events[kept(events)]))
 
 
 def test_a_stated_cone_serves_events_of_another_shape(ask, data, release_of):
-    events, options = data.real_sky.events, [*PLACE, "--trials", 100, "--cone", "77.35,5.7,4"]
+    events, options = (
+        data.sample.real_sky.events,
+        [*PLACE, "--trials", 100, "--cone", "77.35,5.7,4"],
+    )
     fuzzy = release_of(events[in_cone(events, 4 + np.degrees(events.ang_err))])
     assert ask("llh", *options, data=fuzzy)["summary"].equals(ask("llh", *options)["summary"])
     with pytest.raises(InputError, match="leave a part of --cone empty"):
@@ -89,7 +92,7 @@ def test_a_stated_cone_serves_events_of_another_shape(ask, data, release_of):
 def test_a_bright_source_passes_its_predictive_checks(ask, data, detector, release_of):
     rng = stream(0, "checks")
     events = scramble_with(
-        rng, data.real_sky.events, signal(rng, detector, source_at(77.35, 5.7), 150)
+        rng, data.sample.real_sky.events, signal(rng, detector, source_at(77.35, 5.7), 150)
     )
     answer = ask("fit", *PLACE, "--trials", 0, data=release_of(events[in_cone(events, 3)]))
     check = xr.open_datatree(answer.folder / "posterior.nc")["checks/offset_deg"]
@@ -121,7 +124,7 @@ def test_a_zip_equals_its_folder_and_says_what_it_borrowed(ask, test_data, relea
 
 
 def test_borrowing_its_own_tables_changes_no_answer(ask, data, release, release_of):
-    bare = release_of(data.real_sky.events[data.real_sky.events.dec > 0])
+    bare = release_of(data.sample.real_sky.events[data.sample.real_sky.events.dec > 0])
     options = ["--ra", 59.6, "--dec", 36, "--trials", 0, "--gamma", 2]
     own = ask("llh", *options, "--response", release, data=bare)
     assert "Ignored options: --response" in own.text

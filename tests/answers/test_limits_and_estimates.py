@@ -18,8 +18,8 @@ TXS = ["--ra", 77.35, "--dec", 5.7]
 
 def skies_of(data, dec, index, events, skies):
     source = source_at(180, dec)
-    flux = unit_flux(data.real_sky.detector.log_energy_edges, index)
-    flux = events / (data.region([source])[0].components[0].exposure @ flux)
+    flux = unit_flux(data.sample.real_sky.detector.log_energy_edges, index)
+    flux = events / (data.only([source]).model.components[0].exposure @ flux)
     streams = (stream(1, repr((dec, index, events)), k) for k in range(skies))
     return pd.DataFrame([covered(data, source, index, flux, rng) for rng in streams])
 
@@ -58,7 +58,7 @@ def test_the_median_flux_at_the_pivot_is_near_the_truth(ask, data, detector, sky
     row = ask(
         "fit", "--ra", 200, "--dec", dec, data=sky_with(signal(stream(2), detector, source, 10))
     ).row()
-    per_flux = data.region([source])[0].components[0].exposure @ unit_flux(
+    per_flux = data.only([source]).model.components[0].exposure @ unit_flux(
         detector.log_energy_edges, 2.0
     )
     truth = 10 / per_flux * (row["pivot_energy_gev"] / 1e3) ** -2

@@ -27,7 +27,7 @@ def test_a_pole_gets_a_reason_in_place_of_a_p_value(ask, sky_with, detector, tmp
 
 
 def test_a_band_of_declinations_gives_the_whole_skys_answer(ask, data, release_of):
-    events, place = data.real_sky.events, ["--ra", 59.6, "--dec", 6.15, "--trials", 0]
+    events, place = data.sample.real_sky.events, ["--ra", 59.6, "--dec", 6.15, "--trials", 0]
     band = release_of(events[abs(events.dec - np.radians(6)) < np.radians(20)])
     whole, part = ask("llh", *place).row(), ask("llh", *place, data=band).row()
     assert part["ts"] == pytest.approx(whole["ts"], rel=0.1)
@@ -45,7 +45,7 @@ def test_the_fourteen_year_release_is_fitted(ask, test_data):
 
 
 def test_events_that_were_cut_in_energy_give_the_limit_of_that_cut(ask, data, release_of):
-    events, place = data.real_sky.events, ["--ra", 226.1, "--dec", 10.5]
+    events, place = data.sample.real_sky.events, ["--ra", 226.1, "--dec", 10.5]
     cut = release_of(events[events.log_energy_reco >= 3.5])
     stated = ask("fit", *place, "--min-energy", 10**3.75)["limits"]["flux_1tev"][1]
     assert ask("fit", *place, data=cut)["limits"]["flux_1tev"][1] / stated == pytest.approx(
@@ -60,6 +60,6 @@ def test_events_that_were_cut_in_energy_give_the_limit_of_that_cut(ask, data, re
 
 
 def test_events_that_start_late_are_refused(ask, data, release_of):
-    events = data.real_sky.events
+    events = data.sample.real_sky.events
     with pytest.raises(InputError, match=r"IC40_exp.csv starts at MJD 54700"):
         ask("fit", "--ra", 1, "--dec", 2, data=release_of(events[events.mjd > 54_700]))

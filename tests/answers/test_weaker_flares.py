@@ -7,7 +7,7 @@ import pandas as pd
 
 from benchmarks._real_skies import flare, signal, source_at
 from benchmarks._releases import fill_ten_seasons, unpacked_release
-from nucalib.analysis.methods.llh.query import read_sample
+from nucalib.analysis.analysis import Analysis
 from nucalib.api import FlareQuery
 from nucalib.frequentist.flares import Flare, FlareInjection, FlareSample
 from nucalib.simulate import stream
@@ -38,7 +38,7 @@ def test_both_published_flares_of_txs_are_listed_as_often_as_the_paper_would(rel
     published = [Flare(10.0, 2.2, 57_000, 62), Flare(7.6, 2.6, 58_020, 42)]
     fill_ten_seasons(folder := unpacked_release(tmp_path, release))
     query, rng = FlareQuery(data=folder), stream(2)
-    search = query.search(FlareSample(read_sample(query)[0]), TXS)
+    search = query.search(FlareSample(Analysis.read(query).sample.for_ratios("table")[0]), TXS)
     fitted, listed, by_the_papers_rule = [], [], []
 
     def has_both(flares):

@@ -29,7 +29,7 @@ def setup():
 
 
 def theta_at(setup, tilt=0.0, energy_scale=1.0, angular_scale=1.0):
-    model, theta = setup.model, background_truth(setup.model, setup.observatory)
+    model, theta = setup.model, background_truth(setup.model, setup.observatory.backgrounds)
     theta[:2], theta[model.components[-1].shape[0]] = (np.log(1e44), 2.4), -tilt
     theta[list(model.scale_columns.values())] = np.log([energy_scale, angular_scale])
     return theta[None]

@@ -8,7 +8,7 @@ import pytest
 import xarray as xr
 from scipy import stats
 
-from nucalib.analysis.analysis import RealData
+from benchmarks._real_skies import analysis_of
 from nucalib.analysis.methods.bayes.significance import source_tests
 from nucalib.api import FitQuery, InputError, fit_sources
 from nucalib.sky import Source
@@ -69,10 +69,10 @@ def test_hot_spots_stand_out_and_catalogue_positions_do_not(fitted, test_data):
 
 def test_p_values_at_random_positions_are_uniform(release):
     query, rng = FitQuery(data=release, trials=39, **HOT_SPOT), np.random.default_rng(0)
-    data = RealData.of(query, query.study_config())
+    data = analysis_of(query)
     places = zip(rng.uniform(0, 2 * np.pi, 60), np.arcsin(rng.uniform(-1, 1, 60)), strict=True)
     sources = [Source(str(number), *place) for number, place in enumerate(places)]
-    p_values = source_tests(data, sources, query).columns["p_value"].dropna()
+    p_values = source_tests(data.only(sources), query).columns["p_value"].dropna()
     assert stats.kstest(p_values, "uniform").pvalue > 1e-3
 
 

@@ -23,10 +23,10 @@ def test_a_replicates_columns_are_the_summarys(intervals):
     replicate, rng = skies.replicate(0), skies.rng(0, "bayes")
     result = fit(skies.model, replicate.events, rng)
     if intervals == "flat":
-        result = fit(skies.interval_model, replicate.events, rng, odds=False)
+        result = fit(skies.analysis.interval_model, replicate.events, rng, odds=False)
     summary, limit = source_summary(result).iloc[0], upper_limits(result, indices=[2.5]).iloc[0]
     sampled, integrated = (
-        method(skies, compiled_program())(replicate) for method in (bayes_method, quadrature_method)
+        method(compiled_program())(replicate) for method in (bayes_method, quadrature_method)
     )
     for column in ("n_median", "n_lo", "n_hi", "gamma_lo", "gamma_hi"):
         assert sampled[column] == summary[column]

@@ -25,9 +25,10 @@ from nucalib.stages.paper.fits import first_source_events, single_source_posteri
 from nucalib.stages.paper.sky import paper_sky, source_table
 from nucalib.study.joint.batches import run_joint_batch
 from nucalib.study.joint.models import joint_model, with_truths
-from nucalib.study.joint.scenarios import JointScenario, joint_batch_files, joint_scenarios
 from nucalib.study.joint.skies import JointSkies
 from nucalib.study.observatory import configured_observatory
+from nucalib.study.running.batch_plan import batch_paths
+from nucalib.study.scenarios import Scenario, joint_scenarios
 
 SMALL = {"selection": {"radius": "2 deg"}}
 CONFIG = load_config(**SMALL)
@@ -40,13 +41,17 @@ def observatory():
 
 
 def skies(observatory, kind, case="independent", entries=TWO, config=CONFIG):
-    return JointSkies(config, observatory, JointScenario(kind, case), entries)
+    return JointSkies(config, observatory, Scenario(kind, case=case), entries)
 
 
 def batch_files(**changes):
     ensembles = {"stated": {"replicates": 60, "partial": 10}}
     config = load_config(**changes | {"paper": {"ensembles": ensembles} | changes.get("paper", {})})
-    return joint_batch_files(config, Path(), joint_scenarios(config))
+    return [
+        path
+        for scenario, count in joint_scenarios(config).items()
+        for path in batch_paths(Path(scenario.folder(config)), count, scenario.batch_size(config))
+    ]
 
 
 def test_ensembles_are_off_by_default_and_partial_pooling_can_have_fewer():
@@ -151,7 +156,7 @@ def test_the_sky_covers_a_region_that_crosses_its_edge(observatory):
 
 def test_populations_take_turns_and_an_empty_one_keeps_its_row(observatory):
     def run(numbers):
-        populations, scenario = [TWO, [], TWO[:1]], JointScenario("prior", "independent")
+        populations, scenario = [TWO, [], TWO[:1]], Scenario("prior", case="independent")
         program = compiled_program()
         return run_joint_batch(CONFIG, observatory, populations, scenario, numbers, program)
 

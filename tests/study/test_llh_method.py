@@ -26,7 +26,7 @@ def test_a_matched_source_is_recovered_and_covered(config):
     skies = scenario_skies(
         config, configured_observatory(config), Scenario("injected", 45, 0.04, 60, 2.3)
     )
-    fits = run_batch(skies, {"llh": llh_method(skies)}, range(300))
+    fits = run_batch(skies, {"llh": llh_method()}, range(300))
     for name, truth in (("n", 60), ("gamma", 2.3)):
         values, holds = fits[f"llh_{name}"], fits[f"llh_{name}_drop"] <= 2.7055
         assert values.mean() == pytest.approx(truth, abs=4 * values.sem())
@@ -45,7 +45,14 @@ def test_source_strengths_follow_the_paper(config):
 
 
 def test_comparison_tables_by_hand():
-    place = {"dec_deg": 5.0, "redshift": 0.1, "simulator": "matched", "gamma_injected": 2}
+    place = {
+        "flat_converged": True,
+        "llh_converged": True,
+        "dec_deg": 5.0,
+        "redshift": 0.1,
+        "simulator": "matched",
+        "gamma_injected": 2,
+    }
     background = {"scenario": "none", "kind": "background", "n_injected": 0.0}
     background |= {"flat_statistic": np.arange(9.0), "llh_statistic": np.arange(9.0) * 2}
     injected = {

@@ -13,7 +13,6 @@ from workflow.runs import results_of, snakemake
 from nucalib.config import load_config
 from nucalib.config.fields import merged
 from nucalib.io.files import PROJECT
-from nucalib.study.joint.scenarios import JointScenario, joint_folder
 from nucalib.study.running import input_contents
 from nucalib.study.running.input_contents import (
     file_digest,
@@ -143,8 +142,8 @@ def test_a_file_is_read_once_until_it_changes_even_under_its_old_date(tmp_path, 
 def test_batches_follow_the_text_of_the_stan_programs(tmp_path, monkeypatch, request):
     def fingerprinted():
         stan_digest.cache_clear()
-        single = Scenario("background", 5.5, 0.04).settings(config)
-        return single, joint_folder(config, JointScenario("stated", "shared"))
+        single = Scenario("background", 5.5, 0.04).folder(config)
+        return single, Scenario("stated", case="shared").folder(config)
 
     request.addfinalizer(stan_digest.cache_clear)
     config = load_config()

@@ -93,6 +93,7 @@ rule flares:
         RESULTS / "flares.html",
 
 
-MAY_WRITE["flare_performance"] = FLARE_PERFORMANCE_FILES
-MAY_WRITE["flare_chapter"] = figure_files(*FLARE_FIGURES, folder="flares/figures")
-TARGET_CHAPTERS["flares"] = [rules.flare_chapter.output.chapter]
+FLARES_MAY_WRITE = {
+    "flare_performance": FLARE_PERFORMANCE_FILES,
+    "flare_chapter": figure_files(*FLARE_FIGURES, folder="flares/figures"),
+}

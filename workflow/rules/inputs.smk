@@ -1,4 +1,4 @@
-if workflow.is_main_process:
+if workflow.is_main_process and not SETTINGS.analysis:
     if SETTINGS.detector != BUILTIN:
         checked(check_seasons, key="detector")
     if SETTINGS.atmosphere != BUILTIN:
@@ -7,8 +7,12 @@ if workflow.is_main_process:
         checked(check_spectrum, key="sky.source_spectrum.table")
 
 DETECTOR_KEYS = ("detector", "seasons", "livetime", "background", "ang_err_systematic")
+SAMPLE_KEYS = {"response", "cone", "mjd_min", "mjd_max"}
+DETECTOR_SETTINGS = CONTENTS.resolved(*DETECTOR_KEYS)
+if SETTINGS.analysis:
+    DETECTOR_SETTINGS |= CONTENTS.analysis.model_dump(include=SAMPLE_KEYS)
 # It is set aside with its batches. To make it again would make Snakemake fit them again.
-DETECTOR = RESULTS / f"inputs/detector-{fingerprint(CONTENTS.resolved(*DETECTOR_KEYS))}.npz"
+DETECTOR = RESULTS / f"inputs/detector-{fingerprint(DETECTOR_SETTINGS)}.npz"
 STAN_PROGRAM = RESULTS / "inputs/stan/point_sources"
 
 
@@ -21,7 +25,7 @@ rule detector:
     conda:
         ENVIRONMENT
     params:
-        settings=CONTENTS.resolved(*DETECTOR_KEYS),
+        settings=DETECTOR_SETTINGS,
     script:
         "../scripts/inputs/detector.py"
 
@@ -41,5 +45,4 @@ rule compile_model:
         "../scripts/inputs/compile_model.py"
 
 
-FINGERPRINTED.add(DETECTOR.name)
-MAY_WRITE["compile_model"] = [STAN_PROGRAM, STAN_PROGRAM.with_name("latent_energies")]
+INPUTS_MAY_WRITE = {"compile_model": [STAN_PROGRAM, STAN_PROGRAM.with_name("latent_energies")]}

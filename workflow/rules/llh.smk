@@ -1,4 +1,3 @@
-COMPARISON_TABLES = ["power_difference", "method_bias", "method_coverage"]
 PAPER_LLH_TABLES = ["source_strengths", "paper_llh_fits", "paper_llh_contours"]
 
 
@@ -40,23 +39,6 @@ rule llh_paper:
         "../scripts/llh/llh_paper.py"
 
 
-rule llh_chapter:
-    """Compare the two methods on the same replicates, and write that chapter of the report."""
-    input:
-        fits=rules.gather_fits.output.fits,
-    output:
-        chapter=RESULTS / "chapters/llh.json",
-        tables=[RESULTS / f"tables/{name}.csv" for name in COMPARISON_TABLES],
-    log:
-        LOGS / "llh_chapter.log",
-    conda:
-        ENVIRONMENT
-    params:
-        settings=ALL_SETTINGS,
-    script:
-        "../scripts/llh/llh_chapter.py"
-
-
 rule skyllh:
     """Optional: fit one simulated release with the real SkyLLH, and plot its fits against ours."""
     input:
@@ -83,10 +65,4 @@ rule llh:
         RESULTS / "llh.html",
 
 
-MAY_WRITE["llh_chapter"] = figure_files("power_difference", "roc", "method_bias", "method_coverage")
-MAY_WRITE["llh_paper"] = figure_files("llh_sensitivity", "llh_regions")
-TARGET_CHAPTERS["llh"] = [rules.llh_chapter.output.chapter]
-if SETTINGS.fits_index:
-    TARGET_CHAPTERS["llh"].append(rules.llh_paper.output.chapter)
-TARGET_CHAPTERS["paper"].append(rules.llh_paper.output.chapter)
-CHAPTERS += TARGET_CHAPTERS["llh"]
+LLH_MAY_WRITE = {"llh_paper": figure_files("llh_sensitivity", "llh_regions")}

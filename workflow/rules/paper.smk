@@ -1,10 +1,4 @@
-from typing import get_args
-
-from nucalib.config.paper import Case
-from nucalib.study.joint.scenarios import joint_batch_files, joint_folder, joint_scenarios
-
-JOINT_CASES = get_args(Case)
-JOINT_BATCHES = joint_batch_files(CONTENTS, RESULTS, joint_scenarios(SETTINGS))
+JOINT_BATCHES = batch_files(JOINT_PLAN)
 JOINT_TABLES = ["stated", "fixed_alpha", "thresholds", "coverage", "bias"]
 JOINT_POSTERIORS = {case: RESULTS / f"paper/joint_{case}.nc" for case in SETTINGS.paper.cases}
 PAPER_SKY_SETTINGS = [
@@ -57,22 +51,16 @@ rule paper_single_source:
         "../scripts/paper/paper_single_source.py"
 
 
-rule joint_batch:
-    """Simulate one batch of skies around all sources, and fit each by one joint model."""
+# Simulates one batch of skies around all sources, and fits each by one joint model.
+use rule fit_batch as joint_batch with:
     input:
         program=STAN_PROGRAM,
         detector=DETECTOR,
         sources=BATCH_SOURCES,
     output:
-        RESULTS / "joint_batches/joint_{case}_{kind}-{content}/{first}-{stop}.nc",
+        RESULTS / "joint_batches/{scenario}/{first}-{stop}.nc",
     log:
-        LOGS / "joint_batch/{case}_{kind}-{content}/{first}-{stop}.log",
-    conda:
-        ENVIRONMENT
-    message:
-        "Fitting {wildcards.kind} skies {wildcards.first} to {wildcards.stop}: {wildcards.case}"
-    script:
-        "../scripts/paper/joint_batch.py"
+        LOGS / "joint_batch/{scenario}/{first}-{stop}.log",
 
 
 rule gather_joint_fits:
@@ -119,14 +107,11 @@ rule paper:
         RESULTS / "paper.html",
 
 
-FINGERPRINTED.update(joint_folder(CONTENTS, scenario) for scenario in joint_scenarios(SETTINGS))
-MAY_WRITE["paper_sky"] = [RESULTS / f"paper/joint_{case}.nc" for case in JOINT_CASES]
-MAY_WRITE["paper_chapter"] = figure_files(
-    *(f"paper_figure_{number}" for number in range(4, 10)),
-    *("paper_table_3", "paper_table_4", "joint_stated", "joint_false_detections", "joint_total"),
-)
-if SETTINGS.fits_index:
-    CHAPTERS.append(rules.paper_chapter.output.chapter)
-TARGET_CHAPTERS["paper"] = [rules.paper_chapter.output.chapter]
-if SETTINGS.population.draws:
-    TARGET_CHAPTERS["paper"].append(rules.population_chapter.output.chapter)
+PAPER_MAY_WRITE = {
+    "paper_sky": [RESULTS / f"paper/joint_{case}.nc" for case in JOINT_CASES],
+    "paper_chapter": figure_files(
+        *(f"paper_figure_{number}" for number in range(4, 10)),
+        *("paper_table_3", "paper_table_4"),
+        *("joint_stated", "joint_false_detections", "joint_total"),
+    ),
+}

@@ -3,7 +3,6 @@ import json
 from nucalib import __version__
 from nucalib.config.population import DRAWN, NONE, PAPER
 from nucalib.study.running.input_contents import file_digest
-from nucalib.study.joint.scenarios import source_settings
 
 POPULATION_BATCHES = [
     RESULTS / f"inputs/populations/{numbers.start}-{numbers.stop}.npz"
@@ -17,8 +16,10 @@ DRAWING = {
     **SETTINGS.population.model_dump(exclude={"sources", "draws", "draws_per_job"}),
 }
 SOURCE_FILES = {DRAWN: POPULATION_BATCHES, PAPER: [], NONE: []}
-DRAWING_SCRIPT = Path(str(workflow.current_basedir)).parent / "scripts/population/draw_populations.py"
-SOURCE_SETTINGS = source_settings(CONTENTS)
+DRAWING_SCRIPT = (
+    Path(str(workflow.current_basedir)).parent / "scripts/population/draw_populations.py"
+)
+SOURCE_SETTINGS = scenarios.source_settings(CONTENTS)
 BATCH_SOURCES = RESULTS / f"inputs/sources-{fingerprint(SOURCE_SETTINGS)}.csv"
 
 
@@ -83,7 +84,4 @@ rule population_chapter:
         "../scripts/population/population_chapter.py"
 
 
-FINGERPRINTED.add(BATCH_SOURCES.name)
-MAY_WRITE["draw_populations"] = RESULTS.glob("inputs/populations/[0-9]*-[0-9]*.npz")
-if SETTINGS.population.draws:
-    CHAPTERS.append(rules.population_chapter.output.chapter)
+POPULATION_MAY_WRITE = {"draw_populations": RESULTS.glob("inputs/populations/[0-9]*-[0-9]*.npz")}

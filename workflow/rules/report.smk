@@ -1,6 +1,3 @@
-CHAPTERS += [TARGET_CHAPTERS[stage][0] for stage in SETTINGS.also_run]
-
-
 rule report:
     """Gather the stages' chapters into one self-contained page."""
     input:
@@ -27,6 +24,3 @@ use rule report as target_report with:
 
 
 ruleorder: report > target_report
-
-
-MAY_WRITE["target_report"] = [RESULTS / f"{target}.html" for target in TARGET_CHAPTERS]

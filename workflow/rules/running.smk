@@ -20,20 +20,21 @@ def print_estimate(working_folder):
         print(f"{len(aside):,} of these jobs are done already, in {RESULTS / SET_ASIDE}.")
     jobs = [job for job in jobs if job not in aside]
     batches = [
-        (w.get("case") or SCENARIO_OF[w.scenario].engine, int(w.stop) - int(w.first))
+        (SCENARIO_OF[w.scenario], int(w.stop) - int(w.first))
         for w in (job.wildcards for job in jobs if job.rule.name in ("fit_batch", "joint_batch"))
     ]
-    print(estimate(batches, len(jobs)))
+    print(estimate(batches, len(jobs), SOURCES))
 
 
 def rule_products():
     """What each rule can write, and depends on. MCEq's table is an input of other studies."""
-    products = {}
+    products, pages = {}, [RESULTS / f"{target}.html" for target in TARGET_CHAPTERS]
+    may_write = MAY_WRITE | {"target_report": pages}
     for each in workflow.rules:
         if each.params and not each.name.startswith("mceq"):
             named = [] if each.has_wildcards() else [*each.output, *each.log]
             settings = [value for value in each.params if not callable(value)]
-            paths = [*map(Path, named), *MAY_WRITE.get(each.name, [])]
+            paths = [*map(Path, named), *may_write.get(each.name, [])]
             products[each.name] = Products(fingerprint(*settings), paths)
     return products
 

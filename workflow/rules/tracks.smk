@@ -63,6 +63,3 @@ rule tracks:
         settings=TRACK_SETTINGS,
     script:
         "../scripts/tracks/tracks_report.py"
-
-
-FINGERPRINTED.update(SAMPLE_FOLDERS.values())

@@ -1,33 +1,27 @@
-"""The models of sources in a release's own events."""
+"""Samples, sources, priors and a selection: all that a method needs besides the events."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 
 from nucalib.analysis.configured import configured_sky, selection_around
-from nucalib.analysis.methods.bayes.query import FitQuery
-from nucalib.analysis.neighbours.blend import ring_background
 from nucalib.analysis.neighbours.neighbourhood import Neighbourhood
 from nucalib.analysis.queries.model_query import implied_normalisation
-from nucalib.analysis.response_check import response_table
-from nucalib.analysis.sample import ReleaseData
+from nucalib.analysis.queries.query import Query
+from nucalib.analysis.sample import Sample
 from nucalib.analysis.significance.p_values import is_testable
-from nucalib.analysis.window import Window
 from nucalib.arrays import FloatArray
 from nucalib.bayes import Model, Priors, build_model
 from nucalib.bayes.model import Pooling
 from nucalib.config import Config
 from nucalib.config.physics import PriorsConfig
-from nucalib.detector import Detector, Events
-from nucalib.detector.background.estimate import DataBackground
-from nucalib.detector.cleaning import EventCounts, listed_cut
+from nucalib.detector import Events, Selection
+from nucalib.detector.cleaning import listed_cut
 from nucalib.errors import InputError
-from nucalib.simulate.real_sky import RealSky
+from nucalib.simulate.real_sky import MeasuredBackground, RealSky
 from nucalib.sky import SkyModel, Source
 
 # The background's smoothing blurs a sharp cut in log Ê over this much.
@@ -35,100 +29,162 @@ _EDGE_DEX = 0.25
 
 
 @dataclass(frozen=True, eq=False)
-class RealData:
-    """The events that a query selects, and the config that says how to fit them.
+class Analysis:
+    """The `sources` that are sought in a `sample`, with the `config`'s priors and selection.
 
-    `counts` are of the seasons that are used, which a `window` may be a part of. `notes` are those
-    of `ReleaseData`.
+    `sky` has the shapes of all fluxes. With a `pooling`, the sources are fitted and tested as one
+    list. With `hides_sources`, the background is estimated from the events away from them.
     """
 
+    sample: Sample
+    sources: tuple[Source, ...]
     config: Config
     sky: SkyModel
-    real_sky: RealSky
-    counts: EventCounts
-    window: Window | None
-    whole_seasons: Detector
-    notes: list[str]
+    pooling: Pooling | None = None
+    hides_sources: bool = True
 
     @classmethod
-    def of(cls, query: FitQuery, config: Config) -> Self:
-        systematic = math.radians(config.ang_err_systematic)
-        data = ReleaseData.read(query, config.seasons, systematic)
-        detector, events = data.detector, data.events
-        cut = listed_cut(events)
+    def read(cls, query: Query, pooling: Pooling | None = None) -> Self:
+        """Return what a command is asked to analyse."""
+        sources, config = query.sources(), query.study_config()
+        return cls.of(Sample.read(query, config), sources, config, pooling)
+
+    @classmethod
+    def of(
+        cls,
+        sample: Sample,
+        sources: Sequence[Source],
+        config: Config,
+        pooling: Pooling | None = None,
+    ) -> Self:
+        """Return the analysis, whose cut on Ê lies well above any that the events already have."""
+        cut = listed_cut(sample.real_sky.events)
         if cut and (lowest := 10 ** (cut + _EDGE_DEX)) > config.selection.min_energy_reco:
             selection = config.selection.model_copy(update={"min_energy_reco": lowest})
             config = config.model_copy(update={"selection": selection})
-        start = -math.inf if query.mjd_min is None else query.mjd_min
-        stop = math.inf if query.mjd_max is None else query.mjd_max
-        real_sky, window = RealSky.of(detector, events, start, stop), None
-        if (start, stop) != (-math.inf, math.inf):
-            window = Window.of(real_sky.detector, query.mjd_min, query.mjd_max)
-        if (seasons := real_sky.detector.season_names) != detector.season_names:
-            data = ReleaseData.read(query, seasons)
-        sky = configured_sky(config, real_sky.detector.site)
-        return cls(config, sky, real_sky, data.counts, window, detector.only(seasons), data.notes)
+        sky = configured_sky(config, sample.detector.site)
+        return cls(sample, tuple(sources), config, sky, pooling)
+
+    @property
+    def source(self) -> Source:
+        """The first source, which is the only one unless there is a `pooling`."""
+        return self.sources[0]
+
+    def only(self, sources: Sequence[Source], pooling: Pooling | None = None) -> Self:
+        """Return the same analysis of other sources."""
+        return replace(self, sources=tuple(sources), pooling=pooling)
+
+    def changed(self, **settings: Any) -> Self:
+        """Return the same analysis with other values of the config's top-level keys."""
+        return replace(self, config=self.config.model_copy(update=settings))
+
+    def on(self, sky: RealSky) -> Self:
+        """Return the same analysis of other events, from which it estimates its background anew."""
+        return replace(self, sample=replace(self.sample, observed=sky))
 
     @cached_property
-    def response_check(self) -> pd.DataFrame:
-        modelled = self.config if self.config.background == "model" else None
-        sky = self.real_sky
-        return response_table(self.whole_seasons, sky.events, modelled, sky.footprint)
+    def selection(self) -> Selection:
+        """The sources' regions within the sample's footprint, and the cut on Ê."""
+        return selection_around(self.sources, self.config.selection).within(self.sample.footprint)
 
     @cached_property
-    def ring_background(self) -> DataBackground:
-        return ring_background(self.real_sky, self.config.likelihood)
+    def events(self) -> Events:
+        """The observed events that pass the selection."""
+        sky = self.sample.real_sky
+        south, north = self.selection.region.dec_range
+        band = sky.events[sky.in_window & (sky.events.dec >= south) & (sky.events.dec <= north)]
+        return band[self.selection.passes(band)]
+
+    @cached_property
+    def model(self) -> Model:
+        """The Bayesian model with the priors of detection."""
+        return self._model(self._priors, self.background)
+
+    @cached_property
+    def interval_model(self) -> Model:
+        """The model that estimates come from, which is `model` itself if nothing differs.
+
+        It has the priors of `Priors.for_intervals`. On a short ring of declination, its background
+        is estimated without the sources' fitted events.
+        """
+        priors = [own.for_intervals(self.pooling or "independent") for own in self._priors]
+        if short := self.on_short_rings:
+            sky, likelihood = self.sample.real_sky, self.config.likelihood
+            own = self._own_events(short)
+            return self._model(priors, sky.background_without(self.selection, likelihood, *own))
+        return self.model if priors == self._priors else self._model(priors, self.background)
+
+    @property
+    def on_short_rings(self) -> list[Source]:
+        """The sources that hiding leaves in their background: near a pole, or in a cut-out."""
+        if not (self._is_measured and self.hides_sources):
+            return []
+        is_short = self.sample.footprint.has_short_ring
+        return [source for source in self.sources if is_short(source.dec) and is_testable(source)]
 
     def priors_of(self, source: Source) -> PriorsConfig:
         own = self.config.source_priors.get(source.name)
         return self.config.priors.changed(implied_normalisation(own)) if own else self.config.priors
 
-    def on_short_rings(self, sources: Sequence[Source]) -> list[Source]:
-        """Those that hiding would leave in their background: near a pole, or in a small cut-out."""
-        near = (one for one in sources if self.real_sky.footprint.has_short_ring(one.dec))
-        is_measured = self.config.background == "data"
-        return [source for source in near if is_measured and is_testable(source)]
+    def require_fittable(self) -> None:
+        """Refuse, before any long work, a source that its priors or its background rule out."""
+        if unknown := self.config.source_priors.keys() - {source.name for source in self.sources}:
+            raise InputError(f"Config key source_priors.{min(unknown)} names none of the sources.")
+        decs, radius = np.sort(self.sample.real_sky.events.dec), self.selection.region.radius
+        for source in self.sources:
+            self.sample.footprint.require(source.name, source.ra, source.dec)
+            if not np.ptp(np.searchsorted(decs, [source.dec - radius, source.dec + radius])):
+                raise InputError(f"The data hold no events at the declination of {source.name}.")
+            self.sky.spectrum_at_earth(source)
+            if self.priors_of(source).normalisation == "luminosity":
+                self.sky.energy_flux_per_luminosity(source)
+            if self.config.background == "model":
+                site = self.sample.detector.site
+                site.require_sight(source.name, source.dec, "use --background data")
 
-    def region(
-        self,
-        sources: Sequence[Source],
-        pooling: Pooling = "independent",
-        priors: PriorsConfig | None = None,
-        for_intervals: bool = False,
-    ) -> tuple[Model, Events]:
-        """The model of these sources, and their events. `priors` replace the config's.
+    @property
+    def _is_measured(self) -> bool:
+        return self.config.background == "data" and self.sample.observed is not None
 
-        `for_intervals` takes the priors that estimates come from, in place of those of detection,
-        and a background without the fitted events of the sources `on_short_rings`.
-        """
-        selection = selection_around(list(sources), self.config.selection)
-        measured = self.real_sky.background(selection, self.config.likelihood)
-        if not measured.rows.size:
-            raise InputError(f"The data hold no events at the declination of {sources[0].name}.")
-        if for_intervals and (short := self.on_short_rings(sources)):
-            own = self._own_events(short, selection.log_energy_min)
-            measured = self.real_sky.background_without(selection, self.config.likelihood, *own)
-        each = [Priors.from_config(priors or self.priors_of(source)) for source in sources]
-        model = build_model(
-            self.real_sky.detector,
-            self.sky,
-            measured.selection,
-            sources,
-            [own.for_intervals(pooling) for own in each] if for_intervals else each,
-            pooling,
+    @cached_property
+    def _priors(self) -> list[Priors]:
+        return [Priors.from_config(self.priors_of(source)) for source in self.sources]
+
+    @cached_property
+    def background(self) -> MeasuredBackground | None:
+        """The background as estimated from the events, or None if it is modelled."""
+        if not self._is_measured:
+            return None
+        sky = self.sample.real_sky
+        return sky.background(self.selection, self.config.likelihood, self.hides_sources)
+
+    def _model(self, priors: list[Priors], measured: MeasuredBackground | None) -> Model:
+        first = self.source
+        for source in self.sources:
+            if source.spectrum is not first.spectrum or source.time != self.sample.window:
+                raise InputError(
+                    f"{source.name} must have its sample's time window, and the spectrum of the "
+                    "sources that it is fitted with."
+                )
+        return build_model(
+            self.sample.detector,
+            replace(self.sky, source_spectrum=first.spectrum) if first.spectrum else self.sky,
+            self.selection,
+            self.sources,
+            priors,
+            self.pooling or "independent",
             likelihood=self.config.likelihood,
-            measured=measured if self.config.background == "data" else None,
+            measured=measured,
         )
-        return model, measured.observed
 
-    def _own_events(self, sources: Sequence[Source], cut: float) -> tuple[Events, FloatArray]:
+    def _own_events(self, sources: Sequence[Source]) -> tuple[Events, FloatArray]:
         """Events of the whole seasons, and the probability that each is one of these sources'.
 
         The background rests on all times, so a source is fitted outside the window too.
         """
-        sky, flares = self.real_sky, {}
+        sky, seasons, flares = self.sample.real_sky, self.sample.seasons, {}
         if not sky.in_window.all():
-            share = sky.detector.livetimes.sum() / self.whole_seasons.livetimes.sum()
+            share = sky.detector.livetime / seasons.livetime
             times = sky.events.mjd[sky.in_window]
 
             def box(events: Events) -> FloatArray:
@@ -136,20 +192,8 @@ class RealData:
 
             flares = {source.name: [box] for source in sources}
             always, whole = np.ones_like(sky.in_window), np.ones_like(sky.share)
-            sky = replace(sky, detector=self.whole_seasons, in_window=always, share=whole)
+            sky = replace(sky, detector=seasons, in_window=always, share=whole)
+        cut = self.selection.log_energy_min
         own = Neighbourhood(sky, sources[0], sources[1:], cut, flares).together.skies.neighbours
         assert own is not None
         return own.events, own.probability.sum(axis=1)
-
-    def require_fittable(self, sources: Sequence[Source]) -> None:
-        """Refuse, before any long work, a source that its priors or its background rule out."""
-        if unknown := self.config.source_priors.keys() - {source.name for source in sources}:
-            raise InputError(f"Config key source_priors.{min(unknown)} names none of the sources.")
-        for source in sources:
-            self.real_sky.footprint.require(source.name, source.ra, source.dec)
-            self.sky.spectrum_at_earth(source)
-            if self.priors_of(source).normalisation == "luminosity":
-                self.sky.energy_flux_per_luminosity(source)
-            if self.config.background == "model":
-                site = self.real_sky.detector.site
-                site.require_sight(source.name, source.dec, "use --background data")

@@ -1,7 +1,8 @@
-"""The units of results' columns and variables, which follow from their names."""
+"""What a command finds, and the units of its columns, which follow from their names."""
 
 import re
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 import xarray as xr
@@ -44,9 +45,16 @@ def label_units(tree: xr.DataTree) -> xr.DataTree:
     return tree
 
 
-class Result:
-    """What a command finds. `tables` go by the names of their CSV files."""
+@dataclass(frozen=True, eq=False)
+class Result[Q]:
+    """The answer to a `query`. `tables` go by the names of their CSV files.
 
+    `settings` are all that it depends on, and `notes` say what was read, assumed and ignored.
+    """
+
+    query: Q
+    settings: dict[str, Any]
+    notes: list[str]
     tables: dict[str, pd.DataFrame]
 
     @property

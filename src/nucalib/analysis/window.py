@@ -11,13 +11,14 @@ from nucalib.arrays import FloatArray
 from nucalib.detector import Detector
 from nucalib.detector.seasons import SECONDS_PER_DAY
 from nucalib.sky.emission import FLUX_ENERGY
+from nucalib.sky.time_profiles import Window
 
 _GEV_IN_TEV = 1e3
 _MOST_GAPS = 3
 
 
 @dataclass(frozen=True, eq=False)
-class Window:
+class LiveWindow:
     """From MJD `start` to `stop`, with `gaps[gap, end]` that have no uptime, the longest first."""
 
     start: float
@@ -26,12 +27,12 @@ class Window:
     gaps: FloatArray
 
     @classmethod
-    def of(cls, detector: Detector, start: float | None, stop: float | None) -> Self:
+    def of(cls, detector: Detector, window: Window) -> Self:
         """`detector` has only the window's uptime. An open end is where that ends."""
         uptimes = [season.uptime for season in detector.seasons]
         first, last = np.hstack([(uptime.start, uptime.stop) for uptime in uptimes])
-        start = float(first.min()) if start is None else start
-        stop = float(last.max()) if stop is None else stop
+        start = window.start if math.isfinite(window.start) else float(first.min())
+        stop = window.stop if math.isfinite(window.stop) else float(last.max())
         order = np.argsort(first, kind="stable")  # seasons may overlap
         gaps = np.column_stack(
             [[start, *np.maximum.accumulate(last[order])], [*first[order], stop]]

@@ -29,18 +29,23 @@ class WeightedTail:
     """Trials in falling order of `statistic`, with running sums of their weights and squares.
 
     A weight is the density of interest over the density that the trial was drawn from.
+    `log_variance` is that of an estimated weight's logarithm, as in subset simulation.
     """
 
     statistic: FloatArray
     sums: FloatArray
     squares: FloatArray
+    log_variance: FloatArray
 
     @classmethod
-    def of(cls, statistic: FloatArray, log_weight: FloatArray) -> Self:
+    def of(
+        cls, statistic: FloatArray, log_weight: FloatArray, log_variance: FloatArray | None = None
+    ) -> Self:
         """Return the tail of trials with these statistics and natural logarithms of weights."""
         order = np.argsort(-statistic, kind="stable")
         weight = np.exp(log_weight[order])
-        return cls(statistic[order], np.cumsum(weight), np.cumsum(weight**2))
+        variance = np.zeros(order.size) if log_variance is None else log_variance[order]
+        return cls(statistic[order], np.cumsum(weight), np.cumsum(weight**2), variance)
 
     def rate(self, threshold: float) -> TailRate:
         """Return the rate Σ w / n of exceeding `threshold`; 0 within [0, 1] if no trial does.
@@ -52,7 +57,8 @@ class WeightedTail:
             return TailRate(0.0, 0.0, 1.0, 0.0)
         value = self.sums[above - 1] / self.statistic.size
         effective = self.sums[above - 1] ** 2 / self.squares[above - 1]
-        factor = np.exp(_Z * np.sqrt(max(1 / effective - 1 / self.statistic.size, 0)))
+        variance = max(1 / effective - 1 / self.statistic.size, 0) + self.log_variance[above - 1]
+        factor = np.exp(_Z * np.sqrt(variance))
         return TailRate(
             min(value, 1.0), min(value / factor, 1.0), min(value * factor, 1.0), effective
         )

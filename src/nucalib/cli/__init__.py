@@ -8,10 +8,8 @@ import sys
 
 import typer
 
+from nucalib.cli.analyses import calibrate, fit, flares, llh
 from nucalib.cli.data import data
-from nucalib.cli.fit import fit
-from nucalib.cli.flares import flares
-from nucalib.cli.llh import llh
 from nucalib.cli.options import SingleOptions
 from nucalib.cli.significance import significance
 from nucalib.cli.simulate import simulate
@@ -22,7 +20,7 @@ from nucalib.errors import InputError
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(init)
 app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(run)
-for command in (simulate, fit, llh, flares, significance, tracks):
+for command in (simulate, fit, calibrate, llh, flares, significance, tracks):
     app.command(cls=SingleOptions)(command)
 app.add_typer(data, name="data")
 

@@ -1,9 +1,11 @@
-"""The options that every analysis of a release shares."""
+"""The options of the commands that analyse a release. Each is a field of a query."""
 
-import os
 from collections import Counter
+from collections.abc import Callable
+from functools import wraps
+from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import typer
 from typer.core import TyperCommand
@@ -34,55 +36,164 @@ class SingleOptions(TyperCommand):
             raise InputError(error.for_command) from None
 
 
-def _angle_option(coordinate: str, description: str) -> Any:
-    def degrees(text: str | None) -> float | None:
-        if text is None:
-            return None
-        from nucalib.sky.positions import typed_angle
+class Option(NamedTuple):
+    """`shown` is what the help says of the default, which the query itself holds."""
 
-        return typed_angle(text, coordinate)
+    name: str
+    kind: Any
+    help: str
+    shown: str | bool = False
+    metavar: str | None = None
 
-    return typer.Option(help=description, parser=str, callback=degrees, metavar="ANGLE")
 
+type Panels = dict[str | None, list[Option]]
 
-Data = Annotated[Path, typer.Option(help="The release, as a folder or a zip.", show_default=False)]
-Response = Annotated[
-    Path | None,
-    typer.Option(
-        help="A release that lends the tables which --data lacks.", show_default="built in"
-    ),
-]
-Cone = Annotated[
-    str | None,
-    typer.Option(
-        help="Use only the events in this cone, which they fill.", metavar="RA,DEC,RADIUS"
-    ),
-]
-Seasons = Annotated[
-    str | None, typer.Option(help="Such as IC40,IC86_I; by default all that have events.")
-]
-Ra = Annotated[float | None, _angle_option("ra", "Right ascension: degrees, or 02:42:40.7.")]
-Dec = Annotated[float | None, _angle_option("dec", "Declination: degrees, or -00:00:48.")]
-Catalogue = Annotated[Path | None, typer.Option(help="A table of sources, in place of --ra --dec.")]
-Trials = Annotated[int | None, typer.Option(help="Scrambles for the p-values; 0 for none.")]
-Seed = Annotated[int, typer.Option(help="Seed of all random draws.")]
-Cores = Annotated[int, typer.Option(help="Processes to use; they change no result.")]
 Out = Annotated[Path, typer.Option(help="Folder to write.")]
-Config = Annotated[Path | None, typer.Option(help="A YAML file of priors and other settings.")]
-Likelihood = Annotated[
-    str | None,
-    typer.Option(help="table, or rayleigh: the paper's and SkyLLH's.", show_default="table"),
-]
-Spectrum = Annotated[
-    str | None,
-    typer.Option(help="power_law, cutoff, broken_power_law, log_parabola, or a table's file."),
-]
-SpectrumUnits = Annotated[
-    str | None,
-    typer.Option(help="Of a table's energy and flux, if it states none: 'GeV, erg/cm2/s'."),
-]
-SpectrumColumn = Annotated[
-    str | None, typer.Option(help="Which of a table's fluxes: a number, or a word of its heading.")
-]
 
-USUAL_CORES = min(os.cpu_count() or 1, 4)
+
+def with_options(*groups: Panels) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Give a command these options, and call it with those that are stated."""
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @wraps(command)
+        def stated(**options: Any) -> None:
+            command(**{k: v for k, v in options.items() if v is not None and v is not False})
+
+        out = (
+            signature(command)
+            .parameters["out"]
+            .replace(kind=Parameter.KEYWORD_ONLY, annotation=Out)
+        )
+        first, *rest = (
+            _parameter(option, panel)
+            for group in groups
+            for panel in group
+            for option in group[panel]
+        )
+        stated.__signature__ = Signature([first.replace(default=Parameter.empty), out, *rest])  # type: ignore[attr-defined]
+        stated.__annotations__ = {one.name: one.annotation for one in (first, out, *rest)}
+        return stated
+
+    return decorate
+
+
+def _parameter(option: Option, panel: str | None) -> Parameter:
+    name, is_flag = option.name, option.kind is bool
+    settings = typer.Option(
+        *[f"--{name.replace('_', '-')}"] * is_flag,
+        help=option.help,
+        show_default=option.shown,
+        metavar=option.metavar,
+        rich_help_panel=panel,
+    )
+    annotation = Annotated[option.kind, settings]  # type: ignore[name-defined]
+    default = False if is_flag else None
+    return Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+
+
+SHARED: Panels = {
+    None: [
+        Option("data", Path, "The release, as a folder or a zip."),
+        Option("response", Path, "A release that lends the tables which --data lacks.", "built in"),
+        Option(
+            "cone",
+            str,
+            "Use only the events in this cone, which they fill.",
+            metavar="RA,DEC,RADIUS",
+        ),
+        Option("seasons", str, "Such as IC40,IC86_I.", "all that have events"),
+        Option("ra", str, "Right ascension: degrees, or 02:42:40.7.", metavar="ANGLE"),
+        Option("dec", str, "Declination: degrees, or -00:00:48.", metavar="ANGLE"),
+        Option("catalogue", Path, "A table of sources, in place of --ra --dec."),
+        Option("trials", int, "Scrambles for the p-values; 0 for none.", "1000"),
+        Option("seed", int, "Seed of all random draws.", "0"),
+        Option("cores", int, "Processes to use; they change no result.", "up to 4"),
+        Option("likelihood", str, "table, or rayleigh: the paper's and SkyLLH's.", "table"),
+    ]
+}
+SPECTRUM: Panels = {
+    "Model": [
+        Option("config", Path, "A YAML file of priors and other settings."),
+        Option(
+            "spectrum", str, "power_law, cutoff, broken_power_law, log_parabola, or a table's file."
+        ),
+        Option(
+            "spectrum_units",
+            str,
+            "Of a table's energy and flux, if it states none: 'GeV, erg/cm2/s'.",
+        ),
+        Option(
+            "spectrum_column", str, "Which of a table's fluxes: a number, or a word of its heading."
+        ),
+    ]
+}
+FIT: Panels = {
+    "Model": [
+        Option("redshift", float, "Adds the luminosity."),
+        Option("background", str, "data, or model: MCEq and diffuse.", "data"),
+        Option("joint", str, "Fit the catalogue at once: independent, shared or partial."),
+        Option("level", float, "Of the upper limits.", "0.9"),
+    ],
+    "Events": [
+        Option("radius", float, "In degrees.", "5"),
+        Option("min_energy", float, "Least Ê in GeV.", "100"),
+        Option("systematic", float, "Degrees added to AngErr in quadrature."),
+        Option("mjd_min", float, "Start of a time window."),
+        Option("mjd_max", float, "End of a time window."),
+    ],
+}
+CALIBRATION: Panels = {
+    "Calibration": [
+        Option(
+            "replicates", int, "Empty skies for each source.", "2000, or at least 200 in a list"
+        ),
+        Option(
+            "method", list[str], "A method of your own; repeat it for more.", metavar="FILE.py:NAME"
+        ),
+        Option("skies", str, "scrambled, or with --background model simulated.", "scrambled"),
+        Option("profile", str, "A Snakemake profile, such as slurm or a folder."),
+    ]
+}
+_LIMITS = "Sensitivity and limits"
+LIKELIHOOD_RATIO: Panels = {
+    "Fit": [
+        Option("gamma", float, "Fix the index."),
+        Option("gamma_min", float, "Hardest index.", "1"),
+        Option("gamma_max", float, "Softest index.", "4"),
+    ],
+    _LIMITS: [
+        Option(
+            "limits", bool, "Add the sensitivity, the discovery potentials and the 90% upper limit."
+        ),
+        Option("inject_gamma", float, "Index of the injected signal.", "2"),
+        Option("precision", float, "Relative error to aim at.", "0.03, and for flares 0.05"),
+    ],
+}
+STEADY: Panels = {
+    "Fit": [Option("stack", bool, "Fit the catalogue as one, by its weights.")],
+    _LIMITS: [
+        Option("differential", bool, "Add the sensitivity and the limit in each decade of energy.")
+    ],
+    "Scan": [
+        Option("scan", int, "Fit every HEALPix pixel.", metavar="NSIDE"),
+        Option("radius", float, "Only so many degrees about --ra --dec."),
+        Option("min_dec", float, "Only north of this, in degrees."),
+        Option("scan_trials", int, "Scrambled scans for a post-trial p-value.", "0"),
+    ],
+}
+FLARES: Panels = {
+    "Fit": [
+        Option("sigma_min", float, "Least σ_T in days.", "a second"),
+        Option("sigma_max", float, "Greatest σ_T in days.", "200"),
+        Option("min_ts", float, "TS that a further flare needs.", "7.5"),
+        Option("single_flare", bool, "Fit only the best flare."),
+    ],
+    _LIMITS: [
+        Option("inject_t0", float, "MJD of a flare to inject in place of the fitted."),
+        Option("inject_sigma", float, "That flare's σ_T in days."),
+    ],
+    "Tests against steady emission": [
+        Option("variability", int, "Test so many of the best steady sources for it.", "0"),
+        Option("posterior_trials", int, "Scrambles for the posterior binomial test.", "0"),
+    ],
+}

@@ -5,15 +5,11 @@ from typer import Argument
 
 
 def significance(
-    calibration: Annotated[Path, Argument(help="calibration.nc, from the target `tail`.")],
-    posterior: Annotated[Path, Argument(help="The stored posterior of a single-source fit.")],
+    calibration: Annotated[Path, Argument(help="From `nucalib calibrate`, or the target `tail`.")],
+    posterior: Annotated[Path, Argument(help="The posterior.nc of a fit.")],
 ) -> None:
-    """Turn a fit's Pr(n̄ ≥ 1) into a p-value, if the calibration holds for that fit."""
+    """Give a fit its p-values from a calibration.nc, if that holds for the fit."""
+    from nucalib.plots.answers.significance import significance_answer
     from nucalib.study.stored_calibration import Calibration
 
-    found = Calibration.read(calibration).significance(posterior)
-    if found.is_bound:
-        print(f"p < {found.p_value:.2g} (over {found.sigma:.2f}σ): beyond this calibration's reach")
-    else:
-        interval = f"95% interval {found.p_lo:.2g} to {found.p_hi:.2g}"
-        print(f"p = {found.p_value:.2g} ({interval}), or {found.sigma:.2f}σ")
+    print(*significance_answer(Calibration.read(calibration).significances(posterior)), sep="\n")

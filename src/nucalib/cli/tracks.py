@@ -34,7 +34,7 @@ def tracks(
     if prior is not None:
         changes["tracks"] = {"prior": {"table": str(prior.absolute())}}
     settings = load_config(config, **changes)
-    from nucalib.plots.tracks_folder import run_tracks
+    from nucalib.stages.tracks.command import run_tracks
     from nucalib.tracks.hits import hits_note, read_geometry
 
     counts = run_tracks(

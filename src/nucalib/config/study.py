@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
+from nucalib.config.analysis import AnalysisConfig, Methods
 from nucalib.config.calibration import CalibrationConfig
 from nucalib.config.checks import RanksConfig, TailConfig, WrongModelsConfig
 from nucalib.config.fields import (
@@ -43,6 +44,7 @@ class Config(Section):
     """`seasons` is None for all of them, and `livetime` None for the seasons' own uptime."""
 
     name: Annotated[str, BeforeValidator(_folder_name)]
+    folder: str | None
     seed: Annotated[Integer, Field(ge=0, lt=2**63)]
     detector: Annotated[str, BUILTIN_OR_PATH]
     seasons: Annotated[
@@ -59,6 +61,8 @@ class Config(Section):
     sky: SkyConfig
     priors: PriorsConfig
     source_priors: dict[str, dict[str, Any]]
+    analysis: AnalysisConfig | None
+    methods: Methods
     calibration: CalibrationConfig
     ranks: RanksConfig
     wrong_models: WrongModelsConfig

@@ -42,14 +42,18 @@ class Sample:
 
     @classmethod
     def from_data(
-        cls, detector: Detector, events: Events, likelihood: LikelihoodName = "table"
+        cls,
+        detector: Detector,
+        events: Events,
+        likelihood: LikelihoodName = "table",
+        census: EventCensus | None = None,
     ) -> Self:
         """Return the sample whose background is estimated from its own events.
 
         The events are put in order of declination, which keeps those of a band close in memory.
         """
         events = events[np.argsort(events.dec, kind="stable")]
-        census = EventCensus.of(detector, events)
+        census = census or EventCensus.of(detector, events)
         selection = replace(WHOLE_SKY, log_energy_min=listed_cut(events)).within(census.footprint)
         return cls(detector, events, census.estimate(likelihood), selection, census)
 

@@ -1,6 +1,7 @@
 """Stored results, each stamped with its format, the package's version, the config and the seed."""
 
 import json
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -52,6 +53,19 @@ def write_tables(
     for path in map(Path, paths):
         write_csv(tables[path.stem], path)
         write_provenance(path.parent, config)
+
+
+def read_tables(paths: Iterable[Path | str]) -> dict[str, pd.DataFrame]:
+    """Read what `write_tables` wrote, by name. Names stay text, whatever they look like."""
+
+    def text(cell: str) -> str:
+        return re.sub(r"^'(?=[=+\-@\t\r])", "", cell)
+
+    names = dict.fromkeys(["name", "names", "scenario", "season", "method", "against"], text)
+    return {
+        Path(path).stem: pd.read_csv(path, converters=names, float_precision="round_trip")
+        for path in paths
+    }
 
 
 def write_rows(table: pd.DataFrame, path: Path, config: Mapping[str, Any]) -> None:

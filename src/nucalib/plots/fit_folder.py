@@ -8,13 +8,10 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from nucalib.analysis.methods.bayes.query import FitQuery, FitResult
-from nucalib.analysis.methods.bayes.sources import fit_sources
-from nucalib.analysis.queries import arguments
 from nucalib.analysis.queries.query import best_first
 from nucalib.analysis.significance.p_values import AT_POLE, is_excess
 from nucalib.bayes.posterior import write_posterior
-from nucalib.errors import naming_arguments
-from nucalib.io.outputs import check_output_folder, file_stems
+from nucalib.io.outputs import file_stems
 from nucalib.plots.answers.fit import SUMMARY_COLUMNS, joint_lines, source_lines
 from nucalib.plots.answers.sentences import Row, shown, title_of, unresolved_lines
 from nucalib.plots.folder import Drawings, Writers, data_note, figure_names, write_folder
@@ -24,7 +21,7 @@ from nucalib.plots.posterior.events import associations_figure, predictive_figur
 from nucalib.plots.posterior.parameters import corner, count_figure, flux_figure
 from nucalib.plots.report import Chapter, Item, Picture, Table, Text, write_page
 
-_TABLES = ("summary", "limits", "associations", "prior_sensitivity", "population", "response_check")
+_TABLES = ("limits", "associations", "prior_sensitivity", "population")
 _CAPTIONS = {
     "corner": "The posterior of the source's expected events and its spectrum, against the priors.",
     "region": "The region's events and their true energies, by the probability that they are the "
@@ -38,18 +35,19 @@ _CAPTIONS = {
 _CLEAR_LOG_ODDS = 5.0
 
 
-@naming_arguments()
-def run_fit(query: FitQuery, folder: Path) -> FitResult:
-    """All of `nucalib fit`."""
-    arguments.require_query(query, FitQuery)
-    folder, names = arguments.as_path("folder", folder), [source.name for source in query.sources()]
-    prefixes = {
-        name: f"figures/{stem}_" for name, stem in zip(names, file_stems(names), strict=True)
-    }
-    tables = [f"{name}.csv" for name in _TABLES]
-    possible = figure_names([prefix + kind for prefix in prefixes.values() for kind in _CAPTIONS])
-    check_output_folder(folder, [*tables, "posterior.nc", "report.html", *possible])
-    result = fit_sources(query)
+def fit_files(query: FitQuery) -> list[str]:
+    """Return the files that the fit may write, besides those of every command."""
+    stems = [prefix + kind for prefix in _prefixes(query).values() for kind in _CAPTIONS]
+    return [
+        *(f"{name}.csv" for name in _TABLES),
+        "posterior.nc",
+        "report.html",
+        *figure_names(stems),
+    ]
+
+
+def write_fit(result: FitResult, folder: Path) -> None:
+    query, prefixes = result.query, _prefixes(result.query)
     ends = {"from": query.mjd_min, "to": query.mjd_max}
     stated = [f"{word} {mjd:.12g}" for word, mjd in ends.items() if mjd is not None]
     window = f"\nMJD {' '.join(stated)}" * bool(stated)
@@ -62,8 +60,12 @@ def run_fit(query: FitQuery, folder: Path) -> FitResult:
         "posterior.nc": partial(write_posterior, result.posterior, config=result.settings),
         "report.html": partial(_write_page, result, prefixes),
     }
-    write_folder(folder, result.settings, result.tables, figures, files, query.cores)
-    return result
+    write_folder(result, folder, figures, files)
+
+
+def _prefixes(query: FitQuery) -> dict[str, str]:
+    names = [source.name for source in query.sources()]
+    return {name: f"figures/{stem}_" for name, stem in zip(names, file_stems(names), strict=True)}
 
 
 def _detailed(result: FitResult) -> list[Row]:

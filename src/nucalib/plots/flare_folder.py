@@ -7,35 +7,16 @@ from pathlib import Path
 import pandas as pd
 
 from nucalib.analysis.methods.flares.query import FlareQuery, FlareResult
-from nucalib.analysis.methods.flares.sources import search_flares
-from nucalib.analysis.methods.llh.query import read_sample
-from nucalib.analysis.queries import arguments
-from nucalib.errors import naming_arguments
-from nucalib.frequentist.flares import FlareSample
-from nucalib.io.outputs import check_output_folder
 from nucalib.plots import flare_search as plots
 from nucalib.plots.folder import Drawings, Writers, figure_names, write_folder, write_trials
 
 
-@naming_arguments()
-def run_flares(query: FlareQuery, folder: Path) -> tuple[FlareResult, str]:
-    """All of `nucalib flares`. Returns the result, and a line on the events that were used."""
-    arguments.require_query(query, FlareQuery)
-    folder, sources = (
-        arguments.as_path("folder", folder),
-        [entry.source for entry in query.entries()],
-    )
-    query.require_affordable(len(sources))
-    check_output_folder(folder, _file_names(query))
-    sample, settings, note, response_check = read_sample(query)
-    result = search_flares(FlareSample(sample), sources, query)
-    result.tables["response_check"] = response_check
+def write_flares(result: FlareResult, folder: Path) -> None:
+    names = [source.name for source in result.query.sources()]
     files: Writers = {}
-    if query.trials:
-        names = [source.name for source in sources]
-        files["trials.nc"] = partial(write_trials, names, result.trials, settings)
-    write_folder(folder, settings, result.tables, search_figures(result.tables), files, query.cores)
-    return result, note
+    if result.query.trials:
+        files["trials.nc"] = partial(write_trials, names, result.trials, result.settings)
+    write_folder(result, folder, search_figures(result.tables), files)
 
 
 def search_figures(tables: Mapping[str, pd.DataFrame]) -> Drawings:
@@ -56,11 +37,9 @@ def search_figures(tables: Mapping[str, pd.DataFrame]) -> Drawings:
     return figures
 
 
-def _file_names(query: FlareQuery) -> list[str]:
-    tables, figures = (
-        ["summary", "weaker_flares", "events", "seasons", "response_check"],
-        ["weights"],
-    )
+def flare_files(query: FlareQuery) -> list[str]:
+    """Return the files that the search may write, besides those of every command."""
+    tables, figures = ["weaker_flares", "events", "seasons"], ["weights"]
     if query.trials and query.catalogue is not None:
         tables += ["hemispheres", "population", "binomial", "binomial_trials"]
         figures += ["catalogue", "significances", "cumulative", "binomial", "binomial_trials"]

@@ -5,13 +5,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
 import xarray as xr
 from matplotlib.figure import Figure
 
+from nucalib.analysis.queries import arguments
+from nucalib.analysis.result import Result
 from nucalib.arrays import FloatArray
 from nucalib.io.files import written_whole
-from nucalib.io.outputs import prepare_output_folder, seal_output_folder
+from nucalib.io.outputs import check_output_folder, prepare_output_folder, seal_output_folder
 from nucalib.io.provenance import netcdf_stamp, write_csv, write_provenance
 from nucalib.parallel import mapped
 from nucalib.plots.style import save_stamped
@@ -20,15 +21,19 @@ type Drawings = dict[str, Callable[[], Figure]]
 type Writers = dict[str, Callable[[Path], None]]
 
 
-def write_folder(
-    folder: Path,
-    settings: Mapping[str, Any],
-    tables: Mapping[str, pd.DataFrame],
-    figures: Drawings,
-    files: Writers,
-    cores: int,
-) -> None:
+def checked_folder[Q](
+    query: Q, kind: type[Q], folder: Path, names: Callable[[Q], list[str]]
+) -> Path:
+    """Return the folder, unless a file that the query may write is in the way: before long work."""
+    arguments.require_query(query, kind)
+    folder = arguments.as_path("folder", folder)
+    check_output_folder(folder, ["summary.csv", "response_check.csv", *names(query)])
+    return folder
+
+
+def write_folder(result: Result[Any], folder: Path, figures: Drawings, files: Writers) -> None:
     """Tables become CSV files and figures PNG and PDF. Other `files` come last, by their names."""
+    settings, tables, cores = result.settings, result.tables, result.query.cores
     tabled: Writers = {f"{name}.csv": partial(write_csv, table) for name, table in tables.items()}
     prepare_output_folder(folder, [*tabled, *figure_names(list(figures)), *files])
     write_provenance(folder, settings)

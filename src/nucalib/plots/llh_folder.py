@@ -9,35 +9,33 @@ from astropy.table import Table
 
 from nucalib.analysis.methods.llh.query import LlhQuery, LlhResult
 from nucalib.analysis.methods.llh.sources import search_sources
-from nucalib.analysis.queries import arguments
 from nucalib.analysis.queries.query import FEWEST_TRIALS_FOR_LIMITS
 from nucalib.errors import naming_arguments
 from nucalib.io.files import written_whole
-from nucalib.io.outputs import check_output_folder
 from nucalib.io.provenance import stamp
 from nucalib.plots import llh_search as plots
 from nucalib.plots.answers.llh import spectrum_name
 from nucalib.plots.answers.sentences import title_of
-from nucalib.plots.folder import Drawings, Writers, write_folder, write_trials
+from nucalib.plots.folder import Drawings, Writers, checked_folder, write_folder, write_trials
 
 
 @naming_arguments()
 def run_llh(query: LlhQuery, folder: Path) -> LlhResult:
     """All of `nucalib llh`."""
-    arguments.require_query(query, LlhQuery)
-    folder = arguments.as_path("folder", folder)
-    check_output_folder(folder, _file_names(query))
-    result = search_sources(query)
+    folder = checked_folder(query, LlhQuery, folder, _file_names)
+    write_llh(result := search_sources(query), folder)
+    return result
+
+
+def write_llh(result: LlhResult, folder: Path) -> None:
+    query = result.query
     files: Writers = {}
     if query.scan is not None:
         files["scan.fits"] = partial(_write_healpix, result, query.scan)
     if result.trials.size:
         names = list(result.summary["name"])
         files["trials.nc"] = partial(write_trials, names, result.trials, result.settings)
-    write_folder(
-        folder, result.settings, result.tables, _figures(query, result), files, query.cores
-    )
-    return result
+    write_folder(result, folder, _figures(query, result), files)
 
 
 def _file_names(query: LlhQuery) -> list[str]:
@@ -45,10 +43,8 @@ def _file_names(query: LlhQuery) -> list[str]:
         return [f"{name}.{kind}" for kind in (suffix, "png", "pdf")]
 
     if query.scan is not None:
-        return ["summary.csv", "response_check.csv", "scan.fits", *with_figure("scan", "csv")]
+        return ["scan.fits", *with_figure("scan", "csv")]
     return [
-        "summary.csv",
-        "response_check.csv",
         *with_figure("contours", "csv"),
         *(with_figure("trials", "nc") if query.trials else []),
         *(["population.csv"] if query.trials and query.catalogue else []),

@@ -1,7 +1,8 @@
 """The look that all figures share, and how they are saved."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -17,14 +18,28 @@ from nucalib.io.provenance import stamp
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 GREY = "#6b6b6b"
 METHOD_COLOURS = {"bayes": COLOURS[0], "llh": COLOURS[1], "paper": COLOURS[3], "flat": COLOURS[5]}
+METHOD_COLOURS["bayes_factor"] = COLOURS[5]
+_OWN_COLOURS = (COLOURS[2], COLOURS[4], COLOURS[6])
 METHOD_NAMES = {
     "bayes": "Bayesian fit",
     "llh": "likelihood ratio",
     "paper": "the paper's model (Rayleigh)",
     "flat": "Bayesian fit, flat in γ",
+    "bayes_factor": "Bayes factor",
 }
 COLUMN_WIDTH, PAGE_WIDTH = 4.2, 8.4
 _DPI = 200
+
+
+def method_name(method: str) -> str:
+    """Return what pages and figures call a method; a user's own keeps its name."""
+    return METHOD_NAMES.get(method, method)
+
+
+def method_colours(methods: Iterable[str]) -> dict[str, str]:
+    """Return each method's colour. A user's methods get theirs in the order of the study."""
+    spare = cycle(_OWN_COLOURS)
+    return {name: METHOD_COLOURS.get(name) or next(spare) for name in methods}
 
 
 def new_figure(width: float = PAGE_WIDTH, height: float = 3.4) -> Figure:
@@ -38,6 +53,8 @@ def inputs_note(config: Config) -> str:
     detector = Path(config.detector).name
     if config.detector == BUILTIN:
         detector = "built-in fit to IC86"
+    if config.analysis is not None:
+        return f"Data: {detector}. Skies: {config.analysis.skies}. Likelihood: {config.likelihood}."
     atmosphere = Path(config.atmosphere).name
     if config.atmosphere == BUILTIN:
         atmosphere = "built-in fit to MCEq"

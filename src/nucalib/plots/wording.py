@@ -3,6 +3,7 @@
 import math
 
 from nucalib.calibration import Rate
+from nucalib.calibration.population import significance
 
 
 def percent(fraction: float) -> str:
@@ -34,6 +35,16 @@ def probability(value: float) -> str:
     """
     digits = max(2, 1 - math.floor(math.log10(max(1 - value, 1e-15))))
     return f"{value:.{digits}f}" if value > 0.1 else f"{value:.2g}"
+
+
+def rate_name(rate: float) -> str:
+    """Return a false-detection rate as its one-sided σ if that is whole, or else as a percentage.
+
+    >>> rate_name(0.01), rate_name(2.87e-7)
+    ('1%', '5σ')
+    """
+    sigma = float(significance(rate))
+    return f"{sigma:.0f}σ" if sigma > 2.5 and abs(sigma - round(sigma)) < 0.005 else percent(rate)
 
 
 def listed(items: list[str]) -> str:

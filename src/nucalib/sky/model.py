@@ -1,6 +1,6 @@
 """The physical model: equations 1-4 of Capel et al. (2024) and the atmospheric flux."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Literal
 
@@ -13,18 +13,24 @@ from nucalib.sky.cosmology import Cosmology
 from nucalib.sky.declination_table import DeclinationTable
 from nucalib.sky.emission import FLUX_ENERGY
 from nucalib.sky.spectra import PowerLaw, Spectrum
+from nucalib.sky.time_profiles import STEADY, Window
 
 GEV_PER_ERG = 624.150907446
 
 
 @dataclass(frozen=True)
 class Source:
-    """A point source. Only its luminosity needs a redshift."""
+    """A place (ICRS, in radians), a spectrum and a time profile.
+
+    Without a `spectrum` it has that of its analysis. Only a luminosity needs the redshift.
+    """
 
     name: str
     ra: float
     dec: float
     redshift: float | None = None
+    spectrum: Spectrum | None = field(default=None, compare=False)
+    time: Window = STEADY
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,10 @@ import math
 from dataclasses import dataclass
 from pathlib import Path
 
+from nucalib.analysis.analysis import Analysis
 from nucalib.analysis.configured import configured_sky, true_backgrounds
+from nucalib.analysis.methods.calibration_query import CalibrationQuery
+from nucalib.analysis.sample import Sample
 from nucalib.config import Config
 from nucalib.config.fields import BUILTIN
 from nucalib.detector import Detector, Events, read_detector
@@ -58,11 +61,23 @@ def configured_data(config: Config) -> tuple[Detector, Events, EventCounts]:
 
 def store_inputs(config: Config, path: Path) -> None:
     """Write all that the workflow's jobs need of a release, so that they need no cache."""
-    if config.background == "data":
+    if config.analysis is not None:
+        sample = Sample.read(CalibrationQuery.of_study(config.resolved()), config)
+        save_detector(sample.seasons, path, sample.real_sky.events)
+    elif config.background == "data":
         detector, events, _ = configured_data(config)
         save_detector(detector, path, events)
     else:
         save_detector(configured_detector(config), path)
+
+
+def stored_analysis(config: Config, path: Path) -> Analysis:
+    """Return the `analysis` of a config, with the events that `store_inputs` wrote."""
+    query = CalibrationQuery.of_study(config.resolved())
+    sample = Sample.of(load_detector(path), load_events(path), query.time)
+    analysis = Analysis.of(sample, query.sources(), config, query.joint)
+    analysis.require_fittable()
+    return analysis
 
 
 def stored_observatory(config: Config, path: Path) -> Observatory:

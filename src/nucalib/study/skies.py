@@ -1,26 +1,26 @@
-"""The simulated skies of a scenario."""
+"""The skies of a scenario: simulated from a model, with or without sources."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 
-from nucalib.analysis.configured import selection_around
-from nucalib.arrays import FloatArray
-from nucalib.bayes import Model, Priors, build_model
-from nucalib.bayes.mixture import Mixture
-from nucalib.bayes.quantities import source_quantities
+from nucalib.analysis.analysis import Analysis
+from nucalib.analysis.configured import true_backgrounds
+from nucalib.analysis.sample import Sample
+from nucalib.arrays import BoolArray, FloatArray, IntArray
+from nucalib.bayes import Model
 from nucalib.config import Config
-from nucalib.config.physics import SYSTEMATICS, PriorsConfig
-from nucalib.detector.likelihood.choice import LikelihoodName
+from nucalib.config.checks import REFERENCE, Variant
+from nucalib.config.physics import SYSTEMATICS
 from nucalib.errors import InputError
 from nucalib.simulate import SimulatedEvents, stream
 from nucalib.simulate.reconstruction import closest_likelihood
-from nucalib.sky import Source
-from nucalib.sky.footprint import Footprint
+from nucalib.sky import Backgrounds, Source
 from nucalib.study.mixture_skies import SourceMixture
 from nucalib.study.observatory import Observatory, with_livetime
+from nucalib.study.replicates import Replicate
 from nucalib.study.scenarios import Scenario, scenario_setting
 from nucalib.study.variants import World, with_sampled_tables
 
@@ -28,96 +28,120 @@ _MOST_PRIOR_DRAWS = 1000
 _NO_SYSTEMATICS = {key: {"distribution": "fixed"} for key in SYSTEMATICS}
 
 
-def reported_quantities(model: Model, theta: FloatArray) -> dict[str, FloatArray]:
-    """The quantities of a model's one source, at each row of theta."""
-    return {name: values[:, 0] for name, values in source_quantities(model, theta).items()}
-
-
 @dataclass(frozen=True, eq=False)
-class Replicate:
-    """One sky. `theta` is its truth in the model's parameters; an absent source's are NaN."""
+class NearEvents(SimulatedEvents):
+    """All events near the sources, whatever their energy. `row` tells them apart in any sky."""
 
-    skies: "Skies"
-    number: int
-    events: SimulatedEvents
-    theta: FloatArray
-
-    @cached_property
-    def truth(self) -> dict[str, float]:
-        """The true `reported_quantities`: n̄ is what the simulator gives on average."""
-        if np.isnan(self.theta[0]):
-            return self.skies.no_source
-        quantities = reported_quantities(self.skies.world.model, self.theta[None])
-        return {name: float(values[0]) for name, values in quantities.items()}
-
-    @cached_property
-    def mixture(self) -> Mixture:
-        return self.skies.model.mixture(self.events)
+    row: IntArray
+    in_window: BoolArray
 
 
 @dataclass(frozen=True, eq=False)
 class Skies:
-    """Draws a scenario's replicates from `world`. `model` is what the fit assumes of them.
+    """Draws a scenario's replicates from a `world`, for an `analysis` to be run on.
 
-    Estimates come from `interval_model`, which differs if `priors.intervals` is `flat`.
+    `places` are those of its sources that are tested, with None for the whole list.
     """
 
-    config: Config
-    observatory: Observatory
+    analysis: Analysis
     scenario: Scenario
-    model: Model
     world: World
-    interval_model: Model
+    places: tuple[int | None, ...] = (0,)
 
     @property
-    def checks_estimates(self) -> bool:
-        return _checks_estimates(self.scenario)
+    def model(self) -> Model:
+        """What the fit assumes."""
+        return self.analysis.model
 
-    def fitted_with(self, priors: PriorsConfig, likelihood: LikelihoodName) -> Self:
-        """Return the same skies, for a fit that assumes otherwise."""
-        models = _models(self.config, self.observatory, self.scenario, priors, likelihood)
-        return replace(self, model=models[0], interval_model=models[1])
+    def rng(self, number: int, purpose: str, place: int | None = 0) -> np.random.Generator:
+        seed, labels = self.analysis.config.seed, self._labels(place)
+        return stream(seed, self.scenario.content, number, purpose, *labels)
 
-    def rng(self, number: int, purpose: str) -> np.random.Generator:
-        return stream(self.config.seed, self.scenario.content, number, purpose)
+    def replicates(self, number: int) -> Iterator[Replicate]:
+        """Yield a replicate for each of `places`. Without a source, all have the same sky."""
+        first = self.replicate(number, self.places[0])
+        yield first
+        for place in self.places[1:]:
+            is_shared = self.scenario.kind == "background"
+            yield replace(first, place=place) if is_shared else self.replicate(number, place)
 
-    def replicate(self, number: int) -> Replicate:
-        rng, scenario = self.rng(number, "sky"), self.scenario
+    def replicate(self, number: int, place: int | None = 0) -> Replicate:
+        """Return one sky, with the scenario's source at `place`, or shared equally by all."""
+        rng, scenario = self.rng(number, "sky", place), self.scenario
         if scenario.kind == "prior":
-            return Replicate(self, number, *self._from_prior(rng))
+            assert scenario.max_excess_events is not None
+            events, theta = prior_sky(
+                self.world, self._backgrounds, scenario.max_excess_events, rng
+            )
+            return self._replicate(number, self.analysis, events, theta, place)
         theta, counts = self._background_truth.copy(), None
         injected = self.source_mixture.draw(rng) if scenario.kind == "mixture" else None
         if scenario.n_injected and scenario.index is not None:
             injected = scenario.n_injected, scenario.index
         if injected is not None:
-            source = self.world.model.components[0]
-            theta[[source.norm, *source.shape]] = 0, *source.shape_at(injected[1])
-            theta[source.norm] = np.log(injected[0]) - source.log_count(theta[None])[0]
-            counts = [round(injected[0])] if scenario.counts == "fixed" else None
-        return Replicate(self, number, self.world.simulate(rng, theta, counts), theta)
+            size = len(self.analysis.sources)
+            shares = np.full(size, 1 / size) if place is None else np.eye(size)[place]
+            for k in np.flatnonzero(shares):
+                source = self.world.model.components[k]
+                theta[[source.norm, *source.shape]] = 0, *source.shape_at(injected[1])
+                log_count = np.log(injected[0] * shares[k])
+                theta[source.norm] = log_count - source.log_count(theta[None])[0]
+            if scenario.counts == "fixed":
+                counts = np.diff(np.rint(injected[0] * shares.cumsum()), prepend=0).astype(int)
+        return self._replicate(number, *self._sky(number, rng, theta, counts), theta, place)
+
+    def empty_sky(self, rng: np.random.Generator) -> NearEvents:
+        """Return the events of a sky with no source."""
+        events = self.world.simulate(rng, self._background_truth)
+        rows = rng.integers(2**62, size=len(events))
+        return NearEvents(**vars(events), row=rows, in_window=np.ones(len(events), bool))
+
+    def empty_replicate(self, number: int, near: NearEvents, place: int | None) -> Replicate:
+        """Return the replicate that an `empty_sky` makes."""
+        return self._replicate(number, *self._analysed(near), self._background_truth, place)
 
     @cached_property
     def source_mixture(self) -> SourceMixture:
-        return SourceMixture(self.world.model, self._background_truth, self.config.tail)
+        return SourceMixture(self.world.model, self._background_truth, self.analysis.config.tail)
+
+    def _sky(
+        self, number: int, rng: np.random.Generator, theta: FloatArray, counts: IntArray | None
+    ) -> tuple[Analysis, SimulatedEvents]:
+        return self.analysis, self.world.simulate(rng, theta, counts)
+
+    def _analysed(self, near: NearEvents) -> tuple[Analysis, SimulatedEvents]:
+        return self.analysis, near
+
+    def _replicate(
+        self,
+        number: int,
+        analysis: Analysis,
+        events: SimulatedEvents,
+        theta: FloatArray,
+        place: int | None,
+    ) -> Replicate:
+        world, labels = self.world.model, self._labels(place)
+        return Replicate(self.scenario, number, analysis, events, world, theta, place, labels)
+
+    def _labels(self, place: int | None) -> tuple[str, ...]:
+        """A scenario with no position of its own serves many sources."""
+        if self.scenario.dec_deg is not None or place is None:
+            return ()
+        source = self.analysis.sources[place]
+        return (f"{source.ra:.9f} {source.dec:.9f}",)
 
     @cached_property
-    def no_source(self) -> dict[str, float]:
-        return dict.fromkeys(
-            reported_quantities(self.world.model, self._background_truth[None]), np.nan
-        )
-
-    def _from_prior(self, rng: np.random.Generator) -> tuple[SimulatedEvents, FloatArray]:
-        assert self.scenario.max_excess_events is not None
-        return prior_sky(self.world, self.observatory, self.scenario.max_excess_events, rng)
+    def _backgrounds(self) -> Backgrounds:
+        return true_backgrounds(self.analysis.config, self.analysis.sky)
 
     @cached_property
     def _background_truth(self) -> FloatArray:
-        return background_truth(self.world.model, self.observatory)
+        return background_truth(self.world.model, self._backgrounds)
 
 
-def background_truth(model: Model, observatory: Observatory) -> FloatArray:
+def background_truth(model: Model, backgrounds: Backgrounds) -> FloatArray:
     """theta with the true backgrounds, the systematic errors' typical values, and otherwise NaN."""
-    theta, truth = np.full(len(model.priors), np.nan), observatory.backgrounds
+    theta, truth = np.full(len(model.priors), np.nan), backgrounds
     theta[model.nuisance_columns] = [model.priors[n].middle for n in model.nuisance_columns]
     if model.measured is not None:
         theta[model.components[-1].norm] = 0
@@ -129,7 +153,7 @@ def background_truth(model: Model, observatory: Observatory) -> FloatArray:
 
 
 def prior_sky(
-    world: World, observatory: Observatory, max_excess_events: int, rng: np.random.Generator
+    world: World, backgrounds: Backgrounds, max_excess_events: int, rng: np.random.Generator
 ) -> tuple[SimulatedEvents, FloatArray]:
     """A sky and its theta from the prior, drawn until the sky has few enough events.
 
@@ -139,7 +163,7 @@ def prior_sky(
     def expected(theta: FloatArray) -> float:
         return float(np.nansum([np.exp(c.log_count(theta[None])) for c in world.model.components]))
 
-    most = expected(background_truth(world.model, observatory)) + max_excess_events
+    most = expected(background_truth(world.model, backgrounds)) + max_excess_events
     for _ in range(_MOST_PRIOR_DRAWS):
         theta = world.model.draw_prior(rng, 1)[0]
         # A far brighter sky has no chance of passing, and might not fit in memory.
@@ -151,76 +175,32 @@ def prior_sky(
     )
 
 
+def true_world(analysis: Analysis, variant: Variant = REFERENCE) -> World:
+    """Return what simulates an analysis's skies, whose truths are those of the simulator."""
+    config = analysis.config
+    # Skies have systematic errors only if the analysis's likelihood has them.
+    priors = config.priors.changed({} if config.likelihood == "table" else _NO_SYSTEMATICS)
+    truthful = closest_likelihood(analysis.sample.detector, config.simulator_kind).name
+    analysis = replace(analysis, hides_sources=False).changed(priors=priors, likelihood=truthful)
+    return World(analysis.model, config.simulator_kind, variant)
+
+
 def scenario_skies(config: Config, observatory: Observatory, scenario: Scenario) -> Skies:
+    """Return the skies of one source at a scenario's position, whose background the fit knows."""
+    assert scenario.dec_deg is not None
     config, variant = scenario_setting(config, scenario)
-    detector = with_livetime(config, observatory.detector)
-    real_sky = observatory.real_sky if scenario.variant is None else None
-    observatory = replace(observatory, detector=detector, real_sky=real_sky)
-    if real_sky is None:
-        mend = "the checks simulate theirs at the first of calibration.positions"
-        detector.site.require_sight("The source", np.radians(scenario.dec_deg), mend)
-    # Skies have systematic errors only if the study's likelihood has them.
-    priors = (
-        config.priors if config.likelihood == "table" else config.priors.changed(_NO_SYSTEMATICS)
-    )
-    truthful = closest_likelihood(detector, config.simulator_kind).name
-    world = World(
-        _model(config, observatory, scenario, Priors.from_config(priors), truthful),
-        config.simulator_kind,
-        variant,
-    )
-    assumed = observatory
+    detector, dec = with_livetime(config, observatory.detector), float(np.radians(scenario.dec_deg))
+    sample = Sample(detector, observatory.real_sky if scenario.variant is None else None)
+    if sample.observed is None:
+        fix = "the checks simulate theirs at the first of calibration.positions"
+        detector.site.require_sight("The source", dec, fix)
+    # Right ascension matters only in a cut-out, and there the source takes the middle.
+    source = Source("the source", sample.footprint.ra, dec, scenario.redshift)
+    sample.footprint.require(f"declination {scenario.dec_deg:g}°", source.ra, dec)
+    analysis = Analysis(sample, (source,), config, observatory.sky, hides_sources=False)
+    world = true_world(analysis, variant)
     if variant.table_sample:
         rng = stream(config.seed, "table")
-        assumed = replace(
-            observatory, detector=with_sampled_tables(detector, variant.table_sample, rng)
-        )
-    models = _models(
-        config, assumed, scenario, config.priors.changed(variant.priors), config.likelihood
-    )
-    return Skies(config, observatory, scenario, models[0], world, models[1])
-
-
-def _model(
-    config: Config,
-    observatory: Observatory,
-    scenario: Scenario,
-    priors: Priors,
-    likelihood: LikelihoodName,
-) -> Model:
-    """Return the model of a scenario's source, over real events if the observatory has any."""
-    real_sky, dec = observatory.real_sky, float(np.radians(scenario.dec_deg))
-    # Right ascension matters only in a cut-out, and there the source takes the middle.
-    footprint = real_sky.footprint if real_sky else Footprint()
-    footprint.require(f"declination {scenario.dec_deg:g}°", footprint.ra, dec)
-    sources = [Source("the source", footprint.ra, dec, scenario.redshift)]
-    selection = selection_around(sources, config.selection).within(footprint)
-    return build_model(
-        observatory.detector,
-        observatory.sky,
-        selection,
-        sources,
-        priors,
-        likelihood=likelihood,
-        measured=real_sky.background(selection, likelihood, away=False) if real_sky else None,
-    )
-
-
-def _models(
-    config: Config,
-    observatory: Observatory,
-    scenario: Scenario,
-    settings: PriorsConfig,
-    likelihood: LikelihoodName,
-) -> tuple[Model, Model]:
-    """Those of detection and of estimates, which may be one."""
-    priors = Priors.from_config(settings)
-    model = _model(config, observatory, scenario, priors, likelihood)
-    if not _checks_estimates(scenario) or priors.for_intervals() is priors:
-        return model, model
-    return model, _model(config, observatory, scenario, priors.for_intervals(), likelihood)
-
-
-def _checks_estimates(scenario: Scenario) -> bool:
-    """A fixed source checks what users are told. Truths from the prior check the inference."""
-    return scenario.kind == "injected" and scenario.variant is None
+        assumed = with_sampled_tables(detector, variant.table_sample, rng)
+        analysis = replace(analysis, sample=Sample(assumed))
+    return Skies(analysis.changed(priors=config.priors.changed(variant.priors)), scenario, world)

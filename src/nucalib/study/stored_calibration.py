@@ -1,4 +1,4 @@
-"""A stored calibration, which turns a later fit's Pr(n̄ ≥ 1) into a p-value."""
+"""A stored calibration, which gives a later fit its p-value."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -8,15 +8,19 @@ from typing import Any, Self
 
 import numpy as np
 import xarray as xr
-from scipy.special import ndtri
 
+from nucalib.analysis.methods.bayes.fits import WHOLE_LIST
 from nucalib.arrays import FloatArray
 from nucalib.bayes import Fit
 from nucalib.bayes.conditions import Conditions, differing_conditions, fit_conditions
 from nucalib.calibration.importance import LEAST_EFFECTIVE_TRIALS, WeightedTail
+from nucalib.calibration.population import significance
 from nucalib.errors import InputError
 from nucalib.io.files import written_whole
+from nucalib.io.outputs import file_stems
 from nucalib.io.provenance import READABLE_VERSIONS, netcdf_stamp
+
+_STATISTICS = ("log_bayes_factor", "log_odds")
 
 
 @dataclass(frozen=True)
@@ -36,12 +40,17 @@ class Significance:
 
 @dataclass(frozen=True, eq=False)
 class NullTrials:
-    """Weighted log odds of background skies, and the conditions of their fits."""
+    """Weighted `values` of a statistic in background skies, and the conditions of their fits.
+
+    `statistic` is `log_odds` or `log_bayes_factor`. `log_variance` is that of `SplitTrials`.
+    """
 
     scenario: str
     conditions: Conditions
-    log_odds: FloatArray
+    values: FloatArray
     log_weight: FloatArray
+    statistic: str = "log_odds"
+    log_variance: FloatArray | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,64 +59,118 @@ class Calibration:
 
     @classmethod
     def read(cls, path: Path | str) -> Self:
-        tree = _read_tree(Path(path), "calibration", "a calibration.nc of the target `tail`")
+        """Open the calibration.nc of `nucalib calibrate` or of the target `tail`."""
+        tree = _read_tree(Path(path), ["calibration"], "a calibration.nc")
         return cls(
             [
                 NullTrials(
-                    name,
+                    node.attrs.get("name", name),
                     json.loads(node.attrs["conditions"]),
-                    node["log_odds"].to_numpy(),
+                    node[statistic].to_numpy(),
                     node["log_weight"].to_numpy(),
+                    statistic,
+                    node["log_variance"].to_numpy() if "log_variance" in node else None,
                 )
                 for name, node in tree["calibration"].children.items()
+                for statistic in _STATISTICS
+                if statistic in node
             ]
         )
 
     def write(self, path: Path, config: Mapping[str, Any]) -> None:
-        groups = {
-            f"calibration/{own.scenario}": xr.Dataset(
-                {"log_odds": ("trial", own.log_odds), "log_weight": ("trial", own.log_weight)},
-                attrs={"conditions": json.dumps(own.conditions)},
+        groups = {}
+        for stem, own in zip(file_stems(t.scenario for t in self.trials), self.trials, strict=True):
+            columns = {
+                own.statistic: own.values,
+                "log_weight": own.log_weight,
+                "log_variance": own.log_variance,
+            }
+            groups[f"calibration/{own.scenario if config.get('analysis') is None else stem}"] = (
+                xr.Dataset(
+                    {
+                        name: ("trial", values)
+                        for name, values in columns.items()
+                        if values is not None
+                    },
+                    attrs={"name": own.scenario, "conditions": json.dumps(own.conditions)},
+                )
             )
-            for own in self.trials
-        }
         tree = xr.DataTree.from_dict(groups | {"/": xr.Dataset(attrs=netcdf_stamp(config))})
         with written_whole(path) as partial:
             tree.to_netcdf(partial, engine="netcdf4")
 
     def significance(self, fit: Fit | Path | str) -> Significance:
-        """Of a fit, or of its stored posterior. One made with other settings is refused."""
-        if isinstance(fit, Fit):
-            conditions, log_odds = fit_conditions(fit.model), fit.log_odds[0]
-        else:
-            summary = _read_tree(Path(fit), "summary", "the posterior.nc of a fit")["summary"]
-            conditions = json.loads(summary.attrs["conditions"])
-            log_odds = summary["log_odds"].to_numpy()[0]
-        differences = [differing_conditions(own.conditions, conditions) for own in self.trials]
-        nearest = min(range(len(differences)), key=lambda number: len(differences[number]))
-        own = self.trials[nearest]
-        if differences[nearest]:
-            raise InputError(
-                f"This calibration does not hold for this fit: its nearest, {own.scenario}, "
-                f"differs in {'; '.join(differences[nearest])}. Run the target `tail` with the "
-                "fit's settings."
+        """Return that of a fit's source, or of a joint fit's list. Other settings are refused."""
+        found = self.significances(fit)
+        if len(found) > 1 and WHOLE_LIST not in found:
+            raise InputError("This fit has several sources; use significances.")
+        if isinstance(first := next(iter(found.values())), str):
+            raise InputError(first)
+        return first
+
+    def significances(self, fit: Fit | Path | str) -> dict[str, Significance | str]:
+        """Return by name each test's significance before trials, or else why there is none.
+
+        `fit` may be a stored posterior. A statistic is looked up only among trials of its own
+        conditions; the Bayes factor, by which `nucalib fit` ranks, comes before the log odds.
+        """
+        found: dict[str, Significance | str] = {}
+        for name, statistic, value, conditions in _tests(fit):
+            trials = [own for own in self.trials if own.statistic == statistic]
+            if isinstance(found.get(name), Significance) or not trials:
+                continue
+            differences = [differing_conditions(own.conditions, conditions) for own in trials]
+            if matching := [own for own, d in zip(trials, differences, strict=True) if not d]:
+                tails = (WeightedTail.of(t.values, t.log_weight, t.log_variance) for t in matching)
+                found[name] = min((_significance(tail, value) for tail in tails), key=_vagueness)
+                continue
+            nearest = min(range(len(trials)), key=lambda number: len(differences[number]))
+            found[name] = (
+                f"This calibration does not hold for this fit: its nearest, "
+                f"{trials[nearest].scenario}, differs in {'; '.join(differences[nearest])}. Run "
+                "`nucalib calibrate` with the fit's options."
             )
-        return _significance(WeightedTail.of(own.log_odds, own.log_weight), float(log_odds))
+        if not found:
+            raise InputError("This fit has no statistic that this calibration holds.")
+        return found
 
 
-def _significance(tail: WeightedTail, log_odds: float) -> Significance:
-    rate = tail.rate(log_odds)
+def _tests(fit: Fit | Path | str) -> list[tuple[str, str, float, Conditions]]:
+    """Each test's name, the name and the value of a statistic, and its conditions."""
+    if isinstance(fit, Fit):
+        return [(fit.model.sources[0].name, "log_odds", fit.log_odds[0], fit_conditions(fit.model))]
+    tree = _read_tree(Path(fit), ["tests", "summary"], "the posterior.nc of a fit")
+    if "tests" in tree:
+        columns = (
+            tree["tests"][key].to_numpy().tolist()
+            for key in ("name", "statistic", "value", "conditions")
+        )
+        return [(*row[:3], json.loads(row[3])) for row in zip(*columns, strict=True)]
+    summary = tree["summary"]
+    name, value = (summary[key].to_numpy()[0] for key in ("source", "log_odds"))
+    return [(str(name), "log_odds", float(value), json.loads(summary.attrs["conditions"]))]
+
+
+def _significance(tail: WeightedTail, value: float) -> Significance:
+    rate = tail.rate(float(np.nextafter(value, -np.inf)))
     if rate.effective_trials >= LEAST_EFFECTIVE_TRIALS:
-        return Significance(rate.value, rate.lo, rate.hi, float(-ndtri(rate.value)), False)
-    bound = tail.bound(log_odds)
-    return Significance(bound, 0.0, bound, float(-ndtri(np.float64(bound))), True)
+        return Significance(rate.value, rate.lo, rate.hi, float(significance(rate.value)), False)
+    bound = tail.bound(value)
+    return Significance(bound, 0.0, bound, float(significance(bound)), True)
 
 
-def _read_tree(path: Path, group: str, expected: str) -> xr.DataTree:
+def _vagueness(found: Significance) -> tuple[bool, float]:
+    return found.is_bound, found.p_hi if found.is_bound else found.p_hi / found.p_lo
+
+
+def _read_tree(path: Path, groups: Sequence[str], expected: str) -> xr.DataTree:
     try:
         tree = xr.load_datatree(path, engine="netcdf4")
     except OSError:
         raise InputError(f"{path} can't be read as netCDF; name {expected}.") from None
-    if group not in tree.children or tree.attrs.get("format_version") not in READABLE_VERSIONS:
+    if (
+        not tree.children.keys() & set(groups)
+        or tree.attrs.get("format_version") not in READABLE_VERSIONS
+    ):
         raise InputError(f"{path} is not {expected}, or needs a newer nucalib.")
     return tree

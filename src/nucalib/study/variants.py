@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from nucalib.arrays import FloatArray, midpoints
+from nucalib.arrays import FloatArray, IntArray, midpoints
 from nucalib.bayes import Model
 from nucalib.bayes.mixture import Component
 from nucalib.bayes.predictive import simulate_at
@@ -25,11 +25,11 @@ class World:
     variant: Variant
 
     def simulate(
-        self, rng: np.random.Generator, theta: FloatArray, counts: list[int] | None = None
+        self, rng: np.random.Generator, theta: FloatArray, counts: IntArray | None = None
     ) -> SimulatedEvents:
         """A sky at one row of theta, with Poisson signal or just `counts` events of each source."""
-        tilt = self.variant.atmospheric_tilt
-        events = simulate_at(self._emitting, self._simulator, theta, rng, counts, tilt)
+        tilt, fixed = self.variant.atmospheric_tilt, None if counts is None else counts.tolist()
+        events = simulate_at(self._emitting, self._simulator, theta, rng, fixed, tilt)
         return replace(events, ang_err=events.ang_err * self.variant.ang_err_factor)
 
     @cached_property

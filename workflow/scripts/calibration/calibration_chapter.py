@@ -1,13 +1,12 @@
 from pathlib import Path
 
-import pandas as pd
-
-from nucalib.io.provenance import read_rows
+from nucalib.io.provenance import read_rows, read_tables
 from nucalib.stages.calibration.chapter import calibration_chapter
+from nucalib.stages.calibration.tables import weighted_tails
 from nucalib.study.running.jobs import job
 
 with job(snakemake) as config:
-    fits = read_rows(Path(snakemake.input.fits))
-    tables = {Path(path).stem: pd.read_csv(path) for path in snakemake.input.tables}
-    chapter = calibration_chapter(config, fits, tables, Path(snakemake.output.figures[0]).parent)
-    chapter.write(Path(snakemake.output.chapter))
+    fits, tables = read_rows(Path(snakemake.input.fits)), read_tables(snakemake.input.tables)
+    tails = weighted_tails(read_rows(Path(snakemake.input.tails)), fits) if config.analysis else {}
+    folder = Path(snakemake.output.figures[0]).parent
+    calibration_chapter(config, fits, tables, tails, folder).write(Path(snakemake.output.chapter))

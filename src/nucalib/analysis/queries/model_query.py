@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import reduce
 from pathlib import Path
 from typing import Any, get_args
 
@@ -14,7 +13,6 @@ from nucalib.config.loading import read_yaml
 from nucalib.config.physics import Normalisation, Shape
 from nucalib.errors import InputError
 from nucalib.io.columns import Table
-from nucalib.io.files import PROJECT
 from nucalib.sky.spectrum_files import spectrum_rows
 
 _SHAPES = [shape for shape in get_args(Shape.__value__) if shape != "table"]
@@ -32,26 +30,16 @@ class ModelQuery(Query):
     def stated_config(self) -> dict[str, Any]:
         return read_yaml(self.config) if isinstance(self.config, Path) else dict(self.config or {})
 
-    def full_config(self, options: Mapping[str, Any]) -> Config:
-        """`options` are config keys with dots between their levels; None leaves one unset."""
-        if not self.data.exists():
-            raise InputError(f"--data names {self.data}, but there is no such file or folder.")
-        # An empty section must not erase the command's defaults.
-        own = {key: value for key, value in self.stated_config().items() if value is not None}
-        own["priors"] = implied_normalisation(own.get("priors"))
-        stated = {
-            "detector": str(self.data.absolute()),
-            "livetime": "uptime",
+    def config_options(self) -> dict[str, Any]:
+        return super().config_options() | {
             "sky.source_spectrum.table_units": self.spectrum_units,
             "sky.source_spectrum.table_column": self.spectrum_column,
-            **options,
         }
-        nested = [
-            reduce(lambda inner, key: {key: inner}, reversed(name.split(".")), value)
-            for name, value in stated.items()
-            if value is not None
-        ]
-        settings = reduce(merged, [read_yaml(PROJECT / "config/fit.yaml"), own, *nested])
+
+    def study_config(self) -> Config:
+        # An empty section must not erase the command's defaults.
+        own = {key: value for key, value in self.stated_config().items() if value is not None}
+        settings = self.settings_over(own | {"priors": implied_normalisation(own.get("priors"))})
         config = resolve_config(merged(settings, self._spectrum(settings)))
         spectrum = config.sky.source_spectrum
         if spectrum.shape != "table" and (self.spectrum_units or self.spectrum_column):

@@ -2,25 +2,33 @@
 
 import json
 import math
+import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
+from functools import cached_property, reduce
 from os import PathLike
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, ClassVar, cast, get_args
 
 import pandas as pd
 
 from nucalib.analysis.queries import arguments
 from nucalib.analysis.significance.p_values import is_excess
+from nucalib.config import Config, resolve_config
+from nucalib.config.fields import merged
+from nucalib.config.loading import read_yaml
 from nucalib.detector.likelihood.choice import LikelihoodName
 from nucalib.errors import InputError, naming_arguments
 from nucalib.io.columns import Table
+from nucalib.io.files import PROJECT
 from nucalib.io.tables import read_table
 from nucalib.sky import Source
 from nucalib.sky.catalogue import HEADINGS, Entry, catalogue_entries, sources_note
 from nucalib.sky.spectrum_files import HEADINGS as SPECTRUM
+from nucalib.sky.time_profiles import STEADY, Window
 
 MAX_TRIALS, MAX_CORES = 10_000_000, 1024
+USUAL_TRIALS, USUAL_CORES = 1000, min(os.cpu_count() or 1, 4)
 FEWEST_TRIALS_FOR_LIMITS = 500
 # An answer describes so many sources besides any excess. Unasked, they get limits this precise.
 MOST_DESCRIBED, QUICK_PRECISION = 3, 0.05
@@ -41,10 +49,12 @@ class Query:
     dec: float | None = None
     position: Any = None
     catalogue: Path | Table | None = None
-    trials: int = 0
+    trials: int = cast(int, None)  # `usual_trials` takes its place
     seed: int = 0
-    cores: int = 1
+    cores: int = USUAL_CORES
     likelihood: LikelihoodName | None = None
+
+    most_fits: ClassVar[int] = 20_000_000
 
     @naming_arguments()
     def __post_init__(self) -> None:
@@ -54,12 +64,18 @@ class Query:
                 raise InputError("Give only one of position, ra and dec, or catalogue.")
             values["ra"], values["dec"] = arguments.as_position(values.pop("position"))
             values["position"] = None
+        if values["trials"] is None:
+            values |= self.usual_trials()
         for field in fields(self):
             value, kinds = values[field.name], get_args(field.type) or (field.type,)
             if value is not None or (type(None) not in kinds and field.name != "position"):
                 value = _converted(field.name, kinds[0], value)
             object.__setattr__(self, field.name, value)
         self.check()
+
+    def usual_trials(self) -> dict[str, Any]:
+        """Return the fields that a query with no stated `trials` gets."""
+        return {"trials": USUAL_TRIALS}
 
     def check(self) -> None:
         """Raise `InputError` for a value out of range, or for fields that contradict each other."""
@@ -86,13 +102,55 @@ class Query:
         """The fields of a catalogue that are read and checked, besides names and positions."""
         return ()
 
+    def require_affordable(self, fits: int) -> None:
+        if fits > self.most_fits:
+            raise InputError(
+                f"This takes {fits:,} fits, and the limit is {self.most_fits:,}; ask for fewer "
+                "trials."
+            )
+
+    @property
+    def time(self) -> Window:
+        """When the sources emit."""
+        return STEADY
+
     def entries(self) -> list[Entry]:
-        return self._read_sources()[0]
+        return self._read_sources[0]
+
+    def sources(self) -> list[Source]:
+        """Return the sources, once it is clear that their trials are not too many."""
+        self.require_affordable(self.fits_of(len(self.entries())))
+        return [replace(entry.source, time=self.time) for entry in self.entries()]
+
+    def fits_of(self, sources: int) -> int:
+        """Return how many fits the scrambles of so many sources take."""
+        return sources * self.trials
 
     def sources_note(self) -> str:
         """Return the line on what was read."""
-        return sources_note(*self._read_sources())
+        return sources_note(*self._read_sources)
 
+    def study_config(self) -> Config:
+        """Return the settings of the analysis: config/fit.yaml, and over it the query's own."""
+        return resolve_config(self.settings_over({}))
+
+    def settings_over(self, stated: Mapping[str, Any]) -> dict[str, Any]:
+        """Return config/fit.yaml, changed by `stated` and then by `config_options`."""
+        if not self.data.exists():
+            raise InputError(f"--data names {self.data}, but there is no such file or folder.")
+        nested = [
+            reduce(lambda inner, key: {key: inner}, reversed(name.split(".")), value)
+            for name, value in self.config_options().items()
+            if value is not None
+        ]
+        return reduce(merged, [read_yaml(PROJECT / "config/fit.yaml"), dict(stated), *nested])
+
+    def config_options(self) -> dict[str, Any]:
+        """Return the options as config keys, with dots between levels; None leaves one unset."""
+        options = {name: getattr(self, name) for name in ("seasons", "seed", "likelihood")}
+        return options | {"detector": str(self.data.absolute()), "livetime": "uptime"}
+
+    @cached_property
     def _read_sources(self) -> tuple[list[Entry], Table | None]:
         if (given := self.catalogue) is not None:
             table = read_table(given, HEADINGS) if isinstance(given, Path) else replace(given)
@@ -118,6 +176,8 @@ def _converted(name: str, kind: Any, value: Any) -> Any:
         if isinstance(value, Table) or (name == "spectrum" and callable(value)):
             return value
         return arguments.as_table(name, value, HEADINGS if name == "catalogue" else SPECTRUM)
+    if name == "method":
+        return tuple(map(str, value if isinstance(value, list | tuple) else [value]))
     if name == "config" and isinstance(value, Mapping):
         return dict(value)
     if name == "spectrum_units" and isinstance(value, tuple | list):

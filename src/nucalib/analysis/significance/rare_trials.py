@@ -41,6 +41,7 @@ class RareTrials:
         self.skies, self.statistic, self.rng = skies, statistic, rng
         self._drawn = np.zeros(int(np.prod(skies.shape)))
         self._values: FloatArray = np.zeros(0)
+        self._rounds: list[tuple[Keys, Placed]] = []
         self._log_ratios: FloatArray = np.zeros((0, self._drawn.size))
 
     def p_value(self, observed: float) -> tuple[float, str]:
@@ -64,12 +65,27 @@ class RareTrials:
                 return value, (high - low) / 4  # a 95% interval spans about four errors
         return np.nan, np.nan
 
+    def weighted(self, rates: Sequence[float]) -> tuple[FloatArray, FloatArray]:
+        """Return all trials' statistics and ln weights, once they resolve each of `rates`."""
+        for rate in rates:
+            self.threshold(rate)
+        return self._values, self._log_weight
+
+    def scramble(self, trial: int) -> tuple[np.uint64, Placed]:
+        """Return the key and the moved events that make one of those trials again."""
+        (keys, placed), number = self._rounds[trial // _ROUND], trial % _ROUND
+        return keys[number], placed.of_trials(number, number + 1)
+
+    @property
+    def _log_weight(self) -> FloatArray:
+        return -logsumexp(self._log_ratios, b=self._drawn / self._drawn.sum(), axis=1)
+
     def _resolve(self, depth: float, highest: float = np.inf) -> WeightedTail:
         """Add trials at the threshold of the rate `depth`, or at `highest` if that is lower."""
         if not self._values.size:
             self._run(np.full(self._drawn.size, 1 / self._drawn.size))
         for rounds in range(1, _MOST_ROUNDS + 1):
-            log_weight = -logsumexp(self._log_ratios, b=self._drawn / self._drawn.sum(), axis=1)
+            log_weight = self._log_weight
             tail = WeightedTail.of(self._values, log_weight)
             threshold = min(highest, tail.threshold(depth))
             rate = tail.rate(threshold)
@@ -93,6 +109,7 @@ class RareTrials:
         keys = self.rng.integers(2**64, size=_ROUND, dtype=np.uint64)
         placed = self.skies.draw(self.rng, self.rng.choice(mixture.size, _ROUND, p=mixture))
         self._drawn += mixture
+        self._rounds.append((keys, placed))
         self._values = np.append(self._values, self.statistic(keys, placed))
         self._log_ratios = np.vstack([self._log_ratios, self.skies.log_ratios(keys, placed)])
 

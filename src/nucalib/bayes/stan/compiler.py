@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from functools import cache
 from pathlib import Path
 
 from nucalib.errors import InputError
@@ -27,23 +28,47 @@ main=src/cmdstan/main
 [ -f "$2/$main.o" ] && built="--old-file=$main.o --old-file=$main.d STAN_FLAG_NO_RANGE_CHECKS="
 exec make -C "$2" $built STAN_NO_RANGE_CHECKS=true STANCFLAGS="--O1 --include-paths=$3" "$3/$4"
 """
+# A user's program keeps its checks of indices, without which a mistake gives wrong numbers.
+_MAKE_CHECKED = _MAKE.replace(" STAN_NO_RANGE_CHECKS=true", "").replace("--O1 ", "")
 # make, stanc and the shell between them split or expand a path at other characters.
 _PLAIN_PATH = re.compile(r"[A-Za-z0-9_./+-]+")
 
 
 def compiled_program(name: str = "point_sources") -> Path:
     """The executable of stan/<name>.stan, from the cache if it is there."""
-    sources = [STAN_FOLDER / f"{name}.stan", *sorted(STAN_FOLDER.glob("*/*.stan"))]
+    paths = [STAN_FOLDER / f"{name}.stan", *sorted(STAN_FOLDER.glob("*/**/*.stan"))]
+    return _compiled(name, {p.relative_to(STAN_FOLDER): p.read_bytes() for p in paths}, _MAKE)
+
+
+@cache
+def compiled_own_program(text: str) -> Path:
+    """Return the executable of a user's program, from its `own_program_text`."""
+    return _compiled("own", {Path("own.stan"): text.encode()}, _MAKE_CHECKED)
+
+
+def own_program_text(path: Path) -> str:
+    """Return a user's program with all that it includes, or raise stanc's complaint about it."""
+    if not path.is_file():
+        raise InputError(f"there is no file {path}.")
+    options = ["--auto-format", "--canonicalize=includes", "--include-paths=."]
+    command = [str(cmdstan_folder() / "bin/stanc"), *options, f"./{path.name}"]
+    run = subprocess.run(command, capture_output=True, text=True, cwd=path.parent, check=False)
+    if run.returncode != 0:
+        raise InputError(run.stderr.strip())
+    return run.stdout
+
+
+def _compiled(name: str, sources: dict[Path, bytes], make: str) -> Path:
     cmdstan = cmdstan_folder()
     # The executable links to its environment's libraries, so each environment has its own.
-    recipe = [_MAKE.encode(), bytes(cmdstan), (cmdstan / "makefile").read_bytes()]
-    digest = hashlib.sha256(b"\0".join([*recipe, *map(Path.read_bytes, sources)])).hexdigest()
+    recipe = [make.encode(), bytes(cmdstan), (cmdstan / "makefile").read_bytes()]
+    digest = hashlib.sha256(b"\0".join([*recipe, *sources.values()])).hexdigest()
     executable = cache_folder() / f"{name}-{digest[:32]}"
     try:
         if not executable.exists():
             with locked(executable.with_suffix(".lock")):
                 if not executable.exists():  # unless another process made it meanwhile
-                    _compile(name, cmdstan, executable)
+                    _compile(name, sources, make, executable)
     except OSError as error:
         raise InputError(
             f"{name}.stan can't be compiled into the cache {executable.parent}: {error.strerror}; "
@@ -60,15 +85,17 @@ def _scratch_parent() -> Path:
     raise InputError("Stan can't compile in a path with a space; set TMPDIR to one without.")
 
 
-def _compile(name: str, cmdstan: Path, executable: Path) -> None:
-    prefix = Path(sys.prefix).resolve()
+def _compile(name: str, sources: dict[Path, bytes], make: str, executable: Path) -> None:
+    prefix, cmdstan = Path(sys.prefix).resolve(), cmdstan_folder()
     if " " in str(prefix) and (prefix / "conda-meta").is_dir():
         raise InputError(
             f"conda's compiler fails in {prefix}; create the environment in a path with no space."
         )
     with tempfile.TemporaryDirectory(prefix="nucalib-", dir=_scratch_parent()) as scratch:
-        shutil.copytree(STAN_FOLDER, scratch, dirs_exist_ok=True)
-        command = ["bash", "-c", _MAKE, "make", str(prefix), str(cmdstan), scratch, name]
+        for path, text in sources.items():
+            (scratch / path).parent.mkdir(parents=True, exist_ok=True)
+            (scratch / path).write_bytes(text)
+        command = ["bash", "-c", make, "make", str(prefix), str(cmdstan), scratch, name]
         made = subprocess.run(command, capture_output=True, text=True, check=False)
         if made.returncode != 0:
             log = executable.with_suffix(".log")

@@ -1,6 +1,6 @@
 """A converted detector as one NumPy archive."""
 
-from dataclasses import fields, is_dataclass
+from dataclasses import astuple, fields, is_dataclass
 from pathlib import Path
 from typing import Any, get_type_hints
 
@@ -14,6 +14,7 @@ from nucalib.detector.seasons import Detector, Season, Uptime
 from nucalib.errors import InputError
 from nucalib.io.files import written_whole
 from nucalib.site import Site
+from nucalib.sky.footprint import Footprint
 
 # Part of every cache key. Raise it when the archive's layout changes.
 ARCHIVE_VERSION = 1
@@ -32,6 +33,8 @@ def save_detector(detector: Detector, path: Path, events: Events | None = None) 
         "latitude_deg": detector.site.latitude_deg,
         "response_of_season": detector.response_of_season,
     }
+    if detector.footprint is not None:
+        arrays["footprint"] = astuple(detector.footprint)
     for number, season in enumerate(detector.seasons):
         arrays |= flatten(season.uptime, f"uptime{number}")
     for number, response in enumerate(detector.responses):
@@ -58,7 +61,8 @@ def load_detector(path: Path) -> Detector:
             Season(str(name), rebuild(Uptime, archive, f"uptime{number}"), responses[used[number]])
             for number, name in enumerate(archive["names"])
         )
-        return Detector(tuple(seasons), Site(float(archive["latitude_deg"])))
+        footprint = Footprint(*archive["footprint"].tolist()) if "footprint" in archive else None
+        return Detector(tuple(seasons), Site(float(archive["latitude_deg"])), footprint)
 
 
 def flatten(value: Any, prefix: str) -> dict[str, Any]:

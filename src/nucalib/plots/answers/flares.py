@@ -4,7 +4,7 @@ import math
 
 import pandas as pd
 
-from nucalib.analysis.methods.flares.query import FlareQuery, FlareResult, by_source
+from nucalib.analysis.methods.flares.query import FlareResult, by_source
 from nucalib.analysis.queries.query import FEWEST_TRIALS_FOR_LIMITS, MOST_DESCRIBED, best_first
 from nucalib.analysis.significance.p_values import is_excess
 from nucalib.plots.answers import sentences
@@ -15,11 +15,11 @@ _LIMIT_COLUMNS = ["name", "quantity", "gamma", "level", "events", "fluence_1tev"
 _SIGNIFICANCES = ["significance", "p_value", "p_post_trial"]
 
 
-def flare_answer(query: FlareQuery, result: FlareResult, events_note: str) -> list[str]:
+def flare_answer(result: FlareResult) -> list[str]:
     """The lines that the command prints."""
     tables, ranked = result.tables, best_first(by_source(result.summary), "ts")
     lines = sentences.described(
-        ranked, lambda row: _source_lines(row, result, bool(query.stated_flare()))
+        ranked, lambda row: _source_lines(row, result, bool(result.query.stated_flare()))
     )
     if len(ranked) > 1:
         flares = best_first(result.summary, "source_ts")
@@ -37,7 +37,7 @@ def flare_answer(query: FlareQuery, result: FlareResult, events_note: str) -> li
             tables["variability"], ["name", "steady_ts", "ts", *_SIGNIFICANCES]
         )
     units = f"A fluence is E² dN/dE of {FLAVOUR} summed over a flare, in {FLUENCE_UNIT}."
-    return [*lines, "", units, events_note, *result.ignored]
+    return [*lines, "", units, *result.notes]
 
 
 def _source_lines(row: Row, result: FlareResult, is_stated: bool) -> list[str]:

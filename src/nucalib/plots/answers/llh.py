@@ -39,7 +39,7 @@ def llh_answer(result: LlhResult) -> list[str]:
         if limits["events"][limits["quantity"].str.startswith("discovery")].notna().any():
             lines.append(_FIXED_BACKGROUND)
     units = f"flux_1tev is dN/dE of {FLAVOUR} at 1 TeV, in {FLUX_UNIT}."
-    return [*lines, "", units, result.events_note, *result.ignored]
+    return [*lines, "", units, *result.notes]
 
 
 def spectrum_name(result: LlhResult) -> str:

@@ -1,6 +1,7 @@
 """Figures of the calibration study."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,8 +10,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.special import logit
 
+from nucalib.analysis.methods.bayes.fits import WHOLE_LIST
 from nucalib.calibration import binomial_rate
-from nucalib.plots.style import COLOURS, GREY, METHOD_COLOURS, METHOD_NAMES, PAGE_WIDTH, new_figure
+from nucalib.calibration.importance import LEAST_EFFECTIVE_TRIALS, WeightedTail
+from nucalib.plots.posterior.density import plain
+from nucalib.plots.style import COLOURS, GREY, PAGE_WIDTH, method_colours, method_name, new_figure
+from nucalib.plots.wording import rate_name
+from nucalib.stages.calibration.tables import ALL_SOURCES, Tails
+from nucalib.study.tables.detection import method_names, position_of, scenario_labels
 
 PARAMETER_LABELS = {
     "n": r"$\bar n$",
@@ -21,11 +28,17 @@ PARAMETER_LABELS = {
     "log10_break_energy": r"$\log_{10} E_\mathrm{break}$",
     "curvature": r"$\beta$",
     "parameter": "parameter",
+    "flux_1tev": "flux at 1 TeV",
     "upper_limit": "upper limit",
 }
-_BAYES = METHOD_COLOURS["bayes"]
 _MARKERS = "os^Dv<>"
 _PANELS_IN_A_ROW = 3
+_LIST_NAMES = {WHOLE_LIST: "the list", ALL_SOURCES: "all sources"}
+_STATISTIC_LABELS = {
+    "bayes": r"the log odds of $\bar n \geq 1$",
+    "bayes_factor": "ln B",
+    "llh": "TS",
+}
 
 
 def position_label(dec_deg: float, redshift: float, gamma: float = np.nan) -> str:
@@ -34,16 +47,28 @@ def position_label(dec_deg: float, redshift: float, gamma: float = np.nan) -> st
 
 
 def position_labels(rows: pd.DataFrame) -> list[str]:
-    """Each row's position, and the index of any source that was injected there."""
+    """Return each row's source or position, and the index of any source that was injected there."""
     gamma = rows["gamma_injected"] if "gamma_injected" in rows else [np.nan] * len(rows)
-    return list(map(position_label, rows["dec_deg"], rows["redshift"], gamma))
+    if "name" not in rows:
+        return list(map(position_label, rows["dec_deg"], rows["redshift"], gamma))
+    names = (_LIST_NAMES.get(name, name) for name in rows["name"])
+    return [n + f", γ = {g:g}" * (not np.isnan(g)) for n, g in zip(names, gamma, strict=True)]
 
 
 def by_position(table: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
-    """The rows of each position, apart for each injected index, with their label."""
-    keys = table.columns.intersection(["dec_deg", "redshift", "gamma_injected"]).tolist()
+    """Yield the rows of each position, apart for each injected index, with their label."""
+    keys = table.columns.intersection(["name", "dec_deg", "redshift", "gamma_injected"]).tolist()
     for _, rows in table.groupby(keys, sort=False, dropna=False):
         yield position_labels(rows[:1])[0], rows
+
+
+def featured(table: pd.DataFrame) -> pd.DataFrame:
+    """Return the rows that a page has room for: a list's own, and those of its first sources."""
+    if "name" not in table:
+        return table
+    if (table["name"] == ALL_SOURCES).any():
+        return table[table["name"] == ALL_SOURCES]
+    return table[table["name"].isin(table["name"].unique()[:_PANELS_IN_A_ROW])]
 
 
 def position_panels(table: pd.DataFrame) -> tuple[Figure, list[tuple[Axes, pd.DataFrame]]]:
@@ -55,66 +80,102 @@ def position_panels(table: pd.DataFrame) -> tuple[Figure, list[tuple[Axes, pd.Da
     panels: list[tuple[Axes, pd.DataFrame]] = []
     for number, (label, group) in enumerate(groups):
         first = panels[0][0] if panels else None
-        axes = figure.add_subplot(rows, columns, number + 1, title=label, sharey=first)
+        axes = figure.add_subplot(rows, columns, number + 1, title=plain(label), sharey=first)
         axes.tick_params(labelleft=number % columns == 0)
         panels.append((axes, group))
     sns.despine(figure)
     return figure, panels
 
 
-def false_detections(fits: pd.DataFrame, thresholds: pd.DataFrame, alpha: float) -> Figure:
-    """How often background alone exceeds each value of the statistic, and the chosen thresholds."""
+def false_detections(
+    fits: pd.DataFrame, thresholds: pd.DataFrame, alpha: float, method: str, tails: Tails
+) -> Figure:
+    """Draw how often background alone exceeds each value of a statistic, and the thresholds."""
     figure, panels = position_panels(fits[fits["kind"] == "background"])
+    colours = method_colours(method_names(fits))
+    shown = [method, *["paper"] * (method == "bayes" and "paper" in colours)]
     for axes, skies in panels:
         own = thresholds[thresholds["scenario"] == skies["scenario"].iloc[0]]
-        for method in (name for name in ("bayes", "paper") if f"{name}_statistic" in skies):
-            statistic, colour = np.sort(skies[f"{method}_statistic"]), METHOD_COLOURS[method]
+        lowest = 0.3 / len(skies)
+        for name in shown:
+            statistic, colour = np.sort(skies[f"{name}_statistic"]), colours[name]
             # More steps than this could not be seen.
             above = np.unique(np.geomspace(1, statistic.size, 400).round().astype(int))
             rates = [binomial_rate(count, statistic.size) for count in above]
             x, band = statistic[-above], ([rate.lo for rate in rates], [rate.hi for rate in rates])
-            axes.step(x, above / len(skies), where="post", color=colour, label=METHOD_NAMES[method])
+            axes.step(x, above / len(skies), where="post", color=colour, label=method_name(name))
             axes.fill_between(x, *band, step="post", color=colour, alpha=0.2, lw=0)
-            chosen = own[own["method"] == method]
-            label = "calibrated α" if method == "bayes" else None
-            axes.plot(
-                chosen["statistic_threshold"],
-                chosen["target_rate"],
-                "o",
-                color=colour,
-                mec="k",
-                ms=4,
-                label=label,
-            )
-        axes.axvline(logit(alpha), color=GREY, ls="--", lw=1, label=f"α = {alpha:g}")
-        axes.set(yscale="log", ylim=(0.3 / len(skies), 1.2))
-    figure.supxlabel(r"threshold on the log odds of $\bar n \geq 1$", size="medium")
+            chosen = own[own["method"] == name].dropna(subset="statistic_threshold")
+            x, y = chosen["statistic_threshold"], chosen["target_rate"]
+            axes.plot(x, y, "o", color=colour, mec="k", ms=4, label="threshold" * (name == method))
+            if (tail := tails.get((position_of(scenario_labels(skies)), name))) and len(chosen):
+                lowest = min(lowest, 0.3 * y.min())
+                _draw_tail(axes, tail, lowest, colour)
+        if method == "bayes":
+            axes.axvline(logit(alpha), color=GREY, ls="--", lw=1, label=f"α = {alpha:g}")
+        axes.set(yscale="log", ylim=(lowest, 1.2))
+    figure.supxlabel(
+        f"threshold on {_STATISTIC_LABELS.get(method, 'the statistic')}", size="medium"
+    )
     figure.supylabel("false-detection rate", size="medium")
     _legend_above(figure, panels[0][0])
     return figure
 
 
-def power_curves(power: pd.DataFrame) -> Figure:
-    """Power against injected events at each target rate."""
-    figure, panels = position_panels(power[power["method"] == "bayes"])
+def _draw_tail(axes: Axes, tail: WeightedTail, lowest: float, colour: str) -> None:
+    values = np.unique([tail.threshold(rate) for rate in np.geomspace(lowest, 0.05, 60)])
+    found = [
+        (x, r) for x in values if (r := tail.rate(x)).effective_trials >= LEAST_EFFECTIVE_TRIALS
+    ]
+    x, rate, low, high = np.reshape([(x, r.value, r.lo, r.hi) for x, r in found], (-1, 4)).T
+    axes.plot(x, rate, color=colour, ls=":", label="weighted skies")
+    axes.fill_between(x, low, high, color=colour, alpha=0.1, lw=0)
+
+
+def list_thresholds(thresholds: pd.DataFrame, method: str) -> Figure:
+    """Draw each source's thresholds against its declination."""
+    figure = new_figure(0.75 * PAGE_WIDTH)
+    axes, rows = figure.subplots(), thresholds[thresholds["method"] == method]
+    rows = rows.dropna(subset=["dec_deg", "statistic_threshold"])
+    for (target, own), style in zip(
+        rows.groupby("target_rate", sort=False), _rate_styles(thresholds, method), strict=False
+    ):
+        label = rate_name(float(str(target)))
+        axes.plot(own["dec_deg"], own["statistic_threshold"], ls="", label=label, **style)
+    axes.set(
+        xlabel="declination (°)", ylabel=f"threshold on {_STATISTIC_LABELS.get(method, method)}"
+    )
+    sns.despine(figure)
+    _legend_above(figure, axes, "false-detection rate")
+    return figure
+
+
+def power_curves(power: pd.DataFrame, method: str = "bayes") -> Figure:
+    """Draw a method's power against injected events at each target rate."""
+    figure, panels = position_panels(power[power["method"] == method])
     targets = sorted(power["target_rate"].unique(), reverse=True)
-    shades = sns.color_palette(f"blend:#7fbde3,{_BAYES},#00263d", len(targets))
     for axes, rows in panels:
-        for number, target in enumerate(targets):
-            curve = rows[rows["target_rate"] == target].sort_values("n_injected")
-            x, colour = curve["n_injected"], shades[number]
-            label = f"false-detection rate {target:g}"
-            axes.plot(
-                x, curve["power"], marker=_MARKERS[number % 7], ms=4, color=colour, label=label
-            )
-            ends = curve["power_lo"], curve["power_hi"]
-            axes.fill_between(x, *ends, color=colour, alpha=0.15, lw=0)
-            axes.vlines(x, *ends, color=colour, alpha=0.4, lw=1)
+        for target, style in zip(targets, _rate_styles(power, method), strict=True):
+            if (curve := rows[rows["target_rate"] == target].sort_values("n_injected")).empty:
+                continue
+            x, ends = curve["n_injected"], (curve["power_lo"], curve["power_hi"])
+            axes.plot(x, curve["power"], label=rate_name(target), **style)
+            axes.fill_between(x, *ends, color=style["color"], alpha=0.15, lw=0)
+            axes.vlines(x, *ends, color=style["color"], alpha=0.4, lw=1)
         axes.set(ylim=(0, 1.03), xlim=(0, 1.05 * rows["n_injected"].max()))
     figure.supxlabel("injected events", size="medium")
     figure.supylabel("power", size="medium")
-    _legend_above(figure, panels[0][0])
+    _legend_above(figure, panels[0][0], f"{method_name(method)}, at a false-detection rate of")
     return figure
+
+
+def _rate_styles(table: pd.DataFrame, method: str) -> list[dict[str, Any]]:
+    """A marker, and a shade of the method's colour, for each target rate."""
+    colour, size = method_colours(table["method"].unique())[method], table["target_rate"].nunique()
+    shades = sns.blend_palette([sns.light_palette(colour)[2], colour, "#101010"], max(size, 2))
+    return [
+        {"color": shades[k], "marker": _MARKERS[k % len(_MARKERS)], "ms": 4} for k in range(size)
+    ]
 
 
 def prior_coverage(coverage: pd.DataFrame) -> Figure:
@@ -131,7 +192,9 @@ def prior_coverage(coverage: pd.DataFrame) -> Figure:
 
 def fixed_coverage(coverage: pd.DataFrame, level: float = 0.9) -> Figure:
     """Coverage at one level against the strength of a fixed source."""
-    rows = coverage[(coverage["truth"] == "fixed") & (coverage["level"] == level)]
+    rows = coverage[coverage["truth"] == "fixed"]
+    level = level if (rows["level"] == level).any() else rows["level"].iloc[0]
+    rows = rows[rows["level"] == level]
     rows = rows.assign(
         x=rows["n_injected"],
         y=rows["coverage"],
@@ -147,7 +210,7 @@ def fixed_bias(bias: pd.DataFrame) -> Figure:
     rows = bias[bias["truth"] == "fixed"]
     error = 1.96 * rows["bias_error"]
     rows = rows.assign(x=rows["n_injected"], y=rows["bias"], below=error, above=error)
-    return _parameter_panels(rows, "injected events", "posterior median − truth", 0, shared=False)
+    return _parameter_panels(rows, "injected events", "estimate − truth", 0, shared=False)
 
 
 def _parameter_panels(
@@ -155,9 +218,7 @@ def _parameter_panels(
 ) -> Figure:
     """A panel for each parameter, with error bars in a colour for each position."""
     figure = new_figure()
-    shown = {
-        name: label for name, label in PARAMETER_LABELS.items() if name in set(points["parameter"])
-    }
+    shown = {name: PARAMETER_LABELS.get(name, name) for name in points["parameter"].unique()}
     (panels,) = figure.subplots(1, len(shown), sharey=shared, squeeze=False)
     positions = list(by_position(points))
     # Hard and soft sources differ tenfold in their events.
@@ -177,7 +238,7 @@ def _parameter_panels(
                 fmt=_MARKERS[number % len(_MARKERS)],
                 ms=4,
                 color=colours[number % len(colours)],
-                label=label,
+                label=plain(label),
             )
         axes.set(title=title, xlabel=xlabel, xscale="log" if is_log else "linear")
     panels[0].set_ylabel(ylabel)
@@ -186,6 +247,7 @@ def _parameter_panels(
     return figure
 
 
-def _legend_above(figure: Figure, axes: Axes) -> None:
-    columns = 4 if figure.get_figwidth() > 6 else 2
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=columns)
+def _legend_above(figure: Figure, axes: Axes, title: str | None = None) -> None:
+    columns = (6 if title else 4) if figure.get_figwidth() > 6 else (3 if title else 2)
+    handles = axes.get_legend_handles_labels()
+    figure.legend(*handles, loc="outside upper center", ncols=columns, title=title)

@@ -1,15 +1,23 @@
 """What the calibration study found, in plain sentences."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import pandas as pd
 from scipy.stats import binomtest
 
 from nucalib.calibration import Rate, binomial_rate
-from nucalib.plots.wording import counted, listed, percent, probability
+from nucalib.plots.style import method_name
+from nucalib.plots.wording import counted, listed, percent, probability, rate_name
 from nucalib.stages.calibration.figures import by_position
-from nucalib.study.methods.estimate_columns import LIMIT
+from nucalib.study.methods.estimate_columns import LEVELS, LIMIT
+from nucalib.study.tables.detection import BAYESIAN, own_methods
 
 _NAMES = {"n": "n̄", "log10_luminosity": "L", "gamma": "γ", "gamma_above": "γ above the break"}
 QUOTED_LEVEL = 0.9
+_STATISTICS = {"llh": "TS", "bayes_factor": "ln B"}
+# Beyond this, a probability rounds to 0 or 1.
+_LARGEST_LOG_ODDS = 25
 
 
 def fixed_alpha_findings(fixed_alpha: pd.DataFrame) -> list[str]:
@@ -57,6 +65,52 @@ def threshold_findings(thresholds: pd.DataFrame, power: pd.DataFrame) -> list[st
     ]
 
 
+def threshold_text(row: Mapping[Any, Any]) -> str:
+    """Return a row of thresholds.csv as `α = 0.97`, or with the name of its statistic."""
+    if row["method"] in BAYESIAN:
+        is_plain = abs(row["statistic_threshold"]) < _LARGEST_LOG_ODDS
+        return (
+            f"α = {probability(row['threshold'])}"
+            if is_plain
+            else f"log odds = {row['statistic_threshold']:.3g}"
+        )
+    return f"{_STATISTICS.get(row['method'], 'statistic')} = {row['threshold']:.4g}"
+
+
+def method_findings(thresholds: pd.DataFrame, power: pd.DataFrame, method: str) -> list[str]:
+    """Return a method's thresholds for 1% and beyond, and its power at the first of them."""
+    findings, power = [], power[power["method"] == method]
+    for place, rows in by_position(thresholds[thresholds["method"] == method]):
+        resolved = rows.dropna(subset="threshold").sort_values("target_rate", ascending=False)
+        quoted = resolved[resolved["target_rate"] <= max(0.01, resolved["target_rate"].min())]
+        needs = [
+            f"{threshold_text(r)} for {rate_name(r['target_rate'])}"
+            for r in quoted.to_dict("records")
+        ]
+        text = f"{method_name(method)} on {place}: "
+        if needs:
+            rate = Rate(*quoted.iloc[0][["n_false", "n_trials", "rate_lo", "rate_hi"]])
+            text += f"the threshold is {listed(needs)}. "
+            text += f"Of other empty skies, {counted(rate)} passed the first. "
+        if len(unresolved := rows.loc[rows["threshold"].isna(), "target_rate"]):
+            text += f"These skies give no threshold for {listed(list(map(rate_name, unresolved)))}."
+        findings.append(text.strip())
+    if len(power):
+        target = power["target_rate"][
+            power["target_rate"] >= min(0.01, power["target_rate"].max())
+        ].min()
+        for place, curve in by_position(
+            power[power["target_rate"] == target].sort_values("n_injected")
+        ):
+            sentence = _power_sentence(curve).replace(
+                "passed it", f"passed that for {rate_name(target)}"
+            )
+            findings.append(
+                f"{method_name(method)} on {place.rpartition(', γ')[0]}: a{sentence[1:]}"
+            )
+    return findings
+
+
 def parameter_name(parameter: str) -> str:
     return _NAMES.get(parameter, "the " + parameter.removeprefix("log10_").replace("_", " "))
 
@@ -64,7 +118,7 @@ def parameter_name(parameter: str) -> str:
 def coverage_findings(coverage: pd.DataFrame) -> list[str]:
     findings = []
     prior, fixed = (coverage[coverage["truth"] == truth] for truth in ("prior", "fixed"))
-    if len(prior):
+    if (prior["level"] == QUOTED_LEVEL).any():
         pooled = prior.groupby(["parameter", "level"], sort=False)[["n_covered", "n_trials"]].sum()
         pooled = pooled.reset_index()
         quoted = [
@@ -82,14 +136,18 @@ def coverage_findings(coverage: pd.DataFrame) -> list[str]:
             f"{listed(quoted)}. Over all levels, coverage {verdict} the nominal "
             f"(p = {min(p_value, 1):.2g}, corrected for {len(pooled)} comparisons)."
         )
-    fixed = fixed[fixed["level"] == QUOTED_LEVEL]
+    fixed = fixed[
+        (fixed["level"] == QUOTED_LEVEL)
+        | ~fixed["level"].isin(LEVELS)
+        | (fixed["parameter"] == LIMIT)
+    ]
     for is_limit, rows in fixed.groupby(fixed["parameter"] == LIMIT):
         worst = rows.sort_values("coverage").iloc[:1]
         ((place, _),), row = by_position(worst), worst.iloc[0]
         kind = "upper limit" if is_limit else "interval"
         subject = "the flux" if is_limit else parameter_name(row["parameter"])
         findings.append(
-            f"At a fixed truth, the lowest coverage of a {QUOTED_LEVEL:.0%} {kind} is "
+            f"At a fixed truth, the lowest coverage of a {100 * row['level']:g}% {kind} is "
             f"{counted(binomial_rate(row['n_covered'], row['n_trials']))}, for {subject} with "
             f"{row['n_injected']:g} events at {place}."
         )
@@ -110,17 +168,34 @@ def event_threshold_findings(thresholds: pd.DataFrame | None) -> list[str]:
 
 
 def convergence_findings(fits: pd.DataFrame) -> list[str]:
-    if "bayes_stan_checked" in fits:
-        return [
-            f"Of {len(fits):,} fits by quadrature, {(~fits['bayes_converged']).sum():,} are "
-            f"flagged. Stan fitted {fits['bayes_stan_checked'].sum():,} of them too, and agreed."
-        ]
-    flagged, retried = (~fits["bayes_converged"]).sum(), (fits["bayes_attempts"] > 1).sum()
-    return [
-        f"Of {len(fits):,} Stan fits, {retried:,} needed another try and {flagged:,} still missed "
-        "the criteria (ESS > 1000, R̂ < 1.01, no divergence, and agreement with the exact "
-        "likelihood). None was dropped."
-    ]
+    """Return how many Bayesian fits, and how many of each of a user's methods, are flagged."""
+    fits = fits[fits["n_events"].notna()]  # the best of a list is no fit of its own
+    is_sampled = (
+        fits["bayes_attempts"].notna() if "bayes_attempts" in fits else fits["n_events"] < 0
+    )
+    findings, sampled, integrated = [], fits[is_sampled], fits[~is_sampled]
+    if len(integrated):
+        flagged = (~integrated["bayes_converged"]).sum()
+        findings.append(f"Of {len(integrated):,} fits by quadrature, {flagged:,} are flagged.")
+        if "bayes_stan_checked" in fits:
+            checked = fits["bayes_stan_checked"].sum()
+            findings[-1] += f" Stan fitted {checked:,} of them too, and agreed."
+    if len(sampled):
+        flagged, retried = (
+            (~sampled["bayes_converged"]).sum(),
+            (sampled["bayes_attempts"] > 1).sum(),
+        )
+        findings.append(
+            f"Of {len(sampled):,} Stan fits, {retried:,} needed another try and {flagged:,} still "
+            "missed the criteria (ESS > 1000, R̂ < 1.01, no divergence, and agreement with the "
+            "exact likelihood). None was dropped."
+        )
+    for method in own_methods(fits):
+        if flagged := (~fits[f"{method}_converged"]).sum():
+            findings.append(
+                f"{method}: {flagged:,} of {len(fits):,} fits did not converge, and stay, flagged."
+            )
+    return findings
 
 
 def _power_sentence(curve: pd.DataFrame) -> str:

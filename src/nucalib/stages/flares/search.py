@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from nucalib.analysis.methods.flares.query import FlareQuery, FlareResult, by_source
-from nucalib.analysis.methods.flares.sources import search_flares
+from nucalib.analysis.methods.flares.sources import search_sample
 from nucalib.calibration import binomial_rate
 from nucalib.config import Config
 from nucalib.config.fields import BUILTIN
@@ -67,7 +67,7 @@ def stored_flare_sample(config: Config, path: Path) -> FlareSample:
 
 def search_tables(config: Config, sample: FlareSample, cores: int) -> dict[str, pd.DataFrame]:
     """Return the search's tables, and `fake_flares`: how often its scrambles gave flares."""
-    result = search_flares(sample, stage_sources(config), stage_query(config, cores))
+    result = search_sample(sample, stage_sources(config), stage_query(config, cores))
     return result.tables | {"fake_flares": _fake_flare_table(result)}
 
 

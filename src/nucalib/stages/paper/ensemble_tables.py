@@ -114,7 +114,7 @@ def total_tables(fits: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     for table_of in (coverage_table, bias_table):
         table = table_of(_without_position(lists), ["n"])
         table = table.assign(n_injected=table["scenario"].map(truths), parameter="n_total")
-        table = _relabelled(table.drop(columns="truth"), "truth")
+        table = _relabelled(table.drop(columns=["truth", "method"]), "truth")
         tables.append(table.rename(columns={"n_injected": "mean_true_n"}))
     return tables[0], tables[1]
 

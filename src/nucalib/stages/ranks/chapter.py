@@ -12,6 +12,10 @@ from nucalib.plots.wording import counted, listed, percent
 from nucalib.stages.ranks import figures
 from nucalib.study.tables.ranks import FAMILY_LEVEL, RANK_DRAWS
 
+_OWN_METHODS = (
+    "A method of your own has ranks if it gives posterior draws of a source's parameters. It can "
+    "pass only if its priors are those of the study, from which the truths are drawn."
+)
 _FIGURES = {
     "ecdf": (
         figures.rank_ecdf,
@@ -35,21 +39,28 @@ def rank_chapter(
         )
     ]
     findings = []
-    for scenario, fits in ranks.groupby("scenario", sort=False):
-        joint = str(scenario).startswith("joint_")
-        stem = str(scenario).removesuffix("_prior") if joint else "single"
-        model = (
-            f"the {stem.removeprefix('joint_')} joint model" if joint else "the single-source model"
-        )
-        findings.append(_verdict(model, tables["ranks"][tables["ranks"]["scenario"] == scenario]))
+    for (scenario, method), fits in ranks.groupby(["scenario", "method"], sort=False):
+        stem, model = "ranks_single", "the single-source model"
+        if method != "bayes":
+            stem, model = f"methods/{method}_ranks", f"the method {method}"
+        elif (case := str(scenario).removesuffix("_prior")).startswith("joint_"):
+            stem, model = f"ranks_{case}", f"the {case.removeprefix('joint_')} joint model"
+        tests = tables["ranks"].query("scenario == @scenario and method == @method")
+        findings.append(_verdict(model, tests))
         for name, (draw, caption) in _FIGURES.items():
-            path = folder / f"ranks_{stem}_{name}"
+            if name == "contraction" and method != "bayes":  # its prior is not known
+                continue
+            path = folder / f"{stem}_{name}"
             body.append(saved_picture(draw(fits), path, config, f"For {model}: {caption}.", note))
-    columns = ["scenario", "quantity", "n_trials", "p_value", "p_corrected", "passed"]
+    columns = ["scenario", "method", "quantity", "n_trials", "p_value", "p_corrected", "passed"]
     caption = (
         f"Tests of uniformity. A quantity passes if its corrected p-value exceeds {FAMILY_LEVEL}."
     )
     body.append(Table.of(tables["ranks"][columns], caption))
+    if config.methods:
+        body.append(Text(text=_OWN_METHODS))
+    if "reliability" not in tables:
+        return Chapter(title="Ranks", findings=findings, body=body)
     reliability = tables["reliability"]
     caption = "Stated probabilities against how often they came true, with 95% intervals."
     body.append(
@@ -67,11 +78,11 @@ def _verdict(model: str, tests: pd.DataFrame) -> str:
     sample = f"{least['n_trials']:,} replicates, {least['n_flagged']:,} flagged"
     if tests["passed"].all():
         return (
-            f"{model.capitalize()} passes the rank check on all {len(tests)} quantities ({sample}; "
+            f"T{model[1:]} passes the rank check on all {len(tests)} quantities ({sample}; "
             f"least corrected p-value {least['p_corrected']:.2g})."
         )
     failed = listed(list(tests.loc[~tests["passed"], "quantity"]))
-    return f"{model.capitalize()} FAILS the rank check on {failed} ({sample})."
+    return f"T{model[1:]} FAILS the rank check on {failed} ({sample})."
 
 
 def _reliability(table: pd.DataFrame) -> list[str]:

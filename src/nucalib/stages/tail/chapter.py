@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import seaborn as sns
 from matplotlib.figure import Figure
-from scipy.special import ndtr
 
+from nucalib.calibration.population import p_value_of
 from nucalib.config import Config
 from nucalib.plots.report import Chapter, Item, Table, Text, saved_picture
 from nucalib.plots.style import (
@@ -44,7 +44,7 @@ def tail_figure(thresholds: pd.DataFrame) -> Figure:
                 x, curve["log_odds_lo"], curve["log_odds_hi"], color=colour, alpha=0.25, lw=0
             )
         for sigma in (3, 5):
-            rate, at_foot = ndtr(-sigma), axes.get_xaxis_transform()
+            rate, at_foot = p_value_of(sigma), axes.get_xaxis_transform()
             axes.axvline(rate, color=GREY, ls=":", lw=1)
             axes.text(rate, 0.02, f"{sigma}σ ", color=GREY, ha="right", transform=at_foot)
         axes.set(title=f"δ = {dec:g}°", xscale="log")

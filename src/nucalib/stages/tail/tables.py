@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, logit, ndtr, ndtri
+from scipy.special import expit, logit
 
 from nucalib.arrays import FloatArray, IntArray
 from nucalib.bayes import Model
@@ -12,6 +12,7 @@ from nucalib.bayes.conditions import fit_conditions
 from nucalib.bayes.quantities import source_quantities
 from nucalib.calibration import binomial_rate
 from nucalib.calibration.importance import LEAST_EFFECTIVE_TRIALS, WeightedTail
+from nucalib.calibration.population import p_value_of, significance
 from nucalib.config import Config
 from nucalib.simulate import stream
 from nucalib.study.mixture_skies import REACH_EVENTS, REACH_INDEX
@@ -24,8 +25,8 @@ from nucalib.study.tables.detection import scenario_labels
 # The false-detection rate of each quantity's threshold, and the power that is asked at it.
 REACHES = {
     "sensitivity": (0.5, 0.9),
-    "discovery_3sigma": (float(ndtr(-3)), 0.5),
-    "discovery_5sigma": (float(ndtr(-5)), 0.5),
+    "discovery_3sigma": (float(p_value_of(3)), 0.5),
+    "discovery_5sigma": (float(p_value_of(5)), 0.5),
 }
 _RESAMPLES = 40
 
@@ -39,7 +40,7 @@ def tail_results(
         skies = fits[fits["scenario"] == scenario.name]
         model = scenario_skies(config, observatory, scenario).model
         columns = skies[["bayes_statistic", "log_weight"]].to_numpy().T
-        trials.append(NullTrials(scenario.name, fit_conditions(model), *columns))
+        trials.append(NullTrials(scenario.name, fit_conditions(model), columns[0], columns[1]))
         parts.append(
             {
                 "tail_thresholds": tail_thresholds(skies, config.tail.rates),
@@ -69,7 +70,7 @@ def tail_thresholds(skies: pd.DataFrame, rates: Sequence[float]) -> pd.DataFrame
         found |= {"log_odds_hi": high, "rate": rate.value, "rate_lo": rate.lo, "rate_hi": rate.hi}
         rows.append(
             scenario_labels(skies)
-            | {"target_rate": target, "sigma": -ndtri(target)}
+            | {"target_rate": target, "sigma": significance(target)}
             | {name: resolved * value for name, value in found.items()}
             | {"n_trials": len(skies), "effective_trials": rate.effective_trials}
             | {"n_flagged": int((~skies["bayes_converged"]).sum())}
@@ -84,7 +85,7 @@ def tail_at_alpha(skies: pd.DataFrame, log_odds: float) -> pd.DataFrame:
         "rate": rate.value,
         "rate_lo": rate.lo,
         "rate_hi": rate.hi,
-        "sigma": -ndtri(rate.value),
+        "sigma": significance(rate.value),
     }
     row = {"alpha": expit(log_odds), **found, "effective_trials": rate.effective_trials}
     return pd.DataFrame([scenario_labels(skies) | row])

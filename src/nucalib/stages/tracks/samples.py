@@ -14,7 +14,12 @@ from nucalib.simulate import stream
 from nucalib.tracks.arrays import module_positions
 from nucalib.tracks.line import PARAMETERS
 from nucalib.tracks.prior import configured_prior
-from nucalib.tracks.reconstruct import Reconstruction, Reconstructor, angle_between, origin_angles
+from nucalib.tracks.reconstruct import (
+    ReconstructedTrack,
+    Reconstructor,
+    angle_between,
+    origin_angles,
+)
 from nucalib.tracks.simulate import Simulated, TrackSimulator
 from nucalib.tracks.validation import model_event, own_model_settings
 
@@ -81,7 +86,7 @@ def _model_sample(config: Config, numbers: Iterable[int]) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def _row(result: Reconstruction, truth: FloatArray) -> dict[str, Any]:
+def _row(result: ReconstructedTrack, truth: FloatArray) -> dict[str, Any]:
     """Return a result's columns and its angular errors, which are NaN for a fit with no azimuth."""
     row = result.row() | {"true_zenith_deg": origin_angles(truth)[0]}
     best = "up" if result.log_peak_ratio > 0 else "down"

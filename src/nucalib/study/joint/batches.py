@@ -1,8 +1,6 @@
 """Runs a batch of joint fits. Each gives a row for the whole list, then one for each source."""
 
-import logging
 from collections.abc import Sequence
-from dataclasses import asdict
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -18,26 +16,24 @@ from nucalib.bayes.summary import LIMIT_LEVEL
 from nucalib.config import Config
 from nucalib.simulate import stream
 from nucalib.sky.catalogue import Entry
-from nucalib.study.batches import cpu_seconds
+from nucalib.study.batches import Row, logged_rows
 from nucalib.study.joint.models import with_truths
-from nucalib.study.joint.scenarios import JointScenario
 from nucalib.study.joint.skies import JointSkies, scenario_config
 from nucalib.study.methods.bayes import detection_columns
 from nucalib.study.methods.estimate_columns import summary_columns
 from nucalib.study.observatory import Observatory
+from nucalib.study.scenarios import Scenario
 from nucalib.study.tables.ranks import rank_columns
 
 # The `source` of the whole list's row; sources count from 1.
 WHOLE_LIST = 0
-
-_log = logging.getLogger(__name__)
 
 
 def run_joint_batch(
     config: Config,
     observatory: Observatory,
     populations: Sequence[Sequence[Entry]],
-    scenario: JointScenario,
+    scenario: Scenario,
     numbers: range,
     executable: Path,
 ) -> pd.DataFrame:
@@ -49,21 +45,21 @@ def run_joint_batch(
         entries = with_truths(config, observatory, populations[population])
         return JointSkies(config, observatory, scenario, entries)
 
-    rows, start = [], cpu_seconds()
-    for number in numbers:
+    def rows_of(number: int) -> list[Row]:
         skies = skies_of(number % len(populations))
         labels = {
             "scenario": scenario.name,
-            **asdict(scenario),
+            "kind": scenario.kind,
+            "case": scenario.case,
             "simulator": config.simulator,
             "replicate": number,
             "population": number % len(populations),
             "n_sources": len(skies.entries),
         }
         own = _fitted_rows(skies, number, executable) if skies.entries else [_empty_row()]
-        rows += [labels | row for row in own]
-        _log.info("replicate %d done after %.1f CPU seconds", number, cpu_seconds() - start)
-    return pd.DataFrame(rows)
+        return [labels | row for row in own]
+
+    return logged_rows(rows_of, numbers)
 
 
 def _fitted_rows(skies: JointSkies, number: int, executable: Path) -> list[dict[str, Any]]:

@@ -25,10 +25,15 @@ def regions(config: Config, entries: Sequence[Entry]) -> Selection:
     return selection_around([entry.source for entry in entries], config.selection)
 
 
-def joint_selection(config: Config, entries: Sequence[Entry]) -> Selection:
-    """The same regions, with the joint fits' further cut."""
+def joint_config(config: Config) -> Config:
+    """Return the config with the joint fits' further cut on Ê."""
     lowest = max(config.selection.min_energy_reco, config.paper.joint.min_energy_reco)
-    return replace(regions(config, entries), log_energy_min=math.log10(lowest))
+    selection = config.selection.model_copy(update={"min_energy_reco": lowest})
+    return config.model_copy(update={"selection": selection})
+
+
+def joint_selection(config: Config, entries: Sequence[Entry]) -> Selection:
+    return regions(joint_config(config), entries)
 
 
 def joint_model(

@@ -14,8 +14,8 @@ from nucalib.config.checks import REFERENCE
 from nucalib.simulate import SimulatedEvents, stream
 from nucalib.sky.catalogue import Entry
 from nucalib.study.joint.models import expected_events, joint_model, regions
-from nucalib.study.joint.scenarios import JointScenario
 from nucalib.study.observatory import Observatory
+from nucalib.study.scenarios import Scenario
 from nucalib.study.skies import prior_sky
 from nucalib.study.variants import World
 from nucalib.study.whole_sky import simulate_sky
@@ -30,7 +30,7 @@ class JointReplicate:
     theta: FloatArray | None = None
 
 
-def scenario_config(config: Config, scenario: JointScenario) -> Config:
+def scenario_config(config: Config, scenario: Scenario) -> Config:
     """Skies from the prior check the fit itself, so they must follow its likelihood."""
     return (
         config.model_copy(update={"simulator": "matched"}) if scenario.kind == "prior" else config
@@ -43,11 +43,12 @@ class JointSkies:
 
     config: Config
     observatory: Observatory
-    scenario: JointScenario
+    scenario: Scenario
     entries: Sequence[Entry]
 
     @cached_property
     def model(self) -> Model:
+        assert self.scenario.case is not None
         return joint_model(self.config, self.observatory, self.entries, self.scenario.case)
 
     @cached_property
@@ -63,7 +64,7 @@ class JointSkies:
         if kind == "prior":
             rng = stream(config.seed, self.scenario.name, number, "sky")
             most = config.calibration.prior.max_excess_events
-            events, theta = prior_sky(self._world, self.observatory, most, rng)
+            events, theta = prior_sky(self._world, self.observatory.backgrounds, most, rng)
             return JointReplicate(events, source_quantities(self.model, theta[None])["n"][0], theta)
         # A stated count holds before the joint fits' further cut.
         selection = regions(config, self.entries) if kind == "stated" else self.model.selection

@@ -6,37 +6,45 @@ from pathlib import Path
 
 from scipy.special import expit
 
-from nucalib.bayes import Fit, fit
+from nucalib.analysis.methods.bayes.fits import Fits, stan_fits
+from nucalib.bayes import Fit
 from nucalib.study.methods.estimate_columns import estimate_columns
-from nucalib.study.skies import Replicate, Skies
+from nucalib.study.replicates import Replicate
 from nucalib.study.tables.ranks import rank_columns
 from nucalib.study.tables.reliability import association_columns
 
 
 def bayes_method(
-    skies: Skies, executable: Path, compressed: bool = True
+    executable: Path | None = None, compressed: bool = True
 ) -> Callable[[Replicate], dict[str, float]]:
-    comparable = len(skies.model.priors) == len(skies.world.model.priors)
+    """Return the method. Sources that are tested in one sky share its fit."""
+    last: list[tuple[object, Fits]] = []
 
     def method(replicate: Replicate) -> dict[str, float]:
-        rng = skies.rng(replicate.number, "bayes")
-        result = fit(skies.model, replicate.events, rng, executable, compressed)
-        from_prior, estimates = skies.scenario.kind == "prior", result
-        if skies.interval_model is not skies.model:
-            estimates = fit(skies.interval_model, replicate.events, rng, executable, odds=False)
-        return (
-            detection_columns(result)
-            | estimate_columns(replicate, estimates.mixture, estimates.theta)
-            | {"converged": result.converged and estimates.converged}
-            | association_columns(result, binned=from_prior)
-            | (rank_columns(result, replicate.theta) if from_prior and comparable else {})
-        )
+        events, analysis, rng = replicate.events, replicate.analysis, replicate.rng("bayes")
+        if not last or last[0][0] is not events:
+            intervals = replicate.checks_intervals
+            last[:] = [
+                (events, stan_fits(events, analysis, rng, executable, compressed, intervals))
+            ]
+        fits, from_prior = last[0][1], replicate.scenario.kind == "prior"
+        result, columns = fits.detection, detection_columns(fits.detection, replicate.place)
+        if replicate.has_source or not analysis.config.analysis:
+            columns |= estimate_columns(
+                replicate, fits.estimates.model, fits.estimates.mixture, fits.estimates.theta
+            )
+        if len(analysis.sources) == 1:
+            columns |= association_columns(result, binned=from_prior)
+        if from_prior and len(result.model.priors) == len(replicate.world.priors):
+            columns |= rank_columns(result, replicate.theta)
+        return columns | {"converged": fits.converged}
 
     return method
 
 
-def detection_columns(result: Fit) -> dict[str, float]:
-    log_odds = float(result.log_odds.max())
+def detection_columns(result: Fit, place: int | None = None) -> dict[str, float]:
+    """Return a source's log odds and the fit's diagnostics; for None, the greatest of a list's."""
+    log_odds = float(result.log_odds.max() if place is None else result.log_odds[place])
     return {
         "statistic": log_odds,
         "p_detect": float(expit(log_odds)),

@@ -11,7 +11,7 @@ from nucalib.bayes.quadrature import QuadratureFit, fit_by_quadrature
 from nucalib.bayes.stan.diagnostics import LEAST_ESS
 from nucalib.errors import InputError
 from nucalib.study.methods.estimate_columns import estimate_columns
-from nucalib.study.skies import Replicate, Skies
+from nucalib.study.replicates import Replicate
 
 # Stan fits the first few replicates of every scenario too, and one in every thousand after them.
 _FIRST_CHECKED, _CHECKED_EVERY = 3, 1000
@@ -20,42 +20,38 @@ _DRAWS = 2000
 
 
 def quadrature_method(
-    skies: Skies, executable: Path, with_estimates: bool = True
+    executable: Path | None, with_estimates: bool = True
 ) -> Callable[[Replicate], dict[str, float]]:
-    """Skies with no fixed or prior-drawn source get only the statistic, which is all they serve."""
+    """Return the method. With an `executable`, Stan checks a few of its fits."""
 
     def method(replicate: Replicate) -> dict[str, float]:
-        model, number = skies.model, replicate.number
-        result = fit_by_quadrature(model, replicate.mixture)
-        columns = {
-            "statistic": result.log_odds,
-            "p_detect": float(expit(result.log_odds)),
-            "converged": result.settled,
-            "stan_checked": False,
-        }
-        if with_estimates and skies.scenario.kind in ("injected", "prior"):
-            estimates, mixture = result, replicate.mixture
-            if skies.interval_model is not model:
-                mixture = skies.interval_model.mixture(replicate.events)
-                estimates = fit_by_quadrature(skies.interval_model, mixture)
-            draws = estimates.draws(skies.rng(number, "quadrature"), _DRAWS)
-            columns |= estimate_columns(replicate, mixture, draws)
-            columns["converged"] = result.settled and estimates.settled
-        if number < _FIRST_CHECKED or number % _CHECKED_EVERY == 0:
-            sampled = fit(model, replicate.events, skies.rng(number, "bayes"), executable)
-            columns["stan_checked"] = sampled.diagnostics.converged
-            if (
-                sampled.diagnostics.converged
-                and (sigmas := disagreement(result, sampled)) > _SIGMAS
-            ):
-                raise InputError(
-                    f"Quadrature and Stan disagree by {sigmas:.0f} standard errors on replicate "
-                    f"{number} of {skies.scenario.name}; quadrature can't be trusted with these "
-                    "settings, so set the engine to stan."
-                )
-        return columns
+        analysis, mixture, number = replicate.analysis, replicate.mixture, replicate.number
+        result = estimates = fit_by_quadrature(analysis.model, mixture)
+        columns = {"statistic": result.log_odds, "p_detect": float(expit(result.log_odds))}
+        if with_estimates and replicate.has_source:
+            if replicate.checks_intervals and analysis.interval_model is not analysis.model:
+                mixture = analysis.interval_model.mixture(replicate.events)
+                estimates = fit_by_quadrature(analysis.interval_model, mixture)
+            draws = estimates.draws(replicate.rng("quadrature"), _DRAWS)
+            columns |= estimate_columns(replicate, estimates.model, mixture, draws)
+        if executable is not None:
+            is_due = number < _FIRST_CHECKED or number % _CHECKED_EVERY == 0
+            columns["stan_checked"] = is_due and _agrees_with_stan(replicate, result, executable)
+        return columns | {"converged": result.settled and estimates.settled}
 
     return method
+
+
+def _agrees_with_stan(replicate: Replicate, result: QuadratureFit, executable: Path) -> bool:
+    """False if Stan did not converge; a disagreement stops the study."""
+    sampled = fit(result.model, replicate.events, replicate.rng("bayes"), executable)
+    if sampled.diagnostics.converged and (sigmas := disagreement(result, sampled)) > _SIGMAS:
+        raise InputError(
+            f"Quadrature and Stan disagree by {sigmas:.0f} standard errors on replicate "
+            f"{replicate.number} of {replicate.scenario.name}; quadrature can't be trusted with "
+            "these settings, so set the engine to stan."
+        )
+    return sampled.diagnostics.converged
 
 
 def disagreement(result: QuadratureFit, sampled: Fit) -> float:
@@ -68,7 +64,7 @@ def disagreement(result: QuadratureFit, sampled: Fit) -> float:
     ours, stans = (
         np.column_stack([source.log_count(t), t[:, source.shape]]) for t in (draws, sampled.theta)
     )
-    # Indicators and means mix somewhat more slowly than the ranks that the bar is set on.
+    # Indicators and means mix somewhat more slowly than the ranks that the criterion is set on.
     effective = LEAST_ESS * 0.8
     means = abs(ours.mean(axis=0) - stans.mean(axis=0)) / ours.std(axis=0) * np.sqrt(effective)
     probability = expit(result.log_odds)

@@ -5,7 +5,7 @@ import json
 import time
 import zipfile
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from io import BufferedReader
@@ -30,6 +30,8 @@ FILE_KEYS: dict[str, tuple[str | None, ...]] = {
     "tracks.prior.table": (BUILTIN,),
     "tracks.study.array": tuple(BUILTIN_ARRAYS),
     "mceq.database": (DOWNLOAD,),
+    "analysis.catalogue": (None,),
+    "analysis.response": (None,),
 }
 # In the working folder, which every job of a cluster shares.
 REMEMBERED = Path(".snakemake/checksums")
@@ -43,7 +45,7 @@ def named_files(config: Config) -> dict[str, Path]:
     for key, keywords in FILE_KEYS.items():
         value: object = config
         for part in key.split("."):
-            value = getattr(value, part)
+            value = getattr(value, part, None)
         if value not in keywords:
             named[key] = Path(str(value)).expanduser()
     return named
@@ -52,12 +54,27 @@ def named_files(config: Config) -> dict[str, Path]:
 def with_contents(config: Config) -> Config:
     """Return the config with a digest in place of each path, to make fingerprints from.
 
-    A release's events count only if they are the study's background.
+    A release's events count only if they are the study's background, or the events it calibrates.
     """
-    with_events = config.background == "data"
-    for key, path in named_files(config).items():
-        digest = release_digest(path, with_events) if key == "detector" else file_digest(path)
-        config = _replaced(config, key.split("."), digest)
+    with_events = config.background == "data" or config.analysis is not None
+    digests = {
+        key: release_digest(path, with_events and key == "detector")
+        if key in ("detector", "analysis.response")
+        else file_digest(path)
+        for key, path in named_files(config).items()
+    }
+    if config.methods:
+        from nucalib.analysis.methods.own.loading import load_method
+
+        methods = (f"{own.digest}:{own.name}" for own in map(load_method, config.methods))
+        config = config.model_copy(update={"methods": tuple(methods)})
+    return with_values(config, digests)
+
+
+def with_values(config: Config, values: Mapping[str, str]) -> Config:
+    """Return the config with other values of some keys, which have dots between their levels."""
+    for key, value in values.items():
+        config = _replaced(config, key.split("."), value)
     return config
 
 

@@ -11,10 +11,19 @@ from threadpoolctl import threadpool_limits
 from nucalib.config import Config, resolve_config
 from nucalib.errors import InputError
 
+# In a log, the cause follows this.
+FAILURE = "The job failed. "
+
 
 def study_settings(snakemake: Any) -> dict[str, Any]:
     """Return the study's own settings, for the provenance of a folder that all jobs share."""
     return resolve_config(snakemake.config).resolved()
+
+
+def own_batches(snakemake: Any) -> dict[str, list[str]]:
+    """Return a rule's inputs that are batches of the user's methods, by the methods' names."""
+    named = snakemake.input.items()
+    return {name.removeprefix("own_"): paths for name, paths in named if name.startswith("own_")}
 
 
 @contextmanager
@@ -35,8 +44,8 @@ def job(snakemake: Any, for_paper: bool = False) -> Iterator[Config]:
             config = resolve_config(snakemake.config)
             yield config.for_paper() if for_paper else config
     except InputError as error:
-        log.error("%s", error)
+        log.error("%s%s", FAILURE, error)
         sys.exit(str(error))
     except Exception:
-        log.exception("The job failed.")
+        log.exception("%s", FAILURE)
         raise

@@ -1,101 +1,93 @@
-"""The two methods on the same replicates: power, bias and coverage.
+"""Methods side by side on the same replicates: power, bias and coverage.
 
-They are compared on equal knowledge of the spectrum, so the Bayesian fit here is the method `flat`.
-Only on skies from the study's prior is it the fit with that prior.
+They are compared on equal knowledge of the spectrum. So where a study has the method `flat`, that
+stands for the Bayesian fit, except on skies from the study's own prior.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+from collections.abc import Callable, Iterator, Sequence
 
-import numpy as np
 import pandas as pd
-from scipy.special import chdtri
 
-from nucalib.calibration import binomial_rate, mean_with_error, trials_needed
+from nucalib.calibration import trials_needed
 from nucalib.calibration.comparison import power_difference
 from nucalib.simulate import stream
-from nucalib.study.methods.estimate_columns import LEVELS, covered
-from nucalib.study.tables.detection import scenario_labels, source_labels
-from nucalib.study.tables.estimates import estimated
+from nucalib.study.tables.detection import (
+    by_scenario,
+    labelled,
+    own_methods,
+    position_of,
+    scenario_labels,
+    source_labels,
+)
+from nucalib.study.tables.estimates import bias_table, coverage_table
 
-STATISTICS = {"bayes": "flat_statistic", "llh": "llh_statistic"}
-_ESTIMATES = {"bayes": "flat_{}_median", "llh": "llh_{}"}
-_PARAMETERS = ("n", "gamma")
 _LABELS = ["scenario", "dec_deg", "redshift", "simulator", "n_injected", "gamma_injected"]
-_POWER_NAMES = {
-    "first": "power_bayes",
-    "second": "power_llh",
-    "only_first": "only_bayes",
-    "only_second": "only_llh",
-    "difference": "difference",
-    "lo": "difference_lo",
-    "hi": "difference_hi",
-}
+_LABELS += ["method", "against", "target_rate", "n_background", "n_trials"]
+
+
+def compared_methods(fits: pd.DataFrame) -> dict[str, str]:
+    """Return the prefix of each compared method's columns, by its name in the comparison."""
+    bayes = "flat" if "flat_statistic" in fits else "bayes"
+    return {"bayes": bayes, "llh": "llh"} | {name: name for name in own_methods(fits)}
 
 
 def with_background(fits: pd.DataFrame) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
-    """The replicates of each injected scenario, and the background replicates of its position."""
-    for _, position in fits.groupby(["dec_deg", "redshift"], sort=False):
-        background = position[position["kind"] == "background"]
-        for _, injected in position[position["kind"] == "injected"].groupby("scenario", sort=False):
-            yield injected, background
+    """Yield the replicates of each injected scenario, and the background ones of its position."""
+    backgrounds = {position_of(scenario_labels(s)): s for s in by_scenario(fits, "background")}
+    for injected in by_scenario(fits, "injected"):
+        if (position := position_of(scenario_labels(injected))) in backgrounds:
+            yield injected, backgrounds[position]
 
 
 def power_difference_table(
     fits: pd.DataFrame, target_rates: Sequence[float], seed: int
 ) -> pd.DataFrame:
-    """Bayesian minus likelihood-ratio power, each at the threshold of all background replicates."""
-    rows = []
+    """Return the power of `method` less that of `against`, at thresholds from all empty skies.
+
+    The Bayesian fit is set against the likelihood ratio, and a user's method against both.
+    `power_<name>` is a method's power, and `only_<name>` counts the skies that only it detects.
+    """
+    prefixes, rows = compared_methods(fits), []
+    pairs = [
+        ("bayes", "llh"),
+        *((own, ours) for own in own_methods(fits) for ours in ("bayes", "llh")),
+    ]
     for injected, background in with_background(fits):
         labels = scenario_labels(injected) | source_labels(injected)
-        statistics = [
-            own[list(STATISTICS.values())].to_numpy(float) for own in (background, injected)
-        ]
-        for rate in target_rates:
-            if len(background) >= trials_needed(rate):
+        labels |= {"n_background": len(background), "n_trials": len(injected)}
+        for first, second in pairs:
+            columns = [f"{prefixes[name]}_statistic" for name in (first, second)]
+            null, signal = (skies[columns].to_numpy(float) for skies in (background, injected))
+            for rate in (rate for rate in target_rates if len(null) >= trials_needed(rate)):
                 rng = stream(seed, "power difference", labels["scenario"], repr(rate))
-                found = asdict(power_difference(rng, statistics[0], statistics[1], rate))
-                sizes = {"n_background": len(background), "n_trials": len(injected)}
-                rows.append(labels | {"target_rate": rate} | sizes | found)
-    columns = [*_LABELS, "target_rate", "n_background", "n_trials", *_POWER_NAMES]
-    return pd.DataFrame(rows, columns=columns).rename(columns=_POWER_NAMES)
+                found = power_difference(rng, null, signal, rate)
+                rows.append(
+                    labels
+                    | {"method": first, "against": second, "target_rate": rate}
+                    | {f"power_{first}": found.first, f"power_{second}": found.second}
+                    | {f"only_{first}": found.only_first, f"only_{second}": found.only_second}
+                    | {"difference": found.difference}
+                    | {"difference_lo": found.lo, "difference_hi": found.hi}
+                )
+    each = [f"{measure}_{name}" for measure in ("power", "only") for name in prefixes]
+    return labelled(fits, rows, [*_LABELS, *each, "difference", "difference_lo", "difference_hi"])
 
 
 def method_bias_table(fits: pd.DataFrame) -> pd.DataFrame:
-    """Posterior median or best fit, less a fixed truth. A fit with ns = 0 has no γ to count."""
-    rows = []
-    for _, skies in fits[fits["kind"] == "injected"].groupby("scenario", sort=False):
-        labels = [skies[key].iloc[0] for key in _LABELS]
-        for method, column in _ESTIMATES.items():
-            for parameter in estimated(fits, _PARAMETERS):
-                error = (skies[column.format(parameter)] - skies[f"true_{parameter}"]).to_numpy()
-                if (method, parameter) == ("llh", "gamma"):
-                    error = error[skies["llh_n"] > 0]
-                if error.size:
-                    spread = *mean_with_error(error), np.sqrt(np.mean(error**2))
-                    rows.append([*labels, method, parameter, error.size, *spread])
-    names = ["method", "parameter", "n_trials", "bias", "bias_error", "rms_error"]
-    return pd.DataFrame(rows, columns=[*_LABELS, *names])
+    """Return `bias_table` of n̄ and γ at a fixed truth, for each compared method."""
+    table = _side_by_side(bias_table, fits)
+    return table[table["truth"] == "fixed"].reset_index(drop=True)
 
 
 def method_coverage_table(fits: pd.DataFrame) -> pd.DataFrame:
-    """How often highest-density intervals and Wilks's profile intervals hold the truth."""
-    rows = []
-    for _, skies in fits[fits["kind"] != "background"].groupby("scenario", sort=False):
-        labels = [skies[key].iloc[0] for key in _LABELS]
-        labels.append("prior" if skies["kind"].iloc[0] == "prior" else "fixed")
-        for parameter in estimated(fits, _PARAMETERS):
-            for level in LEVELS:
-                by_method = {
-                    "bayes": covered(
-                        skies, parameter, level, "bayes" if labels[-1] == "prior" else "flat"
-                    ),
-                    "llh": skies[f"llh_{parameter}_drop"] <= chdtri(1, 1 - level),
-                }
-                for method, hits in by_method.items():
-                    assert hits is not None
-                    rate = binomial_rate(int(hits.sum()), len(hits))
-                    found = rate.trials, rate.count, rate.value, rate.lo, rate.hi
-                    rows.append([*labels, method, parameter, level, *found])
-    names = ["truth", "method", "parameter", "level", "n_trials", "n_covered", "coverage"]
-    return pd.DataFrame(rows, columns=[*_LABELS, *names, "coverage_lo", "coverage_hi"])
+    """Return `coverage_table` of n̄ and γ for each compared method; the ratio's are Wilks's."""
+    return _side_by_side(coverage_table, fits)
+
+
+def _side_by_side(table_of: Callable[..., pd.DataFrame], fits: pd.DataFrame) -> pd.DataFrame:
+    prefixes = compared_methods(fits)
+    parameters = [name for name in ("n", "gamma") if f"true_{name}" in fits]
+    table = table_of(fits, parameters, list(dict.fromkeys(["bayes", *prefixes.values()])))
+    is_replaced = (table["method"] == "bayes") & (table["truth"] == "fixed")
+    table = table[~(is_replaced & (prefixes["bayes"] == "flat"))]
+    return table.replace({"method": {"flat": "bayes"}}).reset_index(drop=True)

@@ -1,6 +1,7 @@
 """Thresholds, false-detection rates and power of each method, from the table of replicates."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from nucalib.calibration import (
 
 # The study's own model, the paper's, and the own with the priors of `nucalib fit`.
 BAYESIAN = ("bayes", "paper", "flat")
+_OUR_METHODS = (*BAYESIAN, "bayes_factor", "llh")
 THRESHOLD_COLUMNS = [
     *("scenario", "method", "dec_deg", "redshift", "simulator", "target_rate", "threshold"),
     *("statistic_threshold", "n_calibration", "n_trials", "n_false", "rate", "rate_lo", "rate_hi"),
@@ -83,22 +85,23 @@ def threshold_table(fits: pd.DataFrame, target_rates: Sequence[float]) -> pd.Dat
                 "rate_lo": with_threshold_error.lo,
                 "rate_hi": with_threshold_error.hi,
             }
-    return pd.DataFrame(rows, columns=THRESHOLD_COLUMNS).astype(
+    return labelled(fits, rows, THRESHOLD_COLUMNS).astype(
         {"n_false": "Int64", "n_flagged": "Int64"}
     )
 
 
 def power_table(fits: pd.DataFrame, thresholds: pd.DataFrame) -> pd.DataFrame:
     """How often an injected source passes each threshold of its position."""
-    rows, resolved = [], thresholds.dropna(subset="statistic_threshold")
+    rows, resolved = [], defaultdict(list)
+    for row in thresholds.dropna(subset="statistic_threshold").to_dict("records"):
+        resolved[row["method"], position_of(row)].append(
+            (row["target_rate"], row["statistic_threshold"])
+        )
     for labels, skies, statistic, converged in _by_method(fits, "injected"):
-        own = resolved
-        for key in ("method", "dec_deg", "redshift"):
-            own = own[own[key] == labels[key]]
-        for target, threshold in zip(own["target_rate"], own["statistic_threshold"], strict=True):
+        for target, threshold in resolved[labels["method"], position_of(labels)]:
             rate = rate_columns("power", "n_detected", statistic > threshold, converged)
             rows.append(labels | source_labels(skies) | {"target_rate": target} | rate)
-    return pd.DataFrame(rows, columns=POWER_COLUMNS)
+    return labelled(fits, rows, POWER_COLUMNS)
 
 
 def fixed_alpha_table(fits: pd.DataFrame, alpha: float) -> pd.DataFrame:
@@ -117,14 +120,36 @@ def fixed_alpha_table(fits: pd.DataFrame, alpha: float) -> pd.DataFrame:
 
 def by_scenario(fits: pd.DataFrame, *kinds: str) -> Iterator[pd.DataFrame]:
     """The replicates of each scenario of these kinds. A study's are views, and need no memory."""
-    wanted = fits["kind"].isin(kinds).to_numpy()
-    for name in fits["scenario"][wanted].unique():
-        rows = np.flatnonzero(wanted & (fits["scenario"] == name).to_numpy())
+    wanted = np.flatnonzero(fits["kind"].isin(kinds))
+    scenario = pd.factorize(fits["scenario"].iloc[wanted])[0]
+    order = np.argsort(scenario, kind="stable")
+    for rows in np.split(wanted[order], np.bincount(scenario).cumsum())[:-1]:
         yield fits.iloc[rows[0] : rows[-1] + 1] if np.ptp(rows) < rows.size else fits.iloc[rows]
 
 
 def scenario_labels(skies: pd.DataFrame) -> dict[str, Any]:
-    return {key: skies[key].iloc[0] for key in ("scenario", "dec_deg", "redshift", "simulator")}
+    """Return the columns that name a scenario's test. Only a user's own sources have a `name`."""
+    keys = ("name", "scenario", "dec_deg", "redshift", "simulator")
+    return {key: skies[key].iloc[0] for key in keys if key in skies}
+
+
+def position_of(labels: Mapping[Any, Any]) -> Any:
+    """Return what is the same for all scenarios that one threshold serves."""
+    return labels["name"] if "name" in labels else (labels["dec_deg"], labels["redshift"])
+
+
+def labelled(fits: pd.DataFrame, rows: list[dict[str, Any]], columns: list[str]) -> pd.DataFrame:
+    """Return a table of these columns, after the sources' `name` if the fits have one."""
+    return pd.DataFrame(rows, columns=["name"] * ("name" in fits) + columns)
+
+
+def method_names(fits: pd.DataFrame) -> list[str]:
+    return [name.removesuffix("_statistic") for name in fits.columns if name.endswith("_statistic")]
+
+
+def own_methods(fits: pd.DataFrame) -> list[str]:
+    """Return the names of the user's methods."""
+    return [name for name in method_names(fits) if name not in _OUR_METHODS]
 
 
 def source_labels(skies: pd.DataFrame) -> dict[str, Any]:
@@ -135,9 +160,7 @@ def _by_method(
     fits: pd.DataFrame, kind: str
 ) -> Iterator[tuple[dict[str, Any], pd.DataFrame, FloatArray, BoolArray]]:
     """Labels, replicates, statistic and convergence for each scenario of a kind and each method."""
-    methods = [
-        name.removesuffix("_statistic") for name in fits.columns if name.endswith("_statistic")
-    ]
+    methods = method_names(fits)
     for skies in by_scenario(fits, kind):
         for method in methods:
             yield (

@@ -14,7 +14,16 @@ from nucalib.calibration.ranks import uniformity_p_value
 RANK_DRAWS = 199
 FAMILY_LEVEL = 0.01
 _PRIOR_DRAWS = 1000
-_COLUMNS = ["scenario", "quantity", "n_trials", "p_value", "p_corrected", "passed", "n_flagged"]
+_COLUMNS = [
+    "scenario",
+    "method",
+    "quantity",
+    "n_trials",
+    "p_value",
+    "p_corrected",
+    "passed",
+    "n_flagged",
+]
 
 
 def rank_columns(fit: Fit, truth: FloatArray) -> dict[str, float]:
@@ -23,8 +32,7 @@ def rank_columns(fit: Fit, truth: FloatArray) -> dict[str, float]:
     A fit that ignored the data would pass on the parameters alone. Quantities that depend on the
     data, such as the log likelihood, catch that (Modrák et al. 2023).
     """
-    thinned = fit.theta[np.linspace(0, len(fit.theta) - 1, RANK_DRAWS).astype(int)]
-    theta, mixture = np.vstack([truth, thinned]), fit.mixture
+    theta, mixture = np.vstack([truth, _thinned(fit.theta)]), fit.mixture
     parameters = _parameters(fit.model, theta)
     rates = mixture.rates(theta)
     associated = sum(
@@ -36,17 +44,25 @@ def rank_columns(fit: Fit, truth: FloatArray) -> dict[str, float]:
         "log_likelihood": np.log(rates, out=rates).sum(axis=0) - expected,
         "associated_events": np.asarray(associated),
     }
-    # Ties, as in an empty region, are broken at random but reproducibly.
     rng = np.random.default_rng(abs(truth).view(np.uint64).tolist())
     columns = {
-        f"rank_{name}": float(np.sum(v[1:] < v[0]) + rng.integers(np.sum(v == v[0])))
-        for name, v in (parameters | from_data).items()
+        f"rank_{name}": rank_of(v[0], v[1:], rng) for name, v in (parameters | from_data).items()
     }
     prior = _parameters(fit.model, fit.model.draw_prior(rng, _PRIOR_DRAWS))
     for name, draws in _parameters(fit.model, fit.theta).items():
         columns[f"z_{name}"] = float((draws.mean() - parameters[name][0]) / draws.std())
         columns[f"contraction_{name}"] = float(1 - draws.var() / prior[name].var())
     return columns
+
+
+def rank_of(truth: float, draws: FloatArray, rng: np.random.Generator) -> float:
+    """Return how many of `RANK_DRAWS` thinned draws lie below the truth; ties go at random."""
+    draws = _thinned(draws)
+    return float(np.sum(draws < truth) + rng.integers(1 + np.sum(draws == truth)))
+
+
+def _thinned(draws: FloatArray) -> FloatArray:
+    return draws.take(np.linspace(0, len(draws) - 1, RANK_DRAWS).astype(int), axis=0)
 
 
 def _parameters(model: Model, theta: FloatArray) -> dict[str, FloatArray]:
@@ -65,12 +81,20 @@ def _parameters(model: Model, theta: FloatArray) -> dict[str, FloatArray]:
     return named
 
 
-def gather_ranks(batches: Iterable[pd.DataFrame]) -> pd.DataFrame:
-    """The rank columns of single-source or joint fits, in a row a replicate."""
+def gather_ranks(batches: Iterable[pd.DataFrame], method: str = "bayes") -> pd.DataFrame:
+    """Return a method's rank columns, in a row for each replicate that has any.
+
+    The sources of a list count together, under the scenario `prior`.
+    """
     wanted = "^(scenario$|replicate$|converged$|rank_|z_|contraction_)"
-    tables = (b.rename(columns=lambda name: name.removeprefix("bayes_")) for b in batches)
-    ranks = pd.concat([table.filter(regex=wanted) for table in tables], ignore_index=True)
-    return ranks.dropna(subset="rank_n")
+    tables = (
+        (one.assign(scenario="prior") if "name" in one and "case" not in one else one)
+        .rename(columns=lambda name: name.removeprefix(f"{method}_"))
+        .filter(regex=wanted)
+        for one in batches
+    )
+    ranks = pd.concat(tables, ignore_index=True).assign(method=method)
+    return ranks[ranks.filter(regex="^rank_").notna().any(axis=1)]
 
 
 def rank_table(ranks: pd.DataFrame) -> pd.DataFrame:
@@ -79,8 +103,8 @@ def rank_table(ranks: pd.DataFrame) -> pd.DataFrame:
     `p_corrected` is Bonferroni's for all rows, so a correct model fails 1% of studies at most.
     """
     rows = [
-        [scenario, name.removeprefix("rank_"), len(values), p_value, 0.0, True, flagged]
-        for scenario, fits in ranks.groupby("scenario", sort=False)
+        [scenario, method, name.removeprefix("rank_"), len(values), p_value, 0.0, True, flagged]
+        for (scenario, method), fits in ranks.groupby(["scenario", "method"], sort=False)
         for flagged in [int((~fits["converged"].astype(bool)).sum())]
         for name in fits.columns[fits.columns.str.startswith("rank_")]
         if len(values := fits[name].dropna().to_numpy(int))

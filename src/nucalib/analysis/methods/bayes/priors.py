@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from nucalib.analysis.analysis import RealData
+from nucalib.analysis.analysis import Analysis
 from nucalib.bayes import Priors
 from nucalib.bayes.quadrature import fit_by_quadrature
 from nucalib.bayes.quantities import source_quantities
@@ -54,24 +54,25 @@ def described_keys(priors: PriorsConfig, keys: list[str]) -> str:
     return "; ".join(f"{_NAMES.get(key, key)} {_described(getattr(priors, key))}" for key in keys)
 
 
-def prior_sensitivity(data: RealData, source: Source, rng: np.random.Generator) -> pd.DataFrame:
+def prior_sensitivity(analysis: Analysis, source: Source, rng: np.random.Generator) -> pd.DataFrame:
     """The source alone, by quadrature: with its own priors, and with one changed at a time.
 
     Each row's estimates come from the same priors as its odds, and so not from a flat one.
     """
-    own = data.priors_of(source)
+    own = analysis.priors_of(source)
     changes: list[dict[str, Any]] = [{}]
     changes += [{"normalisation": "events", "events": prior} for prior in _OTHER_COUNTS]
-    if "index" in data.sky.source_spectrum.parameters:
+    if "index" in analysis.sky.source_spectrum.parameters:
         changes += [{"index": prior} for prior in _OTHER_INDICES]
     rows = []
     for priors in map(own.changed, changes):
-        model, events = data.region([source], priors=priors)
-        result = fit_by_quadrature(model, model.mixture(events))
+        alone = analysis.only([source]).changed(priors=priors, source_priors={})
+        model = alone.model
+        result = fit_by_quadrature(model, model.mixture(alone.events))
         draws = source_quantities(model, result.draws(rng, 2000))
         low, high = highest_density_interval(draws["n"][:, 0], LEVEL)
         rows.append(
-            {"name": source.name, "priors": described(priors, data.sky.source_spectrum)}
+            {"name": source.name, "priors": described(priors, analysis.sky.source_spectrum)}
             | {"p_detect": expit(result.log_odds), "log_odds": result.log_odds}
             | {"n_mean": draws["n"].mean(), "n_median": np.median(draws["n"])}
             | {"n_lo": low, "n_hi": high}

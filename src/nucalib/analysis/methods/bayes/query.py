@@ -3,29 +3,27 @@
 from dataclasses import dataclass, replace
 from typing import Any, get_args
 
-import pandas as pd
 import xarray as xr
 
 from nucalib.analysis.queries.model_query import ModelQuery
 from nucalib.analysis.result import Result
 from nucalib.bayes.model import Pooling
-from nucalib.config import Config
 from nucalib.errors import InputError
 from nucalib.sky import Source
+from nucalib.sky.time_profiles import STEADY, Window
 
-MAX_SOURCES, MAX_JOINT_SOURCES, MAX_SCRAMBLED_FITS = 10_000, 200, 20_000_000
-USUAL_TRIALS = 1000
+MAX_SOURCES, MAX_JOINT_SOURCES = 10_000, 200
 
 
 @dataclass(frozen=True, kw_only=True)
 class FitQuery(ModelQuery):
     """Each field is the option of that name; docs/your_data.md describes them.
 
-    With `stop_early`, a source gets only as many of the `trials` as its p-value needs.
+    With `stop_early`, a source gets only as many of the `trials` as its p-value needs. That is
+    so by default if no `trials` are stated.
     """
 
-    trials: int = USUAL_TRIALS
-    stop_early: bool = True
+    stop_early: bool | None = None
     redshift: float | None = None
     radius: float | None = None
     min_energy: float | None = None
@@ -35,6 +33,10 @@ class FitQuery(ModelQuery):
     mjd_max: float | None = None
     joint: Pooling | None = None
     level: float = 0.9
+
+    def usual_trials(self) -> dict[str, Any]:
+        early = True if self.stop_early is None else self.stop_early
+        return super().usual_trials() | {"stop_early": early}
 
     def check(self) -> None:
         super().check()
@@ -57,43 +59,33 @@ class FitQuery(ModelQuery):
     def used_columns(self) -> tuple[str, ...]:
         return ("redshift",)
 
+    @property
+    def time(self) -> Window:
+        start = STEADY.start if self.mjd_min is None else self.mjd_min
+        return Window(start, STEADY.stop if self.mjd_max is None else self.mjd_max)
+
     def sources(self) -> list[Source]:
-        sources = [entry.source for entry in self.entries()]
-        most = MAX_JOINT_SOURCES if self.joint else MAX_SOURCES
-        if len(sources) > most:
-            raise InputError(f"The catalogue has {len(sources):,} sources; the limit is {most:,}.")
-        if (fits := len(sources) * self.trials) > MAX_SCRAMBLED_FITS:
-            raise InputError(
-                f"This takes {fits:,} fits, and the limit is {MAX_SCRAMBLED_FITS:,}; ask for fewer "
-                "trials."
-            )
+        size, most = len(self.entries()), MAX_JOINT_SOURCES if self.joint else MAX_SOURCES
+        if size > most:
+            raise InputError(f"The catalogue has {size:,} sources; the limit is {most:,}.")
+        sources = super().sources()
         return sources if self.catalogue else [replace(sources[0], redshift=self.redshift)]
 
-    def study_config(self) -> Config:
+    def config_options(self) -> dict[str, Any]:
         def with_unit(value: float | None, unit: str) -> str | None:
             return None if value is None else f"{value} {unit}"
 
-        options = {
-            "seasons": self.seasons,
-            "seed": self.seed,
+        return super().config_options() | {
             "background": self.background,
-            "likelihood": self.likelihood,
             "ang_err_systematic": with_unit(self.systematic, "deg"),
             "selection.radius": with_unit(self.radius, "deg"),
             "selection.min_energy_reco": with_unit(self.min_energy, "GeV"),
         }
-        return self.full_config(options)
 
 
 @dataclass(frozen=True, eq=False)
-class FitResult(Result):
-    """`tables` by the names of their CSV files, and `notes` on the events and the priors.
+class FitResult(Result[FitQuery]):
+    """`details` has, for the clearest sources, the tree of their fit and their place in it."""
 
-    `details` has, for the clearest sources, the tree of their fit and their place in it.
-    """
-
-    settings: dict[str, Any]
-    notes: list[str]
-    tables: dict[str, pd.DataFrame]
     posterior: xr.DataTree
     details: dict[str, tuple[xr.DataTree, int]]

@@ -1,5 +1,6 @@
 """The Bayesian fit of a release: each source with its neighbours, or all of them jointly."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -7,22 +8,24 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from nucalib.analysis.analysis import RealData
+from nucalib.analysis.analysis import Analysis
+from nucalib.analysis.methods.bayes.fits import WHOLE_LIST, null_conditions, stan_fits
 from nucalib.analysis.methods.bayes.list_totals import (
     claimed_totals,
     shared_estimates,
     shared_limits,
 )
-from nucalib.analysis.methods.bayes.notes import fit_notes, fit_settings
+from nucalib.analysis.methods.bayes.notes import RECORDED_KEYS, model_notes, used_keys
 from nucalib.analysis.methods.bayes.priors import prior_sensitivity
 from nucalib.analysis.methods.bayes.query import FitQuery, FitResult
-from nucalib.analysis.methods.bayes.significance import joint_test, source_tests
+from nucalib.analysis.methods.bayes.significance import SourceTests, joint_test, source_tests
 from nucalib.analysis.neighbours.finding import neighbour_names
 from nucalib.analysis.queries import arguments
+from nucalib.analysis.queries.ignored import ignored_keys
 from nucalib.analysis.queries.query import MOST_DESCRIBED, best_first
 from nucalib.analysis.result import label_units
 from nucalib.analysis.significance.p_values import is_testable
-from nucalib.bayes import Fit, fit
+from nucalib.bayes import Fit
 from nucalib.bayes.associations import origin_probabilities
 from nucalib.bayes.limits import upper_limits
 from nucalib.bayes.model import Pooling
@@ -44,12 +47,12 @@ _KEPT_AT_POLE = (
 
 
 @dataclass(frozen=True)
-class _Group:
+class Group:
     """Sources that are fitted together, by their numbers, of which some are `reported`."""
 
     members: tuple[int, ...]
     reported: tuple[int, ...]
-    pooling: Pooling = "independent"
+    pooling: Pooling | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,23 +67,23 @@ class _Findings:
 def fit_sources(query: FitQuery) -> FitResult:
     """All that `nucalib fit` finds, with no file written."""
     arguments.require_query(query, FitQuery)
-    sources, config = query.sources(), query.study_config()
-    data = RealData.of(query, config)
-    data.require_fittable(sources)
+    analysis = Analysis.read(query, query.joint)
+    analysis.require_fittable()
+    sources, config, sample = analysis.sources, analysis.config, analysis.sample
     compiled_program()  # once, for all workers
     everyone, names = tuple(range(len(sources))), [source.name for source in sources]
     joint = None
     if query.joint:
-        tested = max(everyone, key=lambda k: is_testable(sources[k], data.real_sky))
+        tested = max(everyone, key=lambda k: is_testable(sources[k], analysis.sample.real_sky))
         reported = (tested,) if query.joint == "shared" else everyone
-        joint = _examine(data, sources, query, _Group(everyone, reported, query.joint), whole=True)
-    tests = source_tests(data, sources, query)
+        joint = _examine(analysis, query, Group(everyone, reported, query.joint), whole=True)
+    tests = source_tests(analysis, query)
     # A shared fit has one result, the list's. Each source's own come from fits without pooling.
     if joint and query.joint != "shared":
-        groups, found = [_Group(everyone, everyone)], [joint]
+        groups, found = [Group(everyone, everyone)], [joint]
     else:
-        groups, whole = _groups(tests.neighbours), len(sources) == 1
-        found = mapped(lambda g: _examine(data, sources, query, g, whole), groups, query.cores)
+        groups, whole = fitted_groups(tests.neighbours), len(sources) == 1
+        found = mapped(lambda g: _examine(analysis, query, g, whole), groups, query.cores)
     tables = {
         name: _in_order([one.tables[name] for one in found], names) for name in found[0].tables
     }
@@ -94,19 +97,19 @@ def fit_sources(query: FitQuery) -> FitResult:
             (g, one.posterior) for g, one in zip(groups, found, strict=True) if number in g.reported
         )
         if "summary" not in tree:
-            tree = _examine(data, sources, query, group, whole=True).posterior
+            tree = _examine(analysis, query, group, whole=True).posterior
         return tree, group.members.index(number)
 
     details = mapped(detail, best, 1 if "summary" in found[0].posterior else query.cores)
     sensitivities = mapped(
-        lambda k: prior_sensitivity(data, sources[k], _rng(query, [sources[k]], "priors")),
+        lambda k: prior_sensitivity(analysis, sources[k], _rng(query, [sources[k]], "priors")),
         best,
         query.cores,
     )
     tables["prior_sensitivity"] = pd.concat(sensitivities, ignore_index=True)
     posterior, list_tests = _side_by_side(groups, found, names), tests.list_tests
     if joint:
-        posterior, row = joint.posterior, joint_test(data, sources, query)
+        posterior, row = joint.posterior, joint_test(analysis, query)
         totals = claimed_totals(posterior, summary, row)
         posterior["summary"] = posterior["summary"].to_dataset().assign(totals)
         if query.joint == "shared":
@@ -114,57 +117,94 @@ def fit_sources(query: FitQuery) -> FitResult:
             limits = shared_limits(joint.tables["limits"], config.priors.normalisation)
             tables["limits"] = pd.concat([limits, tables["limits"]], ignore_index=True)
         list_tests = [row | totals, *list_tests]
-    tables["response_check"] = data.response_check
+    account = sample.account(query, config)
+    tables |= account.tables
     if list_tests:
         tables["population"] = pd.DataFrame(list_tests)
-    if data.window:
-        tables |= {name: data.window.with_fluences(tables[name]) for name in ("summary", "limits")}
+    if window := sample.live_window:
+        tables |= {name: window.with_fluences(tables[name]) for name in ("summary", "limits")}
+    posterior["tests"] = _statistics(analysis, tests, tables, query.cores)
     return FitResult(
-        fit_settings(query, data),
-        fit_notes(query, data, sources),
+        query,
+        account.settings | {"model": config.resolved(*RECORDED_KEYS)},
+        account.notes + model_notes(analysis) + ignored_keys(query, used_keys(analysis)),
         tables,
         label_units(without_empty(posterior)),
         {names[k]: one for k, one in zip(best, details, strict=True)},
     )
 
 
-def _groups(neighbours: list[list[int]]) -> list[_Group]:
+def fitted_groups(neighbours: list[list[int]]) -> list[Group]:
     """Each source with its neighbours. Those that have the same company share one fit."""
     reported: dict[tuple[int, ...], list[int]] = {}
     for number, own in enumerate(neighbours):
         reported.setdefault(tuple(sorted([number, *own])), []).append(number)
-    return [_Group(members, tuple(own)) for members, own in reported.items()]
+    return [Group(members, tuple(own)) for members, own in reported.items()]
 
 
-def _examine(
-    data: RealData, sources: Sequence[Source], query: FitQuery, group: _Group, whole: bool
-) -> _Findings:
+def _examine(analysis: Analysis, query: FitQuery, group: Group, whole: bool) -> _Findings:
     """Odds come from the priors of detection, and all else from those that `for_intervals` gives.
 
     Only a `whole` posterior has what the figures need.
     """
-    own = [sources[number] for number in group.members]
+    own = [analysis.sources[number] for number in group.members]
     rng, places = _rng(query, own, "fit"), [group.members.index(k) for k in group.reported]
-    estimates = detection = fit(*data.region(own, group.pooling), rng)
-    model, events = data.region(own, group.pooling, for_intervals=True)
-    if model.priors != detection.model.priors or data.on_short_rings(own):
-        estimates = fit(model, events, rng, odds=False)
-    bounds = data.config.sky.source_spectrum.energy_min, data.config.sky.source_spectrum.energy_max
+    together = analysis.only(own, group.pooling)
+    fits = stan_fits(together.events, together, rng)
+    detection, estimates = fits.detection, fits.estimates
+    bounds = (
+        analysis.config.sky.source_spectrum.energy_min,
+        analysis.config.sky.source_spectrum.energy_max,
+    )
     limits = upper_limits(estimates, bounds, query.level, sources=places)
     summary = source_summary(detection, estimates, query.level, limits)
     ra, dec = np.degrees([(source.ra, source.dec) for source in own]).round(10).T
     redshift = np.array([source.redshift for source in own], float)
-    hidden = [source.name for source in own if not is_testable(source, data.real_sky)]
+    hidden = [source.name for source in own if not is_testable(source, analysis.sample.real_sky)]
     summary, limits = (_without_estimates(table, hidden) for table in (summary, limits))
     posterior = xr.DataTree.from_dict(
         {"posterior": posterior_draws(estimates), "sample_stats": sample_stats(estimates)}
     )
     if whole:
         posterior = posterior_tree(detection, rng, estimates, summary)
-    summary = summary.assign(ra_deg=ra, dec_deg=dec, redshift=redshift, n_events=len(events))
-    associations = _associations(estimates, places, 0.0 if len(sources) == 1 else _LEAST_LISTED)
+    summary = summary.assign(
+        ra_deg=ra, dec_deg=dec, redshift=redshift, n_events=len(together.events)
+    )
+    least = 0.0 if len(analysis.sources) == 1 else _LEAST_LISTED
+    associations = _associations(estimates, places, least)
     tables = {"summary": summary.iloc[places], "limits": limits, "associations": associations}
     return _Findings(tables, posterior)
+
+
+def _statistics(
+    analysis: Analysis, tests: SourceTests, tables: dict[str, pd.DataFrame], cores: int
+) -> xr.Dataset:
+    """What a stored calibration needs to give p-values: each statistic, and its conditions."""
+
+    def of_source(number: int) -> list[tuple[str, str, float, str]]:
+        source, members = analysis.sources[number], sorted([number, *tests.neighbours[number]])
+        if not is_testable(source, analysis.sample.real_sky):
+            return []
+        values = {}
+        if len(members) == 1:
+            values["log_bayes_factor"] = tests.log_bayes_factors[number]
+        if analysis.pooling in (None, "shared"):
+            values["log_odds"] = tables["summary"]["log_odds"].iloc[number]
+        group = analysis.only([analysis.sources[member] for member in members])
+        conditions = json.dumps(null_conditions(group, members.index(number)))
+        return [(source.name, *pair, conditions) for pair in values.items()]
+
+    rows = [row for own in mapped(of_source, range(len(analysis.sources)), cores) for row in own]
+    if analysis.pooling:
+        value, conditions = tables["population"]["statistic"][0], null_conditions(analysis, None)
+        rows.insert(0, (WHOLE_LIST, "log_bayes_factor", value, json.dumps(conditions)))
+    kinds = {"name": str, "statistic": str, "value": float, "conditions": str}
+    return xr.Dataset(
+        {
+            name: ("test", np.array([row[place] for row in rows], kind))
+            for place, (name, kind) in enumerate(kinds.items())
+        }
+    )
 
 
 def _rng(query: FitQuery, sources: Sequence[Source], purpose: str) -> np.random.Generator:
@@ -207,7 +247,7 @@ def _associations(result: Fit, places: Sequence[int], least: float) -> pd.DataFr
 
 
 def _side_by_side(
-    groups: Sequence[_Group], found: Sequence[_Findings], names: list[str]
+    groups: Sequence[Group], found: Sequence[_Findings], names: list[str]
 ) -> xr.DataTree:
     """Separate fits along `source`, each cut to the fewest draws that any has.
 

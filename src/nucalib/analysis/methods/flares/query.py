@@ -1,6 +1,6 @@
 """The settings of `nucalib flares`, and what it finds."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import pandas as pd
 
@@ -16,7 +16,6 @@ from nucalib.frequentist.spectra import INDEX_RANGE
 from nucalib.simulate.reconstruction import SimulatorKind
 from nucalib.sky import Source
 
-MAX_FITS = 20_000_000
 _SIGMA_LIMITS = (1e-5, 1000)
 
 
@@ -68,13 +67,9 @@ class FlareQuery(Query):
         if self.posterior_trials and self.catalogue is None:
             raise InputError("--posterior-trials needs a --catalogue.")
 
-    def require_affordable(self, sources: int) -> None:
-        fits = sources * (self.trials + self.posterior_trials)
-        fits += min(self.variability, sources) * self.trials
-        if fits > MAX_FITS:
-            raise InputError(
-                f"This takes {fits:,} fits, and the limit is {MAX_FITS:,}; ask for fewer trials."
-            )
+    def fits_of(self, sources: int) -> int:
+        tested = min(self.variability, sources)
+        return sources * (self.trials + self.posterior_trials) + tested * self.trials
 
     def ignored(self) -> list[str]:
         """A note on the options that this query has and does not use."""
@@ -96,16 +91,11 @@ class FlareQuery(Query):
 
 
 @dataclass(frozen=True, eq=False)
-class FlareResult(Result):
-    """`tables` by the names of their CSV files, and the scrambles as [source, scramble].
+class FlareResult(Result[FlareQuery]):
+    """`trials` and `flare_counts` hold TS and the number of flares, as [source, scramble]."""
 
-    `ignored` has notes on any input that was not used.
-    """
-
-    tables: dict[str, pd.DataFrame]
     trials: FloatArray
     flare_counts: IntArray
-    ignored: list[str] = field(default_factory=list)
 
 
 def by_source(summary: pd.DataFrame) -> pd.DataFrame:

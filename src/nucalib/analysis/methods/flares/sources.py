@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from nucalib.analysis.analysis import Analysis
 from nucalib.analysis.methods.flares import tables as flare_tables
 from nucalib.analysis.methods.flares.population import population_tables
 from nucalib.analysis.methods.flares.query import FlareQuery, FlareResult, by_source
@@ -16,11 +17,12 @@ from nucalib.analysis.neighbours.blend import LightCurve
 from nucalib.analysis.neighbours.blended_flares import BlendedFlareSearch, light_curves
 from nucalib.analysis.neighbours.finding import find_neighbours, neighbour_names
 from nucalib.analysis.neighbours.neighbourhood import Neighbourhood
+from nucalib.analysis.queries import arguments
 from nucalib.analysis.queries.query import best_first, needing_limits
 from nucalib.analysis.significance.p_values import ScrambleTest
 from nucalib.arrays import FloatArray, IntArray
 from nucalib.calibration.tails import NullDistribution
-from nucalib.errors import InputError
+from nucalib.errors import InputError, naming_arguments
 from nucalib.frequentist.flares import FlareInjection, FlareSample, FlareSearch
 from nucalib.frequentist.own_events import OwnEvents
 from nucalib.parallel import mapped
@@ -82,7 +84,21 @@ class _Findings:
     fixed_sky_trials: FloatArray
 
 
-def search_flares(sample: FlareSample, sources: Sequence[Source], query: FlareQuery) -> FlareResult:
+@naming_arguments()
+def search_flares(query: FlareQuery) -> FlareResult:
+    """All that `nucalib flares` finds, with no file written."""
+    arguments.require_query(query, FlareQuery)
+    analysis = Analysis.read(query)
+    sample = FlareSample(analysis.sample.for_ratios(analysis.config.likelihood)[0])
+    found = search_sample(sample, analysis.sources, query)
+    settings, notes, checks = analysis.sample.account(query, analysis.config)
+    notes[0] += f" The likelihood is {analysis.config.likelihood}."
+    return replace(
+        found, settings=settings, notes=notes + found.notes, tables=found.tables | checks
+    )
+
+
+def search_sample(sample: FlareSample, sources: Sequence[Source], query: FlareQuery) -> FlareResult:
     """Fit and calibrate each source, then test each hemisphere's sources together."""
     _prepare(sample, sources, query)
     searches = FlareSearches.of(sample, sources, query)
@@ -120,9 +136,8 @@ def search_flares(sample: FlareSample, sources: Sequence[Source], query: FlareQu
         for number, gamma in zip(best.index, best["gamma"].fillna(2.0), strict=True)
     )
     tables["seasons"] = flare_tables.season_table(sample)
-    return FlareResult(
-        tables, trials, np.array([one.flare_counts for one in found]), query.ignored()
-    )
+    counts = np.array([one.flare_counts for one in found])
+    return FlareResult(query, query.resolved(), query.ignored(), tables, trials, counts)
 
 
 def _prepare(sample: FlareSample, sources: Sequence[Source], query: FlareQuery) -> None:

@@ -3,42 +3,31 @@
 import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from nucalib.analysis.analysis import Analysis
 from nucalib.analysis.configured import configured_spectrum, spectrum_notes
 from nucalib.analysis.queries.ignored import ignored_keys, ignored_options
 from nucalib.analysis.queries.model_query import ModelQuery
-from nucalib.analysis.queries.query import FEWEST_TRIALS_FOR_LIMITS, MAX_TRIALS, Query
-from nucalib.analysis.response_check import response_notes, response_table
+from nucalib.analysis.queries.query import FEWEST_TRIALS_FOR_LIMITS, MAX_TRIALS
 from nucalib.analysis.result import Result
-from nucalib.analysis.sample import ReleaseData, footprint_notes
+from nucalib.analysis.sample import Account
 from nucalib.arrays import FloatArray
 from nucalib.config import Config
 from nucalib.detector import Detector
-from nucalib.detector.cleaning import listed_cut
 from nucalib.errors import InputError
-from nucalib.frequentist import Sample, SpectrumFamily, spectrum_family
+from nucalib.frequentist import SpectrumFamily, spectrum_family
 from nucalib.frequentist.spectra import INDEX_RANGE, unit_emission
-from nucalib.sky import Region, Spectrum
+from nucalib.sky import Region, Source, Spectrum
 from nucalib.sky.emission import FLUX_ENERGY
 from nucalib.sky.footprint import Footprint
 from nucalib.sky.spectrum_tables import TabulatedSpectrum
 
-MAX_FITS = 200_000_000
-_USED_KEYS = ("likelihood", "ang_err_systematic", "sky.source_spectrum")
+_USED_KEYS = ("seasons", "likelihood", "ang_err_systematic", "sky.source_spectrum")
 _AT_1TEV = ("flux_1tev", "flux_lo", "flux_hi")
-
-
-class QueriedSample(NamedTuple):
-    """A query's events, its settings with seasons and counts filled in, and a `note` on both."""
-
-    sample: Sample
-    settings: dict[str, Any]
-    note: str
-    response_check: pd.DataFrame
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,6 +46,14 @@ class LlhQuery(ModelQuery):
     radius: float | None = None
     min_dec: float | None = None
     scan_trials: int = 0
+
+    most_fits = 200_000_000
+
+    def usual_trials(self) -> dict[str, Any]:
+        return super().usual_trials() if self.scan is None else {"trials": 0}
+
+    def sources(self) -> list[Source]:
+        return super().sources() if self.scan is None else []
 
     def check(self) -> None:
         super().check()
@@ -126,34 +123,34 @@ class LlhQuery(ModelQuery):
             blank += ("gamma", "gamma_lo", "gamma_hi")
         return table.assign(**dict.fromkeys(table.columns.intersection(blank), np.nan))
 
-    @cached_property
-    def model(self) -> Config | None:
-        """The config, if the query departs from a plain power law."""
-        stated = self.config, self.spectrum, self.spectrum_units, self.spectrum_column
-        if all(value is None for value in stated):
-            return None
-        config = self.full_config({"likelihood": self.likelihood})
+    def study_config(self) -> Config:
+        config = super().study_config()
         if config.sky.source_spectrum.frame == "source":
             raise InputError("Config key sky.source_spectrum.frame: this command needs earth.")
-        return config
+        return config.model_copy(update={"background": "data"})
 
     @cached_property
     def shape(self) -> Spectrum | None:
-        return configured_spectrum(self.model.sky.source_spectrum) if self.model else None
+        """The stated spectrum; None for a power law over all the response's energies."""
+        stated = self.config, self.spectrum, self.spectrum_units, self.spectrum_column
+        if all(value is None for value in stated):
+            return None
+        return configured_spectrum(self.study_config().sky.source_spectrum)
+
+    def account(self, analysis: Analysis) -> Account:
+        """Return the sample's account, with the likelihood, the spectrum and what was ignored."""
+        config = analysis.config
+        settings, notes, tables = analysis.sample.account(self, config)
+        notes[0] += f" The likelihood is {config.likelihood}."
+        if self.shape:
+            settings["model"] = config.resolved("sky", "ang_err_systematic")
+        return Account(
+            settings, notes + spectrum_notes(config.sky.source_spectrum) + self.ignored(), tables
+        )
 
     def spectra(self, detector: Detector) -> SpectrumFamily:
         indices = (self.gamma_min, self.gamma_max) if self.gamma is None else (self.gamma,) * 2
         return spectrum_family(detector.log_energy_edges, indices, self.shape)
-
-    def sample(self) -> QueriedSample:
-        """`read_sample`, with the config's likelihood and systematic."""
-        if (model := self.model) is None:
-            return read_sample(self)
-        systematic = math.radians(model.ang_err_systematic)
-        found = read_sample(replace(self, likelihood=model.likelihood), systematic)
-        stated = {"model": model.resolved("sky", "ang_err_systematic")}
-        note = "\n".join([found.note, *spectrum_notes(model.sky.source_spectrum)])
-        return found._replace(settings=found.settings | stated, note=note)
 
     def scan_region(self, footprint: Footprint) -> Region:
         if self.ra is not None and self.dec is not None and self.radius is not None:
@@ -168,40 +165,8 @@ class LlhQuery(ModelQuery):
 
 
 @dataclass(frozen=True, eq=False)
-class LlhResult(Result):
-    """`tables` by the names of their CSV files; `trials[row of the summary, scramble]` holds TS.
+class LlhResult(Result[LlhQuery]):
+    """`trials[row of the summary, scramble]` holds TS. The events cover the `footprint`."""
 
-    `ignored` has notes on any input that was not used.
-    """
-
-    settings: dict[str, Any]
-    events_note: str
-    tables: dict[str, pd.DataFrame]
+    footprint: Footprint
     trials: FloatArray = field(default_factory=lambda: np.zeros((0, 0)))
-    ignored: list[str] = field(default_factory=list)
-    footprint: Footprint = field(default_factory=Footprint)
-
-
-def require_affordable(fits: int) -> None:
-    if fits > MAX_FITS:
-        raise InputError(
-            f"This takes {fits:,} fits, and the limit is {MAX_FITS:,}; ask for fewer trials."
-        )
-
-
-def read_sample(query: Query, systematic: float = 0.0) -> QueriedSample:
-    """`systematic` is added to every AngErr in quadrature, in radians."""
-    data = ReleaseData.read(query, query.seasons, systematic)
-    detector, events, counts = data.detector, data.events, data.counts
-    found = {"seasons": detector.season_names, "events": vars(counts) | {"used": counts.used}}
-    note = f"{', '.join(detector.season_names)}: {counts}."
-    if cut := listed_cut(events):
-        note += f" None lies below {10**cut:,.0f} GeV, which is taken as their cut."
-    sample = Sample.from_data(detector, events, query.likelihood or "table")
-    settings = query.resolved() | found | {"likelihood": sample.background.likelihood}
-    check = response_table(detector, events, footprint=sample.footprint)
-    lines = [f"{note} The likelihood is {settings['likelihood']}.", *data.notes]
-    lines += footprint_notes(detector, sample.footprint) + response_notes(check)
-    if query.ra is not None or query.catalogue is not None:
-        lines.append(query.sources_note())
-    return QueriedSample(sample, settings, "\n".join(lines), check)

@@ -5,14 +5,14 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from nucalib.analysis.methods.llh.query import LlhQuery, LlhResult, require_affordable
+from nucalib.analysis.analysis import Analysis
+from nucalib.analysis.methods.llh.query import LlhQuery, LlhResult
 from nucalib.analysis.methods.llh.steady_search import SteadySearch
 from nucalib.analysis.significance.p_values import UNTESTED, is_testable
 from nucalib.calibration.population import counted_or_bound, sidak, significance
 from nucalib.calibration.tails import RESOLVING_COUNT
 from nucalib.frequentist.scan import scan, scan_pixels
 from nucalib.parallel import mapped
-from nucalib.simulate.real_sky import RealSky
 from nucalib.sky import Source
 from nucalib.sky.angles import separation
 
@@ -24,10 +24,13 @@ _HOT_SPOT_RADIUS = np.radians(2)
 
 def scan_sky(query: LlhQuery) -> LlhResult:
     """Fit every pixel of nside `query.scan` in the region. The summary holds the hot spots."""
-    sample, settings, note, response_check = query.sample()
+    analysis = Analysis.read(query)
+    sample, sky = analysis.sample.for_ratios(analysis.config.likelihood)
     pixels = scan_pixels(query.scan or 0, query.scan_region(sample.footprint))
-    require_affordable(len(pixels) * query.scan_trials + pixels["dec"].nunique() * query.trials)
-    sky, spectra = RealSky.of(sample.detector, sample.events), query.spectra(sample.detector)
+    query.require_affordable(
+        len(pixels) * query.scan_trials + pixels["dec"].nunique() * query.trials
+    )
+    spectra = query.spectra(sample.detector)
 
     def search_at(ra: float, dec: float) -> SteadySearch:
         return SteadySearch(sample.search(Source("hot spot", ra, dec), None, spectra), sky)
@@ -48,13 +51,8 @@ def scan_sky(query: LlhQuery) -> LlhResult:
     tables = {"summary": query.without_undefined(spots), "scan": query.without_undefined(fits)}
     inner = fits.columns.intersection(["ra", "dec", "p_ranking"])
     tables = {name: table.drop(columns=inner) for name, table in tables.items()}
-    return LlhResult(
-        settings,
-        note,
-        tables | {"response_check": response_check},
-        ignored=query.ignored(),
-        footprint=sample.footprint,
-    )
+    settings, notes, checks = query.account(analysis)
+    return LlhResult(query, settings, notes, tables | checks, sample.footprint)
 
 
 def _with_own_estimates(query: LlhQuery, search_at: SearchAt, spots: pd.DataFrame) -> pd.DataFrame:

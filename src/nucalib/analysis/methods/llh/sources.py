@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from nucalib.analysis.analysis import Analysis
 from nucalib.analysis.methods.llh.fluxes import (
     differential_table,
     flux_columns,
     limit_columns,
     limit_table,
 )
-from nucalib.analysis.methods.llh.query import LlhQuery, LlhResult, require_affordable
+from nucalib.analysis.methods.llh.query import LlhQuery, LlhResult
 from nucalib.analysis.methods.llh.scan import scan_sky
 from nucalib.analysis.methods.llh.steady_search import BlendedSearch, SteadySearch
 from nucalib.analysis.neighbours.finding import find_neighbours, neighbour_names
@@ -36,7 +37,6 @@ from nucalib.frequentist.profile import CONTOUR_LEVELS
 from nucalib.frequentist.signal import require_stackable
 from nucalib.frequentist.spectra import unit_emission
 from nucalib.parallel import mapped
-from nucalib.simulate.real_sky import RealSky
 from nucalib.sky.catalogue import Entry
 
 ONE_SIGMA = math.erf(0.5**0.5)
@@ -66,12 +66,10 @@ def search_sources(query: LlhQuery) -> LlhResult:
     arguments.require_query(query, LlhQuery)
     if query.scan is not None:
         return scan_sky(query)
-    entries = query.entries()
-    require_affordable(len(entries) * query.trials)
-    weights = _stack_weights(query, entries) if query.stack else None
-    sample, settings, note, response_check = query.sample()
-    sky, spectra = RealSky.of(sample.detector, sample.events), query.spectra(sample.detector)
-    sources = [entry.source for entry in entries]
+    weights = _stack_weights(query, query.entries()) if query.stack else None
+    analysis = Analysis.read(query)
+    sample, sky = analysis.sample.for_ratios(analysis.config.likelihood)
+    sources, spectra = list(analysis.sources), query.spectra(sample.detector)
     stacks = [sources] if query.stack else [[source] for source in sources]
     names = ["stack"] if query.stack else [source.name for source in sources]
     neighbours: list[list[int]] = [[]]
@@ -120,10 +118,10 @@ def search_sources(query: LlhQuery) -> LlhResult:
         tables["limits"] = limits[["name", *limits.columns.drop("name")]]
     if "limits" in tables:
         tables["summary"] = summary.join(limit_columns(tables["limits"]), on="name")
-    notes = query.ignored()
+    settings, notes, checks = query.account(analysis)
     if query.stack and (poles := [source.name for source in sources if not is_testable(source)]):
         notes.append(f"The stack's test learns nothing from {', '.join(poles)}: {AT_POLE}.")
-    return LlhResult(settings, note, tables | {"response_check": response_check}, trials, notes)
+    return LlhResult(query, settings, notes, tables | checks, sample.footprint, trials)
 
 
 def contour_table(profile: Profile) -> pd.DataFrame:
