@@ -28,3 +28,34 @@ real bounded_lp(real y, data real low, data real high) {
   target += -(raised + lowered);
   return y + raised - lowered;
 }
+
+// Θ from z, by those three steps. A parameter that is sampled `by_count` comes back unbounded, as
+// ln n̄; the model turns it into a normalisation once it has the spectrum.
+vector parameters_lp(vector z, data array[] int by_count, data array[] int mean_of,
+                     data vector following, data vector reference, data vector knots,
+                     data array[,,] real pieces, data vector low, data vector high) {
+  int P = rows(z);
+  vector[P] theta;
+  for (back in 1 : P) {
+    int p = P + 1 - back; // a population comes before its members
+    int m = mean_of[p];
+    real score = z[p];
+    if (m > 0) {
+      score = pooled_lp(z[p], theta[m], theta[m + 1], following[p], reference[m], reference[m + 1]);
+    }
+    theta[p] = quantile_map_lp(score, p, knots, pieces);
+    if (!by_count[p]) {
+      theta[p] = bounded_lp(theta[p], low[p], high[p]);
+    }
+  }
+  return theta;
+}
+
+// theta at each of `places`, or the `fixed` value where the place is 0.
+array[] real free_or_fixed(vector theta, data array[] int places, data array[] real fixed) {
+  array[size(places)] real values;
+  for (s in 1 : size(places)) {
+    values[s] = places[s] > 0 ? theta[places[s]] : fixed[s];
+  }
+  return values;
+}

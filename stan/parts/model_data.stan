@@ -1,3 +1,5 @@
+// The data that both programs declare.
+
 // Parameters: log normalisations and spectral parameters. priors.stan explains their priors.
 int<lower=1> P;
 vector[P] prior_centre;
@@ -6,18 +8,17 @@ vector<lower=0>[P] prior_decay;
 array[P] int<lower=0, upper=2> prior_warp;
 vector[P] prior_low;
 vector[P] prior_high;
-int<lower=0, upper=P> H; // the last H belong to no component: the scales, and the sources' population
 array[P] int<lower=0, upper=P> mean_of;
 
 // Components with a free spectrum: the sources, the diffuse flux and an atmosphere that may tilt.
 // Several may share parameters.
 int<lower=1> C;
 array[C] int<lower=1, upper=P> norm_of;
-array[C] int<lower=1, upper=5> kind; // of spectrum; component.stan lists them
-array[C, 3] int<lower=0, upper=P> shape_of; // 0 stands for the value in fixed_shape
-array[C, 3] real fixed_shape;
+array[C] int<lower=1> kind; // of spectrum: one of the constants in spectra.stan
+int<lower=1> S; // the most parameters that one of these spectra has
+array[C, S] int<lower=0, upper=P> shape_of; // 0 stands for the value in fixed_shape
+array[C, S] real fixed_shape;
 array[C] int<lower=0, upper=1> leads; // first of those that share its parameters
-array[C] int<lower=0, upper=1> by_count; // sample its log expected count, not its normalisation
 
 // A spectrum is evaluated in K cells of true energy, and at Q nodes of the sum that normalises it.
 int<lower=1> K;
@@ -38,7 +39,8 @@ array[T, V] vector[K + Q] log_table;
 int<lower=0, upper=P> last_norm; // 0 if there is none
 real last_offset;
 
-// The sampler's coordinates.
+// The sampler's coordinates; see coordinates.stan.
+array[P] int<lower=0, upper=1> by_count; // sample ln n̄ in place of this normalisation
 vector<lower=0, upper=1>[P] following;
 vector[P] reference;
 int<lower=2> J;

@@ -15,9 +15,9 @@ from nucalib.io.tables import read_table
 from nucalib.site import Site
 from nucalib.sky import Backgrounds, Cosmology, Region, SkyModel, Source, read_atmosphere
 from nucalib.sky.builtin_atmosphere import builtin_atmosphere
-from nucalib.sky.spectra import BrokenPowerLaw, CutoffPowerLaw, LogParabola, PowerLaw, Spectrum
+from nucalib.sky.spectra import SPECTRA, PowerLaw, Spectrum, TabulatedSpectrum
+from nucalib.sky.spectra.table import tabulated_spectrum
 from nucalib.sky.spectrum_files import HEADINGS, spectrum_rows
-from nucalib.sky.spectrum_tables import tabulated_spectrum
 
 
 def configured_sky(config: Config, site: Site) -> SkyModel:
@@ -52,18 +52,16 @@ def selection_around(sources: Sequence[Source], settings: SelectionConfig) -> Se
 
 
 def configured_spectrum(settings: SourceSpectrum) -> Spectrum:
+    """Return the sources' spectrum in the config's frame, with the default index if it has one."""
     bounds = settings.energy_min, settings.energy_max
-    if settings.shape == "table":
+    kind = next(kind for kind in SPECTRA if kind.name == settings.shape)
+    values = {key: value for key, value in settings if key in kind.parameters}
+    if kind is TabulatedSpectrum:
         rows = np.array(settings.table_rows) if settings.table_rows else _read(settings)[0]
-        return tabulated_spectrum(rows, settings.table or "spectrum", bounds, settings.parameter)
-    return {
-        "power_law": PowerLaw(*bounds),
-        "cutoff": CutoffPowerLaw(*bounds, cutoff_energy=settings.cutoff_energy),
-        "broken_power_law": BrokenPowerLaw(
-            *bounds, index_above=settings.index_above, break_energy=settings.break_energy
-        ),
-        "log_parabola": LogParabola(*bounds, curvature=settings.curvature, pivot=settings.pivot),
-    }[settings.shape]
+        return tabulated_spectrum(rows, settings.table or "spectrum", bounds, **values)
+    if kind.depends_on_pivot:
+        values["pivot"] = settings.pivot
+    return kind(*bounds, **values)
 
 
 def spectrum_notes(settings: SourceSpectrum) -> list[str]:

@@ -18,7 +18,7 @@ from nucalib.errors import InputError
 from nucalib.simulate.real_sky import MeasuredBackground
 from nucalib.sky import SkyModel, Source, Spectrum
 from nucalib.sky.emission import FLUX_ENERGY, Emission, Measure
-from nucalib.sky.spectrum_tables import TabulatedSpectrum
+from nucalib.sky.spectra import TabulatedSpectrum
 
 
 def build_model(

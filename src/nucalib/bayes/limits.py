@@ -30,17 +30,9 @@ from nucalib.bayes.quantities import component_quantities, source_flux
 from nucalib.errors import InputError
 from nucalib.sky import Spectrum
 from nucalib.sky.emission import Emission, Measure
-from nucalib.sky.spectra import BrokenPowerLaw, CutoffPowerLaw, LogParabola, PowerLaw
-from nucalib.sky.spectrum_tables import TabulatedSpectrum
+from nucalib.sky.spectra import PowerLaw, TabulatedSpectrum
 
 INDICES = (2.0, 3.0)
-_SPECTRUM_NAMES: dict[type[Spectrum], str] = {
-    PowerLaw: "power_law",
-    CutoffPowerLaw: "cutoff",
-    BrokenPowerLaw: "broken_power_law",
-    LogParabola: "log_parabola",
-    TabulatedSpectrum: "table",
-}
 _LABELS = ("name", "quantity", "spectrum", "gamma", "level")
 _VALUES = (
     *("events", "flux_1tev", "pivot_energy_gev", "flux_pivot", "energy_lo_gev", "energy_hi_gev"),
@@ -85,7 +77,7 @@ def upper_limits(
             labels = {
                 "name": model.sources[number].name,
                 "quantity": "upper_limit",
-                "spectrum": _SPECTRUM_NAMES[type(spectrum)],
+                "spectrum": spectrum.name,
                 "gamma": getattr(spectrum, "index", np.nan),
                 "level": level,
             }

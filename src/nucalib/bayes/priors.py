@@ -13,14 +13,12 @@ from nucalib.arrays import FloatArray, Floats
 from nucalib.config.physics import Intervals, Normalisation, PriorConfig, PriorsConfig
 from nucalib.errors import InputError
 from nucalib.sky import Spectrum
-from nucalib.sky.emission import is_logged
-from nucalib.sky.spectrum_tables import TabulatedSpectrum
+from nucalib.sky.spectra import SPECTRAL_PARAMETERS, TabulatedSpectrum
 
 # A bound of zero becomes a finite one this far down in the logarithm, with nothing beyond it.
 _LOG_DEPTH = 40.0
 # Where a flat prior on n̄ ends: beyond the events of any sky.
 _MOST_EVENTS = 1e8
-_SHAPE_KEYS = ("index", "index_above", "cutoff_energy", "break_energy", "curvature", "parameter")
 
 
 class Warp(IntEnum):
@@ -200,7 +198,7 @@ class Priors:
         return cls(
             normalisation=settings.normalisation,
             strength=logged(settings.normalisation),
-            shapes={key: getattr(settings, key) for key in _SHAPE_KEYS},
+            shapes={p.name: getattr(settings, p.name) for p in SPECTRAL_PARAMETERS},
             diffuse_flux=logged("diffuse_flux"),
             diffuse_index=Prior.from_config(settings.diffuse_index, logged=False),
             atmospheric_flux=logged("atmospheric_flux"),
@@ -230,16 +228,16 @@ class Priors:
     def for_spectrum(self, spectrum: Spectrum) -> tuple[dict[str, Prior], dict[str, float]]:
         """The priors of a spectrum's free parameters, and the values of its fixed ones."""
         free, fixed = {}, {}
-        for name in spectrum.parameters:
-            settings = self.shapes[name]
+        for parameter in spectrum.declared:
+            settings = self.shapes[parameter.name]
             if isinstance(spectrum, TabulatedSpectrum):
                 if spectrum.values.size == 1:
                     continue
                 settings = _within(settings, *spectrum.values[[0, -1]])
             if settings.distribution == "fixed":
-                fixed[name] = settings.centre
+                fixed[parameter.name] = settings.centre
             else:
-                free[name] = Prior.from_config(settings, is_logged(name))
+                free[parameter.name] = Prior.from_config(settings, parameter.is_logged)
         return free, fixed
 
 

@@ -7,8 +7,8 @@ from nucalib.bayes.building import luminosity_measure
 from nucalib.bayes.mixture import Component
 from nucalib.bayes.model import Model
 from nucalib.sky import Source
-from nucalib.sky.emission import FLUX_ENERGY, is_logged
-from nucalib.sky.spectrum_tables import TabulatedSpectrum
+from nucalib.sky.emission import FLUX_ENERGY
+from nucalib.sky.spectra import Parameter, TabulatedSpectrum
 
 _LN10 = np.log(10)
 _PIVOT_NODES = 101
@@ -33,7 +33,7 @@ def shape_names(model: Model) -> list[str]:
 
     One that is fixed for some sources, or at several values, is among them.
     """
-    return [_reported_name(name) for name in _reported_parameters(model)]
+    return [parameter.column for parameter in _reported_parameters(model)]
 
 
 def varied_names(model: Model) -> list[str]:
@@ -92,34 +92,34 @@ def component_quantities(
 
 
 def _quantities(
-    model: Model, source: Source, component: Component, theta: FloatArray, parameters: list[str]
+    model: Model,
+    source: Source,
+    component: Component,
+    theta: FloatArray,
+    parameters: list[Parameter],
 ) -> dict[str, FloatArray]:
     emission = component.emission
     assert emission is not None
     strengths = component_quantities(model, source, component, theta)
     quantities = {name: strengths.pop(name) for name in ("n", "log10_luminosity")}
-    for name in parameters:
-        if name in emission.free:
+    for parameter in parameters:
+        if (name := parameter.name) in emission.free:
             values = theta[:, component.shape[emission.free.index(name)]]
         else:
-            value = getattr(emission.spectrum, name)
-            values = np.full(len(theta), np.log(value) if is_logged(name) else value, float)
-        quantities[_reported_name(name)] = values / (_LN10 if is_logged(name) else 1)
+            value = parameter.to_theta(getattr(emission.spectrum, name))
+            values = np.full(len(theta), value, float)
+        quantities[parameter.column] = values / (_LN10 if parameter.is_logged else 1)
     return quantities | strengths
 
 
-def _reported_parameters(model: Model) -> list[str]:
+def _reported_parameters(model: Model) -> list[Parameter]:
     emissions = [c.emission for c in model.components[: len(model.sources)] if c.emission]
     return [
-        name
-        for name in model.sky.source_spectrum.parameters
-        if any(name in emission.free for emission in emissions)
-        or len({getattr(emission.spectrum, name) for emission in emissions}) > 1
+        parameter
+        for parameter in model.sky.source_spectrum.declared
+        if any(parameter.name in emission.free for emission in emissions)
+        or len({getattr(emission.spectrum, parameter.name) for emission in emissions}) > 1
     ]
-
-
-def _reported_name(parameter: str) -> str:
-    return f"log10_{parameter}" if is_logged(parameter) else parameter.replace("index", "gamma")
 
 
 def shared_quantities(model: Model, theta: FloatArray) -> dict[str, FloatArray]:

@@ -11,7 +11,7 @@ from nucalib.bayes.model import Model
 from nucalib.bayes.priors import FLAT_IN_COUNT
 from nucalib.bayes.quantities import pivot_energy, shape_names, source_flux, source_quantities
 from nucalib.calibration import highest_density_interval
-from nucalib.sky.spectrum_tables import TabulatedSpectrum
+from nucalib.sky.spectra import TabulatedSpectrum
 
 # Of intervals, and of the lower bound on a list's total n̄.
 LEVEL, LIMIT_LEVEL = 0.9, 0.95

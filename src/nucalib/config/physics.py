@@ -1,10 +1,11 @@
 """Settings of the physical model: the selection, the sky and the priors."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import AfterValidator, model_validator
+from pydantic import AfterValidator, create_model, model_validator
 
 from nucalib.config.fields import (
     Degrees,
@@ -21,18 +22,58 @@ from nucalib.config.fields import (
     between,
     merged,
 )
+from nucalib.sky.spectra import SPECTRA, SPECTRAL_PARAMETERS, Parameter
 
-FeatureEnergy = Annotated[Energy, between(100, 1e10, "GeV", closed=True)]
-Curvature = Annotated[Number, between(0, 2, closed=True)]
 Tilt = Annotated[Number, between(-1, 1, closed=True)]
 ResponseScale = Annotated[Number, between(0.5, 2, closed=True)]
 Count = Annotated[Number, between(0, 1e9, closed=True)]
-type Shape = Literal["power_law", "cutoff", "broken_power_law", "log_parabola", "table"]
+type Shape = Literal[*(kind.name for kind in SPECTRA)]  # type: ignore[valid-type]
 type Normalisation = Literal["luminosity", "flux", "events"]
 type Intervals = Literal["stated", "flat"]
 type Distribution = Literal["normal", "lognormal", "uniform", "loguniform", "pareto"]
 
 SYSTEMATICS = ("atmospheric_tilt", "energy_scale", "angular_scale")
+_PARAMETERS = {parameter.name: parameter for parameter in SPECTRAL_PARAMETERS}
+# Each scenario or command gives the index, so it has no value under sky.source_spectrum.
+_VALUED = [parameter for parameter in SPECTRAL_PARAMETERS if parameter.name != "index"]
+
+
+def spectrum_defaults() -> dict[str, Any]:
+    """Return the values and priors that the spectra declare, as part of a config.
+
+    >>> spectrum_defaults()["sky"]["source_spectrum"]["cutoff_energy"]
+    '100000.0 GeV'
+    """
+
+    def written(value: object, parameter: Parameter) -> object:
+        return f"{value} {parameter.unit}" if parameter.unit else value
+
+    values = {p.name: written(p.default, p) if p.bounds else None for p in _VALUED}
+    with_unit = ("centre", "min", "max", "sd")
+    priors = {
+        p.name: {key: written(x, p) if key in with_unit else x for key, x in p.prior.items()}
+        for p in SPECTRAL_PARAMETERS
+    }
+    return {"sky": {"source_spectrum": values}, "priors": priors}
+
+
+def _value_type(parameter: Parameter) -> Any:
+    if parameter.bounds is None:
+        return Number | None
+    kind = Energy if parameter.unit else Number
+    return Annotated[kind, between(*parameter.bounds, parameter.unit, closed=True)]
+
+
+def _with_keys[T: Section](types: Mapping[str, Any]) -> Callable[[type[T]], type[T]]:
+    """Return a decorator that gives a section further keys, of these types."""
+
+    def extended(section: type[T]) -> type[T]:
+        if taken := types.keys() & section.model_fields.keys():
+            raise ValueError(f"The config already has a key {min(taken)}; rename that parameter.")
+        fields: dict[str, Any] = {name: (kind, ...) for name, kind in types.items()}
+        return create_model(section.__name__, __base__=section, __doc__=section.__doc__, **fields)
+
+    return extended
 
 
 def _existing_file(name: str) -> str:
@@ -62,23 +103,25 @@ class EnergyRange(Section):
         return self
 
 
+@_with_keys({parameter.name: _value_type(parameter) for parameter in _VALUED})
 class SourceSpectrum(EnergyRange):
     """Shape parameters other than the index have the values here, unless a fit varies them."""
 
     frame: Literal["source", "earth"]
     shape: Shape
-    cutoff_energy: FeatureEnergy
-    break_energy: FeatureEnergy
-    index_above: SpectralIndex
-    curvature: Curvature
-    pivot: FeatureEnergy
+    pivot: Annotated[Energy, between(100, 1e10, "GeV", closed=True)]
     table: Annotated[str, AfterValidator(_existing_file)] | None
     table_units: str | None
     table_column: str | int | None
     table_rows: (
         tuple[tuple[Positive, Annotated[Number, between(0, closed=True)], Number], ...] | None
     )
-    parameter: Number | None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _over_defaults(cls, stated: Any) -> Any:
+        defaults = spectrum_defaults()["sky"]["source_spectrum"]
+        return merged(defaults, stated) if isinstance(stated, Mapping) else stated
 
     @model_validator(mode="after")
     def _table_is_used(self) -> Self:
@@ -176,6 +219,22 @@ class EventsPrior(PriorConfig):
     max: Count
 
 
+class ShapePrior(PriorConfig):
+    """The prior of a spectrum's parameter, which may be fixed."""
+
+    distribution: Distribution | Literal["fixed"]
+    parameter: ClassVar[str]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # pickle can't find a class of `_prior_type` by its name.
+        return _stored_prior, (self.parameter, dict(self))
+
+
+class EnergyPrior(ShapePrior, PriorWithUnit):
+    distribution: Distribution | Literal["fixed"]  # type: ignore[assignment]
+    sd: Energy | None = None
+
+
 class IndexPrior(PriorConfig):
     distribution: Distribution | Literal["fixed"]
     centre: SpectralIndex
@@ -187,25 +246,20 @@ class DiffuseIndexPrior(IndexPrior):
     distribution: Distribution
 
 
-class CurvaturePrior(IndexPrior):
-    centre: Curvature
-    min: Curvature
-    max: Curvature
+@cache
+def _prior_type(name: str) -> type[ShapePrior]:
+    parameter = _PARAMETERS[name]
+    fields: dict[str, Any] = {"width": (Positive, ...)}
+    if parameter.bounds:
+        fields = dict.fromkeys(("centre", "min", "max"), (_value_type(parameter), ...))
+    base = EnergyPrior if parameter.unit else ShapePrior
+    model = create_model(f"{name.title().replace('_', '')}Prior", __base__=base, **fields)
+    model.parameter = name
+    return model
 
 
-class EnergyPrior(PriorWithUnit):
-    distribution: Distribution | Literal["fixed"]  # type: ignore[assignment]
-    centre: FeatureEnergy
-    min: FeatureEnergy
-    max: FeatureEnergy
-    sd: Energy | None = None
-
-
-class ParameterPrior(PriorConfig):
-    """It is cut to the table's own range too."""
-
-    distribution: Distribution | Literal["fixed"]
-    width: Positive
+def _stored_prior(name: str, values: dict[str, Any]) -> ShapePrior:
+    return _prior_type(name).model_construct(**values)
 
 
 class FluxPrior(PriorWithUnit):
@@ -245,6 +299,7 @@ class AngularScalePrior(ResponseScalePrior):
         return self
 
 
+@_with_keys({parameter.name: _prior_type(parameter.name) for parameter in _VALUED})
 class PriorsConfig(Section):
     """`normalisation` names which of luminosity, flux and events sets a source's strength.
 
@@ -257,11 +312,6 @@ class PriorsConfig(Section):
     flux: SourceFluxPrior
     events: EventsPrior
     index: IndexPrior
-    index_above: IndexPrior
-    cutoff_energy: EnergyPrior
-    break_energy: EnergyPrior
-    curvature: CurvaturePrior
-    parameter: ParameterPrior
     diffuse_flux: FluxPrior
     diffuse_index: DiffuseIndexPrior
     atmospheric_flux: FluxPrior
@@ -272,6 +322,12 @@ class PriorsConfig(Section):
     luminosity_spread: ScalePrior
     index_spread: ScalePrior
 
+    @model_validator(mode="before")
+    @classmethod
+    def _over_defaults(cls, stated: Any) -> Any:
+        defaults = spectrum_defaults()["priors"]
+        return merged(defaults, stated) if isinstance(stated, Mapping) else stated
+
     def changed(self, changes: Mapping[str, Any]) -> Self:
-        """These priors with some of their keys replaced."""
+        """Return these priors with some of their keys replaced."""
         return self.model_validate(merged(self.model_dump(mode="json"), changes))

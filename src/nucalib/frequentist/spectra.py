@@ -7,7 +7,7 @@ import numpy as np
 from nucalib.arrays import FloatArray, Floats
 from nucalib.sky import PowerLaw, Spectrum
 from nucalib.sky.emission import Emission, Measure
-from nucalib.sky.spectrum_tables import TabulatedSpectrum
+from nucalib.sky.spectra import TabulatedSpectrum
 
 INDEX_RANGE = (1.0, 4.0)
 _INDEX_STEP, _TABLE_NODES = 0.05, 61

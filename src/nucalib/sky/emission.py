@@ -7,15 +7,9 @@ from typing import Self
 import numpy as np
 
 from nucalib.arrays import BoolArray, FloatArray, Floats
-from nucalib.sky.spectra import Spectrum, cell_nodes
-from nucalib.sky.spectrum_tables import TabulatedSpectrum
+from nucalib.sky.spectra import Parameter, Spectrum, cell_nodes
 
 FLUX_ENERGY = 1e3
-
-
-def is_logged(parameter: str) -> bool:
-    """Whether fits hold this parameter of a spectrum as its natural logarithm."""
-    return parameter.endswith("_energy")
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,17 +21,18 @@ class Measure:
 
     @classmethod
     def integral(cls, spectrum: Spectrum, power: int, factor: float) -> Self:
-        """factor × ∫ E^power dN/dE dE."""
+        """Return the measure factor × ∫ E^power dN/dE dE."""
         energies, weights = spectrum.rule()
         return cls(energies, factor * weights * energies**power)
 
     @classmethod
     def flux(cls) -> Self:
-        """dN/dE at 1 TeV, carried on beyond the spectrum's bounds if they leave that out."""
+        """Return the measure dN/dE at 1 TeV, extrapolated if the bounds leave that out."""
         return cls(np.array([FLUX_ENERGY]), np.ones(1))
 
     @classmethod
     def count(cls, spectrum: Spectrum, log_edges: FloatArray, exposure: FloatArray) -> Self:
+        """Return the measure n̄, from the `exposure` in cm² s of each cell of true energy."""
         energies, width = cell_nodes(log_edges, spectrum.energy_min, spectrum.energy_max)
         return cls(energies, width * exposure)
 
@@ -52,17 +47,21 @@ class Emission:
     log_edges: FloatArray
 
     @cached_property
+    def _free_parameters(self) -> list[Parameter]:
+        return [self.spectrum.declared[self.spectrum.parameters.index(name)] for name in self.free]
+
+    @cached_property
     def cells(self) -> tuple[FloatArray, FloatArray]:
         """Each cell's energy and width, in GeV."""
         return cell_nodes(self.log_edges, self.spectrum.energy_min, self.spectrum.energy_max)
 
     def cell_flux(self, shape: FloatArray) -> FloatArray:
-        """Particles /cm²/s, as [draw, cell]."""
+        """Return the particles /cm²/s in each cell of true energy, as [draw, cell]."""
         energy, width = self.cells
         return self.flux(energy, shape) * width
 
     def flux(self, energy: FloatArray, shape: FloatArray) -> FloatArray:
-        """dN/dE as [draw, energy], whatever the spectrum's bounds."""
+        """Return dN/dE in /GeV/cm²/s as [draw, energy], whatever the spectrum's bounds."""
         energies = np.concatenate([energy, self.normalisation.energies])
         flux = np.exp(self.spectrum_at(shape).log_shape(energies))
         flux = flux if flux.ndim == 2 else np.tile(flux, (len(shape), 1))
@@ -71,24 +70,17 @@ class Emission:
 
     def spectrum_at(self, shape: FloatArray) -> Spectrum:
         """Return the spectrum with its free parameters at `shape`, each as a column [draw, 1]."""
-        values = {
-            name: np.exp(column) if is_logged(name) else column
-            for name, column in zip(self.free, shape.T[..., None], strict=True)
-        }
-        return self.spectrum.with_values(values)
+        columns = zip(self._free_parameters, shape.T[..., None], strict=True)
+        return self.spectrum.with_values({p.name: p.from_theta(column) for p, column in columns})
 
     def fixed_at(self, shape: FloatArray) -> Spectrum:
         """Return the one spectrum whose free parameters are a single row of `shape`."""
-        values = zip(self.free, shape, strict=True)
-        return self.spectrum.with_values(
-            {name: float(np.exp(value) if is_logged(name) else value) for name, value in values}
-        )
+        values = zip(self._free_parameters, shape, strict=True)
+        return self.spectrum.with_values({p.name: float(p.from_theta(x)) for p, x in values})
 
     def emits_at(self, energy: Floats) -> BoolArray:
-        """Return whether the spectrum reaches these energies, in GeV."""
-        if isinstance(self.spectrum, TabulatedSpectrum):
-            return self.spectrum.emits_at(energy)
-        return self.spectrum.contains(energy)
+        """Return whether there is any flux at these energies, in GeV."""
+        return self.spectrum.emits_at(energy)
 
     def energy_quantiles(self, counts: FloatArray, levels: Floats) -> FloatArray:
         """Return the true energies in GeV below which `levels` of the `counts[cell]` lie."""
@@ -97,9 +89,10 @@ class Emission:
         return np.asarray(10 ** np.interp(levels, below, np.clip(self.log_edges, *bounds)))
 
     def shape_at(self, index: float) -> FloatArray:
-        """A row of `shape` with this index, and the spectrum's own values for the rest."""
-        values = {n: index if n == "index" else getattr(self.spectrum, n) for n in self.free}
-        return np.array([np.log(v) if is_logged(name) else v for name, v in values.items()])
+        """Return a row of `shape` with this index, and the spectrum's own values for the rest."""
+        values = vars(self.spectrum) | {"index": index}
+        return np.array([p.to_theta(values[p.name]) for p in self._free_parameters])
 
     def measured(self, measure: Measure, shape: FloatArray) -> FloatArray:
+        """Return another `measure` of the flux at a normalisation of one, as [draw]."""
         return self.flux(measure.energies, shape) @ measure.weights

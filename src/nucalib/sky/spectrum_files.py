@@ -18,7 +18,7 @@ HEADINGS = {
 }
 # By the power of E that multiplies dN/dE. E dN/dE is absent: an integral flux has its unit too.
 _UNITS = {0: "1/(GeV cm2 s)", 2: "GeV/(cm2 s)"}
-_MEND = (
+_FIX = (
     "head the columns as in 'energy [GeV], flux [1/(GeV cm2 s)]' for dN/dE or 'flux [erg/(cm2 s)]' "
     "for E² dN/dE, or give those two units with --spectrum-units"
 )
@@ -46,10 +46,10 @@ def spectrum_rows(
     if is_squared and unit and unit_factor(unit, "GeV"):  # as in E2_flux_erg
         unit = f"{unit_factor(unit, 'GeV')} {_UNITS[2]}"
     if not (unit and energies.unit):
-        raise InputError(f"{table.name} does not state its units; {_MEND}.")
+        raise InputError(f"{table.name} does not state its units; {_FIX}.")
     power = next((power for power, own in _UNITS.items() if unit_factor(unit, own)), None)
     if power is None or (is_squared and not power) or (fluxes.word == "dnde" and power):
-        raise InputError(f"{table.name}: {fluxes.heading} can't have the unit {unit}; {_MEND}.")
+        raise InputError(f"{table.name}: {fluxes.heading} can't have the unit {unit}; {_FIX}.")
     energy, flux = energies.numbers(), fluxes.numbers()
     log_flux |= log_energy and bool((flux < 0).all())
     for column, values, is_log in ((energies, energy, log_energy), (fluxes, flux, log_flux)):

@@ -10,13 +10,8 @@ from nucalib.bayes.model import Model
 from nucalib.bayes.scales import NODES_PER_E_FOLD
 from nucalib.bayes.stan.compression import Compressed
 from nucalib.bayes.stan.coordinates import KNOTS, Coordinates
-from nucalib.sky.emission import Emission, is_logged
-from nucalib.sky.spectra import BrokenPowerLaw, CutoffPowerLaw, LogParabola, PowerLaw
-from nucalib.sky.spectrum_tables import TabulatedSpectrum
-
-# The kinds of spectrum, as stan/parts/component.stan numbers them from 1.
-_KINDS = (PowerLaw, CutoffPowerLaw, BrokenPowerLaw, LogParabola, TabulatedSpectrum)
-_MOST_SHAPE_PARAMETERS = 3
+from nucalib.sky.emission import Emission
+from nucalib.sky.spectra import SPECTRA, TabulatedSpectrum
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +33,7 @@ class ModelData:
         order = [(member, group) for member, group in order if model.components[member].emission]
         components, last = [model.components[n] for n, _ in order], model.components[-1]
         spectra, width = _spectra(model, [member for member, _ in order])
+        by_count = {group.norm for group in model.groups if group.by_count}
         block = spectra | {
             "P": len(model.priors),
             "prior_centre": [prior.centre for prior in model.priors],
@@ -48,12 +44,11 @@ class ModelData:
             "prior_warp": [int(prior.warp) for prior in model.priors],
             "prior_low": [prior.low for prior in model.priors],
             "prior_high": [prior.high for prior in model.priors],
-            "H": len(model.scale_columns) + 2 * len(model.pools),
             "mean_of": [pool.mean + 1 if pool else 0 for pool in pools],
             "C": len(components),
             "norm_of": [component.norm + 1 for component in components],
             "leads": [int(member == group.members[0]) for member, group in order],
-            "by_count": [int(group.by_count) for _, group in order],
+            "by_count": [int(column in by_count) for column in range(len(model.priors))],
             "last_norm": 0 if last.emission else last.norm + 1,
             "last_offset": float(np.log(last.exposure.sum())),
             "following": coordinates.following,
@@ -80,16 +75,16 @@ def stan_data(coordinates: Coordinates, compressed: Compressed) -> dict[str, Any
         | response
         | {
             "N": mixture.n_events,
-            "weight": compressed.weights,
+            "w": compressed.weights,
             "last_density": np.full(mixture.n_events, last_density),
-            "reach": [reach.events.size for reach in reaches],
+            "n_candidates": [reach.events.size for reach in reaches],
             "event": np.concatenate([reach.events for reach in reaches]) + 1,
         }
     )
 
 
 def _cell_response(shared: ModelData, rows: list[FloatArray]) -> dict[str, Any]:
-    """stan/parts/response_data.stan, for the paper's model."""
+    """Return the data that describe the response, for the paper's model."""
     cells = shared.width.any(axis=0)
     response = np.vstack([own * width for own, width in zip(rows, shared.width, strict=True)])
     return {
@@ -99,7 +94,7 @@ def _cell_response(shared: ModelData, rows: list[FloatArray]) -> dict[str, Any]:
         "A": 0,
         "fold": [],
         "template_exposure": [],
-        "has_offsets": [0] * len(rows),
+        "is_source": [0] * len(rows),
         "response": response[None, :, cells],
         "scale_of": [0, 0],
         "scale_middle": [0.0, 0.0],
@@ -133,7 +128,7 @@ def _table_response(model: Model, shared: ModelData, rows: list[FloatArray]) -> 
         "A": size - scales.nodes.size,
         "fold": np.array([fold[cells][:, bins].T for fold in folds]),
         "template_exposure": np.array([padded(c.template_exposure) for c in components]),
-        "has_offsets": [int(number < len(model.sources)) for number in shared.order],
+        "is_source": [int(number < len(model.sources)) for number in shared.order],
         "response": np.concatenate(list(map(padded, by_template)), axis=1),
         "scale_of": [0 if scale.column is None else scale.column + 1 for scale in both],
         "scale_middle": [scale.middle for scale in both],
@@ -163,13 +158,13 @@ def _spectra(model: Model, order: list[int]) -> tuple[dict[str, Any], FloatArray
         for spectrum, nodes in zip(spectra, energy, strict=True)
         if isinstance(spectrum, TabulatedSpectrum)
     ]
-    shape_of, fixed = zip(
-        *(_shape(e, c.shape) for e, c in zip(emissions, components, strict=True)), strict=True
-    )
+    most = max(len(spectrum.declared) for spectrum in spectra)
+    shapes = [_shape(e, c.shape, most) for e, c in zip(emissions, components, strict=True)]
     return {
-        "kind": [_KINDS.index(type(spectrum)) + 1 for spectrum in spectra],
-        "shape_of": np.array(shape_of),
-        "fixed_shape": np.array(fixed),
+        "kind": [SPECTRA.index(type(spectrum)) + 1 for spectrum in spectra],
+        "S": most,
+        "shape_of": [places for places, _ in shapes],
+        "fixed_shape": [values for _, values in shapes],
         "K": int(cells.sum()),
         "Q": size,
         "log_pivot": [np.log(spectrum.pivot) for spectrum in spectra],
@@ -183,13 +178,14 @@ def _spectra(model: Model, order: list[int]) -> tuple[dict[str, Any], FloatArray
     }, width
 
 
-def _shape(emission: Emission, columns: tuple[int, ...]) -> tuple[list[int], list[float]]:
+def _shape(
+    emission: Emission, columns: tuple[int, ...], size: int
+) -> tuple[list[int], list[float]]:
     """Each of a spectrum's parameters' place in theta, counted from 1; or 0, and its value."""
-    places, values = [0] * _MOST_SHAPE_PARAMETERS, [0.0] * _MOST_SHAPE_PARAMETERS
-    for number, name in enumerate(emission.spectrum.parameters):
-        if name in emission.free:
-            places[number] = columns[emission.free.index(name)] + 1
+    places, values = [0] * size, [0.0] * size
+    for number, parameter in enumerate(emission.spectrum.declared):
+        if parameter.name in emission.free:
+            places[number] = columns[emission.free.index(parameter.name)] + 1
         else:
-            value = getattr(emission.spectrum, name)
-            values[number] = float(np.log(value) if is_logged(name) else value)
+            values[number] = float(parameter.to_theta(getattr(emission.spectrum, parameter.name)))
     return places, values

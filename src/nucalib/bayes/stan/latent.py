@@ -100,7 +100,7 @@ def latent_data(coordinates: Coordinates, mixture: Mixture, events: Events) -> d
         "G": grid.size,
         "grid": grid,
         "log_atmospheric_density": log_table(atmospheric / model.components[-1].exposure),
-        "origins": np.bincount(event, minlength=len(events)),
+        "n_origins": np.bincount(event, minlength=len(events)),
         "origin": origin[by_event] + 1,
         "log_response": log_table(response[by_event]),
     }

@@ -8,18 +8,14 @@ from matplotlib.axes import Axes
 from scipy.ndimage import gaussian_filter
 
 from nucalib.arrays import FloatArray, midpoints
+from nucalib.sky.spectra import SPECTRAL_PARAMETERS
 
 type Span = tuple[float, float]
 
 LABELS = {
     "log10_luminosity": r"$\log_{10}(L$ / erg s$^{-1})$",
-    "gamma": r"spectral index $\gamma$",
     "n": r"expected events $\bar n$",
-    "gamma_above": r"index above the break $\gamma_2$",
-    "log10_cutoff_energy": r"$\log_{10}(E_\mathrm{cut}$ / GeV$)$",
-    "log10_break_energy": r"$\log_{10}(E_\mathrm{break}$ / GeV$)$",
-    "curvature": r"curvature $\beta$",
-    "parameter": "the table's parameter",
+    **{parameter.column: parameter.axis_label for parameter in SPECTRAL_PARAMETERS},
 }
 # The levels of the paper's contours and bands.
 LEVELS = (0.3, 0.6, 0.9)

@@ -10,7 +10,7 @@ import numpy as np
 from nucalib.analysis.analysis import Analysis
 from nucalib.config.loading import read_yaml
 from nucalib.io.files import PROJECT
-from nucalib.sky.spectrum_tables import TabulatedSpectrum
+from nucalib.sky.spectra import TabulatedSpectrum
 from nucalib.study.methods.quadrature import quadrature_method
 from nucalib.study.replicates import Replicate
 

@@ -22,7 +22,7 @@ from nucalib.frequentist.spectra import unit_emission
 from nucalib.simulate import stream
 from nucalib.sky import PowerLaw
 from nucalib.sky.emission import Emission
-from nucalib.sky.spectrum_tables import TabulatedSpectrum
+from nucalib.sky.spectra import TabulatedSpectrum
 
 _UNKNOWN = SignalStrength(math.nan, math.nan, math.nan, math.nan, 0, False)
 _SHORT_RING = (

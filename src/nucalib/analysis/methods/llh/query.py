@@ -24,7 +24,7 @@ from nucalib.frequentist.spectra import INDEX_RANGE, unit_emission
 from nucalib.sky import Region, Source, Spectrum
 from nucalib.sky.emission import FLUX_ENERGY
 from nucalib.sky.footprint import Footprint
-from nucalib.sky.spectrum_tables import TabulatedSpectrum
+from nucalib.sky.spectra import TabulatedSpectrum
 
 _USED_KEYS = ("seasons", "likelihood", "ang_err_systematic", "sky.source_spectrum")
 _AT_1TEV = ("flux_1tev", "flux_lo", "flux_hi")

@@ -6,12 +6,23 @@ import numpy as np
 
 from nucalib.arrays import BoolArray, FloatArray, Floats, bin_index
 from nucalib.errors import InputError
-from nucalib.sky.spectra import Spectrum
+from nucalib.sky.spectra.base import Spectrum
+from nucalib.sky.spectra.parameter import Parameter
 
 # A flux of zero, and any beyond a member's own energies, is this far below its peak in E² dN/dE.
 _LOG_FLOOR = -60.0
 # Below this, a flux is only the interpolation between a row of zero and its neighbour.
 _LOG_NEGLIGIBLE = -20.0
+
+# Each table has its own range, to which the prior is cut, and whose middle is the default.
+PARAMETER = Parameter(
+    name="parameter",
+    default=np.nan,
+    bounds=None,
+    prior={"distribution": "uniform", "centre": 0, "width": 1, "min": -1e300, "max": 1e300},
+    words="table's parameter",
+    tex="p",
+)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -22,14 +33,15 @@ class TabulatedSpectrum(Spectrum):
     so each member is scaled to peak at E² dN/dE = 1; `log_peaks` are the peaks that were stated.
     """
 
+    name = "table"
+    declared = (PARAMETER,)
     values: FloatArray
     members: tuple[tuple[FloatArray, FloatArray], ...] = field(repr=False)
     log_peaks: FloatArray = field(repr=False)
     parameter: Floats
-    parameters = ("parameter",)
 
     def log_members(self, energy: Floats) -> FloatArray:
-        """ln dN/dE of each member, along a new first axis."""
+        """Return ln dN/dE of each member at energies in GeV, along a new first axis."""
         log_energy = np.log(energy * self.stretch)
         floor = _LOG_FLOOR - 2 * log_energy
         tables = [np.interp(log_energy, *member, -np.inf, -np.inf) for member in self.members]
