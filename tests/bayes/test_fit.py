@@ -1,4 +1,4 @@
-"""Compressed fits against fits of all events, and what a fit does when it misses its bar."""
+"""Compressed fits against fits of all events, and what a fit does when it does not converge."""
 
 from dataclasses import replace
 

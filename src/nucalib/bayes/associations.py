@@ -23,13 +23,17 @@ class Associations:
 
 
 def associations(fit: Fit, most_draws: int = 2000) -> Associations:
+    """Return each event's posterior probabilities of origin and of true energy."""
     return Associations(
         origin_probabilities(fit, most_draws), _energy_probabilities(fit, most_draws)
     )
 
 
 def origin_probabilities(fit: Fit, most_draws: int) -> FloatArray:
-    """Equation 6 of Capel et al. (2024), averaged over the posterior, as [event, component]."""
+    """Return Pr(λ_i = j) = r_j / Σ_l r_l averaged over the posterior, as [event, component].
+
+    This is equation 6 of Capel et al. (2024).
+    """
     mixture = fit.mixture
     origin = np.zeros((mixture.n_events, len(mixture.components)))
     for theta, weight in _weighted_draws(fit, most_draws):
@@ -40,7 +44,7 @@ def origin_probabilities(fit: Fit, most_draws: int) -> FloatArray:
 
 
 def source_probabilities(fit: Fit, most_draws: int) -> FloatArray:
-    """The first source's column of `origin_probabilities`, with zero for hopeless events.
+    """Return the first source's `origin_probabilities`, with zero where they are negligible.
 
     Those stay below `_HOPELESS` even with the greatest flux that any draw has at each energy.
     """

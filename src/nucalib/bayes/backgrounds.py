@@ -83,7 +83,7 @@ class BackgroundPosterior:
 
 
 def is_stuck(scores: FloatArray) -> bool:
-    """Whether a far brighter source has driven the backgrounds to their coordinates' end."""
+    """Return whether a very bright source has driven the backgrounds to their bounds."""
     return bool(abs(scores).max() > _FARTHEST_SCORE - 1)
 
 

@@ -32,7 +32,7 @@ def build_model(
     likelihood: LikelihoodName = "rayleigh",
     measured: MeasuredBackground | None = None,
 ) -> Model:
-    """The model of one source or many, over a `measured` background or else the sky's own.
+    """Return the model of one source or many, over a `measured` background or the sky's own.
 
     Their strengths and spectra are `independent`, `shared` by all, or drawn from a population whose
     means and spreads of strength and index are inferred (`partial`).
@@ -96,22 +96,23 @@ def build_model(
     pools = tuple(Pool(len(columns) + 2 * k, members) for k, members in enumerate(pooled))
     columns += [prior for population in populations for prior in population]
     return Model(
-        response,
-        sky,
-        selection,
-        tuple(sources),
-        tuple(components),
-        tuple(columns),
-        _groups(components, columns),
-        pools,
-        priors.normalisation,
-        atmosphere,
-        measured,
-        table,
+        likelihood=response,
+        sky=sky,
+        selection=selection,
+        sources=tuple(sources),
+        components=tuple(components),
+        priors=tuple(columns),
+        groups=_groups(components, columns),
+        pools=pools,
+        normalisation=priors.normalisation,
+        atmosphere=atmosphere,
+        measured=measured,
+        table=table,
     )
 
 
 def luminosity_measure(sky: SkyModel, source: Source, spectrum: Spectrum) -> Measure:
+    """Return the measure L = 4π D_L² ∫ E dN/dE dE in erg/s (equations 2 and 3 of the paper)."""
     return Measure.integral(spectrum, 1, 1 / sky.energy_flux_per_luminosity(source))
 
 

@@ -42,7 +42,7 @@ class Conditional:
 
     @classmethod
     def given(cls, mixture: Mixture, group: Group, theta: FloatArray) -> Self:
-        """The group's likelihood with the other parameters at each draw of `theta`."""
+        """Return the group's likelihood with the other parameters at each draw of `theta`."""
         reached = np.zeros(mixture.n_events, bool)
         for member in group.members:
             reached[mixture.reaches[member].events] = True
@@ -56,12 +56,15 @@ class Conditional:
         return cls(mixture, group, events, np.maximum(rest, 1e-150), weights)
 
     def of_draws(self, draws: slice) -> Self:
-        """The same, given only some of the draws."""
+        """Return this likelihood, given only some of the draws."""
         weights = self.weights[draws] if len(self.weights) > 1 else self.weights
         return replace(self, rest=self.rest[:, draws], weights=weights)
 
     def log_likelihood(self, shape: FloatArray, log_norm: FloatArray) -> FloatArray:
-        """As [draw, node, column], at `shape[node]` and `log_norm[node, column]`; zero at n = 0."""
+        """Return ln L(n̄) − ln L(0) as [draw, node, column].
+
+        The group's parameters are `shape[node]` and `log_norm[node, column]`.
+        """
         if len(self.weights) > _DRAWS_AT_ONCE:
             firsts = range(0, len(self.weights), _DRAWS_AT_ONCE)
             parts = (self.of_draws(slice(first, first + _DRAWS_AT_ONCE)) for first in firsts)

@@ -17,7 +17,7 @@ _TOLERANCE = 1e-3
 
 
 def fit_conditions(model: Model) -> Conditions:
-    """Numbers that pin down a model, whatever config or command made it, under users' names."""
+    """Return numbers that identify a model, whatever made it, under names for the user."""
     sources = model.components[: len(model.sources)]
     probes = np.array([[p.quantile(level) for p in model.priors] for level in (0.3, 0.5, 0.7)])
     log_energy = midpoints(model.detector.log_energy_edges)
@@ -53,6 +53,7 @@ def fit_conditions(model: Model) -> Conditions:
 
 
 def differing_conditions(first: Conditions, second: Conditions) -> list[str]:
+    """Return the names of the conditions that differ by more than 0.1%."""
     return [
         name
         for name, values in first.items()
@@ -71,5 +72,5 @@ def _likelihood(model: Model) -> list[float]:
 def _shape(prior: Prior) -> list[float]:
     """A prior apart from its centre, which counts through the expected events there."""
     low, high = prior.bulk(6)
-    reach = [1 + prior.middle - low, 1 + high - prior.middle]
-    return [prior.spread, prior.decay, float(prior.warp), *reach]
+    extent = [1 + prior.middle - low, 1 + high - prior.middle]
+    return [prior.spread, prior.decay, float(prior.warp), *extent]

@@ -36,7 +36,7 @@ class Side:
     count_edges: FloatArray | None = None
 
     def cells(self) -> FloatArray:
-        """The corners [(low, high), node × column, (shape..., log n̄)] of the nodes' cells."""
+        """Return the nodes' cells, as corners [(low, high), node × column, (shape..., ln n̄)]."""
         corners = np.empty((2, *self.log_count.shape, self.shape.shape[1] + 1))
         if self.count_edges is not None:
             for corner, part in zip(corners, (slice(-1), slice(1, None)), strict=True):
@@ -46,18 +46,22 @@ class Side:
 
     @property
     def log_mass(self) -> FloatArray:
+        """The logarithm of the unnormalised posterior mass on this side, as [draw]."""
         return log_sum_exp(self.log_weight.reshape(len(self.log_weight), -1))
 
 
 def log_sum_exp(values: FloatArray) -> FloatArray:
-    """Along the last axis; SciPy's checks cost more than the sum does at these sizes."""
+    """Return ln Σ exp along the last axis; SciPy's checks cost more than the sum at these sizes."""
     peak = np.maximum(values.max(axis=-1, initial=-np.inf), -1e300)
     with np.errstate(divide="ignore"):
         return np.asarray(peak + np.log(np.exp(values - peak[..., None]).sum(axis=-1)))
 
 
 def detection_log_odds(model: Model, mixture: Mixture, theta: FloatArray) -> FloatArray:
-    """Each source's log odds, from posterior draws."""
+    """Return ln[Pr(n̄ ≥ 1) / Pr(n̄ < 1)] of each source, from posterior draws.
+
+    Pr(n̄ ≥ 1) is the detection probability in equation 8 of Capel et al. (2024).
+    """
     thinned = theta[:: max(len(theta) // (_POOLED_DRAWS if model.pools else _DRAWS), 1)]
     # Without pooling, the odds given a draw are nearly linear in the backgrounds' parameters. A fit
     # to the thinned draws, plus its residuals, then lets every draw count.
@@ -82,7 +86,7 @@ def detection_log_odds(model: Model, mixture: Mixture, theta: FloatArray) -> Flo
 def integrate_sides(
     model: Model, mixture: Mixture, source: int, theta: FloatArray, refinement: int = 1
 ) -> tuple[Side, Side]:
-    """The source's posterior below and above n̄ = 1, given the rest of each row of `theta`.
+    """Return the source's posterior below and above n̄ = 1, given the rest of each `theta`.
 
     `refinement` multiplies the number of nodes along each axis.
     """

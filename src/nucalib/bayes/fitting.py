@@ -163,7 +163,7 @@ def _run(
     settings: SamplerSettings,
     rng: np.random.Generator,
 ) -> tuple[Chains, FloatArray, Diagnostics]:
-    """One attempt. Chains go on for longer if nothing is wrong that more draws won't mend."""
+    """One attempt. Chains go on for longer if nothing is wrong that more draws won't fix."""
     run = partial(sample, executable, stan_data(coordinates, kept), coordinates.covariance)
     chains = run(settings, rng)
     theta, found = diagnose(coordinates, mixture, chains)

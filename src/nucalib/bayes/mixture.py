@@ -53,23 +53,29 @@ class Component:
     def emitting(
         cls, name: str, norm: int, shape: tuple[int, ...], exposure: FloatArray, emission: Emission
     ) -> Self:
+        """Return a component with a spectrum, whose `exposure[cell]` is in cm² s."""
         return cls(name, norm, shape, emission.cell_flux, exposure, emission)
 
     @classmethod
     def of_fixed_shape(cls, name: str, norm: int, count_per_norm: float) -> Self:
+        """Return a background that has only a normalisation."""
         return cls(name, norm, (), lambda s: np.ones((len(s), 1)), np.array([count_per_norm]))
 
     def count_per_norm(self, shape: FloatArray) -> FloatArray:
+        """Return n̄ at a normalisation of one, for each row of spectral parameters."""
         return self.cell_flux(shape) @ self.exposure
 
     def shape_at(self, index: float) -> FloatArray:
+        """Return a row of spectral parameters with this index, and the spectrum's own others."""
         assert self.emission is not None
         return self.emission.shape_at(index)
 
     def flux(self, theta: FloatArray) -> FloatArray:
+        """Return the flux in each cell of true energy, as [draw, cell]; a source's in /cm²/s."""
         return np.exp(theta[:, self.norm, None]) * self.cell_flux(theta[:, self.shape])
 
     def log_count(self, theta: FloatArray) -> FloatArray:
+        """Return ln n̄ at the nominal response, as [draw] (equation A1)."""
         return theta[:, self.norm] + np.log(self.count_per_norm(theta[:, self.shape]))
 
     def in_bins(self, flux: FloatArray) -> FloatArray:
@@ -93,7 +99,7 @@ class Component:
         return self.templates is not None and self.templates.is_signed
 
     def coefficients(self, theta: FloatArray) -> FloatArray:
-        """Return what its `Reach`'s rows are summed with, as [draw, template × bin]."""
+        """Return the weights of its per-event response, as [draw, template × bin]."""
         flux = self.in_bins(self.flux(theta))
         products = self.template_weights(theta)[:, :, None] * flux[:, None]
         return np.asarray(products.reshape(len(theta), self.template_exposure.size))
@@ -105,7 +111,7 @@ class Component:
 
 @dataclass(frozen=True, eq=False)
 class Reach:
-    """The events, in rising order, that a component can have made, and their rows.
+    """A component's per-event response, at the `events` (in rising order) that it can have made.
 
     `rows[event, template × bin]` are their rates at a unit flux.
     """
@@ -123,13 +129,13 @@ class Mixture:
     n_events: int
 
     def component_rates(self, number: int, theta: FloatArray) -> FloatArray:
-        """One component's rate, as [event within its reach, draw]."""
+        """Return one component's rate r_j, as [event that it can have made, draw]."""
         rates = self.reaches[number].rows @ self.components[number].coefficients(theta).T
         # The angular scale's terms can outweigh the rest, at an extreme of the energy scale.
         return np.maximum(rates, 0, out=rates)
 
     def rates(self, theta: FloatArray) -> FloatArray:
-        """The sum of all components' rates, as [event, draw]."""
+        """Return Σ_j r_j, the sum of all components' rates, as [event, draw]."""
         rates = np.zeros((self.n_events, len(theta)))
         for number, reach in enumerate(self.reaches):
             if not (reach.events.size and len(theta)):
@@ -143,20 +149,21 @@ class Mixture:
         return rates
 
     def log_counts(self, theta: FloatArray) -> FloatArray:
-        """The log of every component's n̄, as [draw, component]."""
+        """Return ln n̄ of every component, as [draw, component]."""
         return np.column_stack([component.log_count(theta) for component in self.components])
 
     def expected(self, theta: FloatArray) -> FloatArray:
-        """The expected number of all events, for each draw."""
+        """Return n̄_tot, the expected number of all events, as [draw]."""
         return np.asarray(sum(component.expected(theta) for component in self.components))
 
     def log_likelihood(self, theta: FloatArray) -> FloatArray:
+        """Return ln L = Σ_i ln Σ_j r_j − n̄_tot, as [draw]: equation 5 of Capel et al. (2024)."""
         parts = np.array_split(theta, 1 + len(theta) * self.n_events // _LARGEST_RATE_TABLE)
         events = np.concatenate([_log_products(self.rates(part)) for part in parts])
         return np.asarray(events - self.expected(theta))
 
     def only(self, numbers: list[int]) -> Self:
-        """The same events with only these components."""
+        """Return the same events with only these components."""
         components = tuple(self.components[number] for number in numbers)
         return replace(self, components=components, reaches=tuple(self.reaches[n] for n in numbers))
 
@@ -172,7 +179,7 @@ class Mixture:
         return replace(fixed, templates=templates), Reach(reach.events, rows)
 
     def subset(self, events: IntArray) -> Self:
-        """The same components with only these events, given in rising order."""
+        """Return the same components with only these events, given in rising order."""
         if events.size == self.n_events:
             return self
         position = np.full(self.n_events, -1)

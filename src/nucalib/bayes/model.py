@@ -78,21 +78,22 @@ class Model:
 
     @cached_property
     def pool_of(self) -> dict[int, Pool]:
+        """The population of each column of theta that is drawn from one."""
         return {member: pool for pool in self.pools for member in pool.members}
 
     def log_prior(self, theta: FloatArray) -> FloatArray:
-        """Up to a constant."""
+        """Return the log prior density of each row of theta, up to a constant."""
         return np.asarray(sum(self.log_prior_of(c, x, theta) for c, x in enumerate(theta.T)))
 
     def log_prior_of(self, column: int, value: FloatArray, theta: FloatArray) -> FloatArray:
-        """One column's prior, given the others at `theta[..., column]`; arrays broadcast."""
+        """Return one column's log prior, given the rest of `theta`; arrays broadcast."""
         if (pool := self.pool_of.get(column)) is None:
             return self.priors[column].log_density(value)
         mean, log_spread = theta[..., pool.mean], theta[..., pool.log_spread]
         return pooled_log_density(value, mean, log_spread, self.priors[column])
 
     def draw_prior(self, rng: np.random.Generator, count: int) -> FloatArray:
-        """Rows of theta."""
+        """Return `count` draws from the prior, as theta[draw, parameter]."""
         levels = rng.random((len(self.priors), count))
         theta = np.column_stack([p.quantile(u) for p, u in zip(self.priors, levels, strict=True)])
         for column, pool in self.pool_of.items():
@@ -102,7 +103,7 @@ class Model:
         return theta
 
     def backgrounds(self, theta: FloatArray) -> Backgrounds:
-        """The backgrounds of one row of theta."""
+        """Return Φ_d, γ_d, Φ_a and the atmosphere's tilt in one row of theta."""
         diffuse, atmospheric = self.components[-2:]
         tilt = 0.0
         if emission := atmospheric.emission:
@@ -117,15 +118,15 @@ class Model:
         )
 
     def miscalibration(self, theta: FloatArray) -> Miscalibration:
-        """The energy and angular scales of one row of theta."""
+        """Return the energy and angular scales in one row of theta."""
         return self.table.scales.miscalibration(theta) if self.table else CALIBRATED
 
     def atmospheric_rows(self, events: Events, rows: FloatArray) -> FloatArray:
-        """The atmospheric rate [event, cell] at Φ_a = 1, from the events' `sky_rows`."""
+        """Return the atmospheric rate [event, cell] at Φ_a = 1, from the events' `sky_rows`."""
         return rows * self.atmosphere.at(np.sin(events.dec))
 
     def mixture(self, events: Events) -> Mixture:
-        """The likelihood of events, all of which have passed the model's selection."""
+        """Return the likelihood of events, all of which have passed the model's selection."""
         if self.table:
             reaches = [self.table.source_reach(events, source) for source in self.sources]
         else:

@@ -32,7 +32,7 @@ def posterior_tree(
     estimates: Fit | None = None,
     summary: pd.DataFrame | None = None,
 ) -> xr.DataTree:
-    """Everything that figures need of a fit. docs/formats.md lists the groups.
+    """Return everything that figures need of a fit. docs/formats.md lists the groups.
 
     The log odds and the conditions of their calibration are those of `fit`. Draws, and all that
     follows from them, are those of `estimates`, which is by default `fit`. `summary` has a row for
@@ -61,6 +61,7 @@ def posterior_tree(
 
 
 def posterior_draws(fit: Fit) -> xr.Dataset:
+    """Return the reported quantities, as [chain, draw] or [chain, draw, source]."""
     return _draws(fit.model, fit.theta, CHAINS)
 
 
@@ -84,6 +85,7 @@ def without_empty(tree: xr.DataTree) -> xr.DataTree:
 
 
 def write_posterior(tree: xr.DataTree, path: Path, config: Mapping[str, Any]) -> None:
+    """Write the tree as netCDF, with the `config` and versions that made it."""
     tree.attrs = netcdf_stamp(config)
     with written_whole(path) as partial:
         without_empty(tree).to_netcdf(partial, engine="netcdf4")

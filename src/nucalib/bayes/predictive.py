@@ -24,7 +24,7 @@ def simulate_at(
     counts: Sequence[int] | None = None,
     further_tilt: float = 0.0,
 ) -> SimulatedEvents:
-    """A sky at one row of theta, with Poisson signal or just `counts` events of each source.
+    """Return a sky at one row of theta, with Poisson signal or `counts` events of each source.
 
     A source whose normalisation is NaN is absent. The simulator's own scales multiply theta's.
     """
@@ -93,7 +93,7 @@ class PredictiveCheck:
 def predictive_checks(
     fit: Fit, rng: np.random.Generator, n_skies: int = 200
 ) -> dict[str, PredictiveCheck]:
-    """Checks of log Ê, of the offset in degrees from the nearest source, and of declination."""
+    """Return checks of log Ê, the offset in degrees from the nearest source, and declination."""
     model, region = fit.model, fit.model.selection.region
     if model.measured and np.array_equal(model.measured.observed.ra, fit.events.ra):
         # Or else the sources' events would be in each sky twice: scrambled, and simulated.

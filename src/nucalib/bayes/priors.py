@@ -45,22 +45,23 @@ class Prior:
 
     @classmethod
     def flat(cls, low: float, high: float) -> Self:
+        """Return a prior that is uniform from `low` to `high`."""
         return cls((low + high) / 2, math.inf, low, high)
 
     @classmethod
     def flat_from_zero(cls, log_high: float) -> Self:
-        """Flat in a value that is held as its logarithm, from 0 up to exp(`log_high`)."""
+        """Return the prior of x = ln(value) that is flat in the value, up to exp(`log_high`)."""
         return cls(math.exp(log_high) / 2, math.inf, log_high - _LOG_DEPTH, log_high, warp=Warp.EXP)
 
     @classmethod
     def lognormal(cls, centre: float, width: float, low: float, high: float) -> Self:
-        """Of a value that is held as its logarithm."""
+        """Return the normal prior of x = ln(value), about `centre`, for values in [low, high]."""
         log_low = math.log(low) if low > 0 else math.log(centre) - max(100, 10 * width)
         return cls(math.log(centre), width, log_low, math.log(high))
 
     @classmethod
     def from_config(cls, settings: PriorConfig, logged: bool) -> Self:
-        """`logged` says that the value is held as its logarithm."""
+        """Return the prior that a config states: of ln(value) if `logged`, or else of the value."""
         kind, low, high = settings.distribution, settings.min, settings.max
         if kind in ("normal", "uniform"):
             prior = cls.flat(low, high)
@@ -98,19 +99,29 @@ class Prior:
         return min(self.width / slope, (self.high - self.low) / math.sqrt(12))
 
     def bulk(self, sigmas: float) -> tuple[float, float]:
+        """Return the range of x that holds as much as ±`sigmas` of a normal distribution.
+
+        >>> Prior(centre=2.0, width=0.25, low=1.0, high=4.0).bulk(6)
+        (1.0, 3.5)
+        """
         if not self.is_plain:
             return float(self.quantile(ndtr(-sigmas))), float(self.quantile(ndtr(sigmas)))
-        reach = sigmas * self.width
-        return max(self.centre - reach, self.low), min(self.centre + reach, self.high)
+        half_width = sigmas * self.width
+        return max(self.centre - half_width, self.low), min(self.centre + half_width, self.high)
 
     def log_density(self, value: Floats) -> FloatArray:
-        """Of x, up to a constant, and within the bounds."""
+        """Return ln p(x) up to a constant, for x within the bounds."""
         if self.is_plain:
             return np.asarray(-0.5 * ((value - self.centre) / self.width) ** 2)
         u, log_slope = self._warped(np.clip(value, self.low, self.high))
         return np.asarray(log_slope - 0.5 * ((u - self.centre) / self.width) ** 2 - self.decay * u)
 
     def quantile(self, probability: Floats) -> FloatArray:
+        """Return the x below which this `probability` lies.
+
+        >>> float(Prior.flat(1.0, 4.0).quantile(0.5))
+        2.5
+        """
         low, high = (float(self._warped(bound)[0]) for bound in (self.low, self.high))
         if self.decay:
             u = low - np.log1p(probability * math.expm1(self.decay * (low - high))) / self.decay
@@ -138,7 +149,7 @@ FLAT_IN_COUNT = Prior.flat_from_zero(math.log(_MOST_EVENTS))
 def normal_quantile(
     probability: Floats, centre: Floats, width: Floats, low: float, high: float
 ) -> FloatArray:
-    """Quantiles of a normal distribution cut to [low, high]."""
+    """Return quantiles of a normal distribution cut to [low, high]."""
     first, last = ndtr((low - centre) / width), ndtr((high - centre) / width)
     return np.asarray(centre + width * ndtri(first + probability * (last - first)))
 
@@ -158,7 +169,7 @@ class Pool:
 def pooled_log_density(
     value: Floats, mean: Floats, log_spread: Floats, bounds: Prior
 ) -> FloatArray:
-    """A member's log prior given its population, normalised between the bounds of a prior."""
+    """Return ln Normal(value | mean, spread), normalised between the `bounds` of a prior."""
     spread = np.exp(log_spread)
     inside = ndtr((bounds.high - mean) / spread) - ndtr((bounds.low - mean) / spread)
     return np.asarray(-0.5 * ((value - mean) / spread) ** 2 - np.log(spread * inside))
@@ -189,6 +200,8 @@ class Priors:
 
     @classmethod
     def from_config(cls, settings: PriorsConfig) -> Self:
+        """Return the priors under a config's key `priors`."""
+
         def logged(key: str) -> Prior:
             return Prior.from_config(getattr(settings, key), logged=True)
 
@@ -226,7 +239,7 @@ class Priors:
         return replace(self, normalisation="events", strength=FLAT_IN_COUNT)
 
     def for_spectrum(self, spectrum: Spectrum) -> tuple[dict[str, Prior], dict[str, float]]:
-        """The priors of a spectrum's free parameters, and the values of its fixed ones."""
+        """Return the priors of a spectrum's free parameters, and the values of its fixed ones."""
         free, fixed = {}, {}
         for parameter in spectrum.declared:
             settings = self.shapes[parameter.name]

@@ -33,15 +33,16 @@ class QuadratureFit:
 
     @property
     def log_odds(self) -> float:
+        """ln[Pr(n̄ ≥ 1) / Pr(n̄ < 1)]."""
         return float(self.sides[1].log_mass[0] - self.sides[0].log_mass[0])
 
     def probabilities(self) -> list[FloatArray]:
-        """Each side's nodes' share of the posterior, as [node, column]."""
+        """Return each node's share of the posterior, as [node, column] on each side of n̄ = 1."""
         total = np.logaddexp(*(side.log_mass[0] for side in self.sides))
         return [np.exp(side.log_weight[0] - total) for side in self.sides]
 
     def draws(self, rng: np.random.Generator, count: int) -> FloatArray:
-        """Rows of theta in which the source's columns follow its posterior and the rest are NaN.
+        """Return rows of theta with the source's columns from its posterior, and the rest NaN.
 
         They are stratified, and each is spread over the cell that its node stands for.
         """
@@ -57,7 +58,7 @@ class QuadratureFit:
 
 
 def fit_by_quadrature(model: Model, mixture: Mixture, refinement: int = 1) -> QuadratureFit:
-    """`refinement` multiplies the number of nodes along every axis."""
+    """Fit one source with no sampling. `refinement` multiplies the nodes along every axis."""
     if len(model.sources) != 1 or model.pools:
         raise InputError("Quadrature fits one source; fit several with Stan.")
     backgrounds = BackgroundPosterior(model, mixture)

@@ -15,7 +15,7 @@ _PIVOT_NODES = 101
 
 
 def source_quantities(model: Model, theta: FloatArray) -> dict[str, FloatArray]:
-    """n̄, log10(L / erg s⁻¹), the `shape_names`, and dN/dE at 1 TeV in /GeV/cm²/s.
+    """Return n̄, log10(L / erg s⁻¹), the `shape_names`, and dN/dE at 1 TeV in /GeV/cm²/s.
 
     Each is [draw, source]. A source with no redshift has NaN for its luminosity, and a spectrum
     that does not reach 1 TeV for its flux. A table adds `table_multiple`, the flux over its own.
@@ -29,7 +29,7 @@ def source_quantities(model: Model, theta: FloatArray) -> dict[str, FloatArray]:
 
 
 def shape_names(model: Model) -> list[str]:
-    """The reported names of the spectral parameters that vary. Energies are in GeV.
+    """Return the reported names of the spectral parameters that vary. Energies are in GeV.
 
     One that is fixed for some sources, or at several values, is among them.
     """
@@ -37,13 +37,13 @@ def shape_names(model: Model) -> list[str]:
 
 
 def varied_names(model: Model) -> list[str]:
-    """Those of `source_quantities` that a fit estimates; the flux follows from them."""
+    """Return those of `source_quantities` that a fit estimates; the flux follows from them."""
     has_distance = all(source.redshift for source in model.sources)
     return ["n", *["log10_luminosity"] * has_distance, *shape_names(model)]
 
 
 def source_flux(component: Component, theta: FloatArray, energy: FloatArray) -> FloatArray:
-    """dN/dE in /GeV/cm²/s, as [draw, energy]; zero beyond the spectrum's bounds."""
+    """Return dN/dE in /GeV/cm²/s at energies in GeV, as [draw, energy]; zero out of bounds."""
     emission = component.emission
     assert emission is not None
     flux = emission.flux(energy, theta[:, component.shape]) * emission.spectrum.contains(energy)
@@ -123,7 +123,7 @@ def _reported_parameters(model: Model) -> list[Parameter]:
 
 
 def shared_quantities(model: Model, theta: FloatArray) -> dict[str, FloatArray]:
-    """The parameters of the backgrounds, the scales and any population, each as [draw]."""
+    """Return the parameters of the backgrounds, the scales and any population, each as [draw]."""
     last = np.exp(theta[:, model.components[-1].norm])
     quantities = {"background_scale": last}
     if model.measured is None:

@@ -39,7 +39,7 @@ class Scale:
 
     @classmethod
     def laid_out(cls, prior: Prior | float, columns: list[Prior]) -> Self:
-        """A `prior` is added to the `columns`; a number is the fixed scale."""
+        """Return a free scale, whose `prior` joins the `columns`, or one fixed at a number."""
         if not isinstance(prior, Prior):
             return cls(None, math.log(prior), (math.log(prior), math.log(prior)))
         columns.append(prior)

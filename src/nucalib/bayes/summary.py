@@ -123,7 +123,7 @@ def _limit_columns(limits: pd.DataFrame, level: float) -> pd.DataFrame:
 
 
 def total_summary(fit: Fit) -> dict[str, float]:
-    """The sources' total n̄: its mean, its 90% interval, and the bound it exceeds at 95%."""
+    """Return the sources' total n̄: its mean, 90% interval, and the bound it exceeds at 95%."""
     total = source_quantities(fit.model, fit.theta)["n"].sum(axis=1)
     low, high = highest_density_interval(total, LEVEL)
     bound = float(np.quantile(total, 1 - LIMIT_LEVEL))

@@ -14,20 +14,21 @@ _MOST_STEPS = 40
 
 
 def grid_points(axes: Sequence[FloatArray]) -> FloatArray:
-    """Every combination of the axes' values, as [point, axis]; one empty point if there is none."""
+    """Return every combination of the axes' values, as [point, axis]; with no axis, one point."""
     if not axes:
         return np.empty((1, 0))
     return np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, len(axes))
 
 
 def cell_centres(box: FloatArray, sizes: Sequence[int]) -> list[FloatArray]:
+    """Return for each axis of a box [axis, (low, high)] the centres of `sizes` equal cells."""
     return [midpoints(np.linspace(a, b, n + 1)) for (a, b), n in zip(box, sizes, strict=True)]
 
 
 def zoom(
     log_density: GridFunction, box: FloatArray, limits: FloatArray, sizes: Sequence[int]
 ) -> FloatArray | None:
-    """The box [axis, (low, high)] within `limits`; None if the density is zero on the first grid.
+    """Return a box [axis, (low, high)] within `limits` that holds the density; None if it is 0.
 
     A side that cuts through the density moves out; any other moves in to one cell beyond it.
     """

@@ -253,7 +253,8 @@ def _prior_type(name: str) -> type[ShapePrior]:
     if parameter.bounds:
         fields = dict.fromkeys(("centre", "min", "max"), (_value_type(parameter), ...))
     base = EnergyPrior if parameter.unit else ShapePrior
-    model = create_model(f"{name.title().replace('_', '')}Prior", __base__=base, **fields)
+    title = f"{name.title().replace('_', '')}Prior"
+    model: type[ShapePrior] = create_model(title, __base__=base, **fields)
     model.parameter = name
     return model
 

@@ -21,18 +21,21 @@ _PROBES_PER_EVENT = 3
 
 @dataclass(frozen=True, eq=False)
 class Compressed:
+    """Events with `weights` w_i, for which ln L = Σ_i w_i ln Σ_j r_j − n̄_tot."""
+
     mixture: Mixture
     weights: FloatArray
 
     @classmethod
     def all_events(cls, mixture: Mixture) -> Self:
+        """Return the exact likelihood: every event, with a weight of 1."""
         return cls(mixture, np.ones(mixture.n_events))
 
 
 def compress(
     mixture: Mixture, owner: IntArray, probes: Callable[[int], FloatArray], tolerance: float
 ) -> Compressed:
-    """Compress until the root-mean-square error at the probes is `tolerance`.
+    """Return weighted events whose ln L has a root-mean-square error of `tolerance` at most.
 
     `probes(n)` gives n values of theta. Events with one `owner` are compressed together: those
     nearest one source depend on few parameters, however many sources there are.
@@ -46,7 +49,7 @@ def compress(
 
 
 def _weights(mixture: Mixture, probes: Callable[[int], FloatArray], tolerance: float) -> FloatArray:
-    # Stan's cost for an event is the number of components that reach it.
+    # Stan's cost for an event is the number of components that can have made it.
     cost = np.bincount(np.concatenate([reach.events for reach in mixture.reaches]))
     n_probes = _FIRST_PROBES
     while n_probes <= _MOST_PROBES and n_probes // _PROBES_PER_EVENT < mixture.n_events:
@@ -64,7 +67,7 @@ def _weights(mixture: Mixture, probes: Callable[[int], FloatArray], tolerance: f
 def matching_pursuit(
     terms: FloatArray, cost: IntArray, tolerance: float, most: int
 ) -> FloatArray | None:
-    """Weights, at most `most` of them not zero, for the rows of `terms` that give the sum of all.
+    """Return weights, at most `most` not zero, for the rows of `terms` that give the sum of all.
 
     Each step takes the row that lowers the error most for its cost, once all weights are fitted
     anew (order-recursive matching pursuit). None if `most` rows don't reach the tolerance.

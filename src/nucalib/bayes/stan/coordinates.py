@@ -24,19 +24,22 @@ _B_SPLINE = np.array([[1, 4, 1, 0], [-3, 0, 3, 0], [3, -6, 3, 0], [-1, 3, -3, 1]
 
 
 def bounded(y: Floats, prior: Prior) -> tuple[FloatArray, FloatArray]:
-    """The value between the prior's bounds, and the log Jacobian up to a constant."""
+    """Return y squeezed between the prior's bounds, and the log Jacobian up to a constant.
+
+    That is y + softplus(low − y) − softplus(y − high), which is y itself far from both.
+    """
     raised, lowered = np.logaddexp(0, prior.low - y), np.logaddexp(0, y - prior.high)
     return np.asarray(y + raised - lowered), np.asarray(-raised - lowered)
 
 
 def unbounded(value: Floats, prior: Prior) -> FloatArray:
-    """The inverse of `bounded`, kept finite at the bounds."""
+    """Return the inverse of `bounded`, kept finite at the bounds."""
     above, below = np.maximum(value - prior.low, 1e-6), np.maximum(prior.high - value, 1e-6)
     return np.asarray(value + np.log(-np.expm1(-above)) - np.log(-np.expm1(-below)))
 
 
 def count_offset(model: Model, group: Group, shape: FloatArray) -> FloatArray:
-    """What a group's y adds to its log normalisation."""
+    """Return ln(n̄ / normalisation) for each row of `shape`; 0 unless sampled `by_count`."""
     if not group.by_count:
         return np.zeros(len(shape))
     return np.log(model.components[group.members[0]].count_per_norm(shape))
@@ -50,7 +53,7 @@ class QuantileMaps:
 
     @classmethod
     def through(cls, quantiles: Sequence[FloatArray] | FloatArray) -> Self:
-        """Maps that follow each parameter's quantiles of y at `QUANTILE_LEVELS`.
+        """Return maps that follow each parameter's quantiles of y at `QUANTILE_LEVELS`.
 
         A B-spline with rising control points rises, and it smooths what the quantiles leave rough.
         Carrying the control points on in a straight line makes the end pieces straight.
@@ -87,7 +90,7 @@ class Coordinates:
     reference: FloatArray
 
     def theta(self, z: FloatArray) -> tuple[FloatArray, FloatArray]:
-        """theta at each row of z, and the log Jacobian up to a constant."""
+        """Return theta at each row of z, and the log Jacobian up to a constant."""
         theta = np.empty_like(z)
 
         def place(column: int, offset: Floats = 0.0) -> FloatArray:
@@ -117,7 +120,7 @@ class Coordinates:
         return theta, log_jacobian
 
     def fitted_to(self, z: FloatArray) -> Self:
-        """Coordinates in which draws like these are closer still to a standard normal."""
+        """Return coordinates in which draws like these are closer still to a standard normal."""
         trust = len(z) / (len(z) + 10 * z.shape[1])
         if self.model.pools:  # a member's map holds given its population, not over all draws
             return replace(self, covariance=trust * np.cov(z.T) + (1 - trust) * self.covariance)

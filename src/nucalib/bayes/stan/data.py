@@ -27,6 +27,7 @@ class ModelData:
 
     @classmethod
     def of(cls, coordinates: Coordinates) -> Self:
+        """Return the data that describe a model and the coordinates in which it is sampled."""
         model = coordinates.model
         pools = [model.pool_of.get(column) for column in range(len(model.priors))]
         order = [(member, group) for group in model.groups for member in group.members]
@@ -61,7 +62,7 @@ class ModelData:
 
 
 def stan_data(coordinates: Coordinates, compressed: Compressed) -> dict[str, Any]:
-    """The data of stan/point_sources.stan."""
+    """Return the data of stan/point_sources.stan."""
     model, shared, mixture = coordinates.model, ModelData.of(coordinates), compressed.mixture
     last, reaches = mixture.components[-1], [mixture.reaches[n] for n in shared.order]
     # A factor common to an event's rates changes no inference, and keeps lp__ small and precise.

@@ -47,7 +47,7 @@ def fit_latent(
     executable: Path | None = None,
     ladder: tuple[SamplerSettings, ...] = LATENT_LADDER,
 ) -> LatentFit:
-    """Fit the selected events with each of `ladder`'s settings in turn, until one meets the bar."""
+    """Fit the selected events with each of `ladder`'s settings in turn, until one converges."""
     if model.measured or model.table or not isinstance(model.sky.source_spectrum, PowerLaw):
         raise InputError(
             "The latent-energy program fits the paper's model alone: power laws, modelled "
@@ -74,7 +74,7 @@ def fit_latent(
 
 
 def latent_data(coordinates: Coordinates, mixture: Mixture, events: Events) -> dict[str, Any]:
-    """The data of stan/latent_energies.stan."""
+    """Return the data of stan/latent_energies.stan."""
     model, shared = coordinates.model, ModelData.of(coordinates)
     cells = np.flatnonzero(shared.width.any(axis=0))
     edges = np.log(

@@ -36,7 +36,7 @@ _MEDIAN = QUANTILE_LEVELS.size // 2
 
 
 def pilot_coordinates(model: Model, mixture: Mixture) -> Coordinates:
-    """Coordinates in which the posterior should be close to a standard normal."""
+    """Return coordinates in which the posterior should be close to a standard normal."""
     unpooled = _independent_pilot(replace(model, pools=()), mixture)
     return _pooled_pilot(model, mixture, unpooled) if model.pools else unpooled
 
@@ -47,7 +47,13 @@ def _independent_pilot(model: Model, mixture: Mixture) -> Coordinates:
         if group.by_count:
             quantiles[group.norm] = QUANTILE_Z
     size = len(model.priors)
-    found = Coordinates(model, QuantileMaps.through(quantiles), np.eye(size), *np.ones((2, size)))
+    found = Coordinates(
+        model,
+        QuantileMaps.through(quantiles),
+        np.eye(size),
+        following=np.ones(size),
+        reference=np.ones(size),
+    )
     theta = found.theta(np.zeros((1, size)))[0]
     groups = [g for g in model.groups if not model.table or g.members[0] < len(model.sources)]
     boxes = {group: _first_box(model, group, mixture.n_events) for group in groups}
@@ -112,7 +118,7 @@ def _pooled_pilot(model: Model, mixture: Mixture, unpooled: Coordinates) -> Coor
     model = replace(model, groups=groups)
     within = _independent_pilot(replace(model, priors=tuple(priors), pools=()), mixture)
     within.maps.pieces[list(found)] = QuantileMaps.through(list(found.values())).pieces
-    # Below the reach of the data, a member's map is as steep as its population is wide.
+    # Below the data's sensitivity, a member's map is as steep as its population is wide.
     low_slope = within.maps.pieces[:, np.searchsorted(KNOTS, -1.5), 1]
     return replace(
         within,

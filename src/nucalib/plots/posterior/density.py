@@ -25,18 +25,18 @@ _SMOOTHING = 1.25
 
 
 def plain(name: str) -> str:
-    """A user's name as a label: short, and never read as mathematics."""
+    """Return a user's name as a label: short, and never read as mathematics."""
     short = name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 1]}…"
     return short.replace("$", r"\$")
 
 
 def draws_of(tree: xr.DataTree, name: str, source: int, group: str = "posterior") -> FloatArray:
-    """All chains' draws of one source's quantity."""
+    """Return all chains' draws of one source's quantity, as [draw]."""
     return np.asarray(tree[group][name].isel(source=source)).ravel()
 
 
 def span(*samples: FloatArray, tail: float = 0.001, from_zero: bool = False) -> Span:
-    """A range that holds nearly all of every sample, with a margin."""
+    """Return a range that holds all but a `tail` at each end of every sample, with a margin."""
     ends = np.array([np.quantile(sample, [tail, 1 - tail]) for sample in samples if len(sample)])
     low, high = float(ends.min()), float(ends.max())
     margin = 0.08 * (high - low) or 0.5
@@ -44,7 +44,7 @@ def span(*samples: FloatArray, tail: float = 0.001, from_zero: bool = False) -> 
 
 
 def density(draws: FloatArray, limits: Span) -> tuple[FloatArray, FloatArray]:
-    """A smoothed histogram, which integrates to the fraction of draws within the limits.
+    """Return a smoothed histogram, which integrates to the share of draws within the limits.
 
     Limits that start at zero are those of a count. That is smoothed as its square root, so that
     a peak at zero stays narrow and a clear source gains no mass there.
@@ -59,7 +59,7 @@ def density(draws: FloatArray, limits: Span) -> tuple[FloatArray, FloatArray]:
 
 
 def enclosing_heights(masses: FloatArray, levels: Sequence[float]) -> FloatArray:
-    """For each level, the least mass of a cell among the densest that together hold it."""
+    """Return for each level the least mass of a cell among the densest that together hold it."""
     ranked = np.sort(masses, axis=None)[::-1]
     return np.asarray(ranked[np.searchsorted(np.cumsum(ranked), levels).clip(max=ranked.size - 1)])
 
@@ -73,7 +73,7 @@ def shade_regions(
     colour: str,
     alpha: float,
 ) -> None:
-    """Regions of highest density, one on top of another."""
+    """Draw the regions of highest density, one on top of another."""
     counts, *edges = np.histogram2d(x, y, _BINS, limits)
     steps = np.array([edge[1] - edge[0] for edge in edges])
     widths = _SMOOTHING * np.array([_spread(x), _spread(y)]) * x.size ** (-1 / 6) / steps

@@ -73,7 +73,10 @@ class _Region:
 
 
 def associations_figure(tree: xr.DataTree, source: int = 0) -> Figure:
-    """A region's events and their true energies, by association probability (Figure 6)."""
+    """Draw a region's events and their true energies, by association probability.
+
+    This is Figure 6 of Capel et al. (2024).
+    """
     figure, region = new_figure(height=3.9), _Region.of(tree, source)
     left, right = figure.subplots(1, 2, width_ratios=[1, 1.15])
     palette = sns.color_palette("blend:#cfd6db,#56B4E9,#0072B2,#001526", as_cmap=True)
@@ -96,15 +99,15 @@ def _region_map(axes: Axes, region: _Region, colours: ScalarMappable) -> None:
         axes.scatter(x, y, size[own] + 8, facecolors="none", edgecolors=_MARK, lw=0.8, label=label)
     axes.plot(0, 0, "+", color=COLOURS[4], ms=7, mew=1.2, label="position of the source")
     axes.add_patch(Circle((0, 0), region.radius, fill=False, color=GREY, lw=0.6))
-    reach = 1.03 * region.radius
-    east, north = np.meshgrid(*[np.linspace(-reach, reach, 200)] * 2)
+    half_width = 1.03 * region.radius
+    east, north = np.meshgrid(*[np.linspace(-half_width, half_width, 200)] * 2)
     offset, (ra, dec) = np.hypot(east, north), region.centre
     depth = region.footprint.depth(*displaced(ra, dec, np.radians(offset), np.arctan2(east, north)))
     if (depth[offset < region.radius] < 0).any():
         outside = np.ma.masked_where(offset > region.radius, depth)
         axes.contourf(east, north, outside, [-np.pi, 0], colors=["#e8e8e8"])
         axes.fill([], [], color="#e8e8e8", label="no data")
-    axes.set(xlim=(reach, -reach), ylim=(-reach, reach), aspect="equal")
+    axes.set(xlim=(half_width, -half_width), ylim=(-half_width, half_width), aspect="equal")
     axes.set(xlabel="offset to the east (deg)", ylabel="offset to the north (deg)")
 
 
@@ -133,7 +136,10 @@ def _true_energies(axes: Axes, region: _Region, colours: ScalarMappable) -> None
 
 
 def predictive_figure(tree: xr.DataTree) -> Figure:
-    """The data against skies simulated from the posterior, and their ratio (Figure 7)."""
+    """Draw the data against skies simulated from the posterior, and their ratio.
+
+    This is Figure 7 of Capel et al. (2024).
+    """
     figure, checks = new_figure(height=4.0), tree["checks"].children
     panels = figure.subplots(2, len(checks), sharex="col", squeeze=False, height_ratios=[2.2, 1])
     for (name, check), upper, lower in zip(checks.items(), *panels, strict=True):

@@ -29,7 +29,7 @@ def corner(
     strength: str = "log10_luminosity",
     shape: str = "gamma",
 ) -> Figure:
-    """The joint posterior of `strength` (or "n") and `shape`, with marginals against the priors.
+    """Draw the joint posterior of `strength` (or "n") and `shape`, with marginals and priors.
 
     `truth` holds whichever of the two are known. This is Figure 4 of Capel et al. (2024).
     """
@@ -73,7 +73,7 @@ def corner(
 
 
 def count_figure(tree: xr.DataTree, source: int = 0) -> Figure:
-    """The posterior of n̄, which is all that a source with a fixed spectrum has."""
+    """Draw the posterior of n̄, which is all that a source with a fixed spectrum has."""
     figure, draws = new_figure(COLUMN_WIDTH, 3), draws_of(tree, "n", source)
     axes = figure.add_subplot(xlabel=LABELS["n"], ylabel="posterior density")
     axes.plot(*density(draws, span(draws, from_zero=True)), color=COLOUR)
@@ -83,7 +83,7 @@ def count_figure(tree: xr.DataTree, source: int = 0) -> Figure:
 
 
 def flux_figure(tree: xr.DataTree, source: int = 0) -> Figure:
-    """Bands of E² dN/dE, over the energies at which the source's events lie and a little beyond."""
+    """Draw bands of E² dN/dE, over the energies of the source's events and a little beyond."""
     figure = new_figure(1.3 * COLUMN_WIDTH, 3.4)
     axes = figure.add_subplot(xscale="log", yscale="log", xlabel="neutrino energy $E$ (GeV)")
     spectrum = tree["spectrum"].to_dataset().isel(source=source)
@@ -103,7 +103,7 @@ def flux_figure(tree: xr.DataTree, source: int = 0) -> Figure:
 
 
 def level_patches(kind: str) -> list[Patch]:
-    """The legend of `LEVELS`, whose shades add up where they lie on one another."""
+    """Return the legend of `LEVELS`, whose shades add up where they lie on one another."""
     return [
         Patch(color=COLOUR, alpha=1 - (1 - SHADE) ** layers, lw=0, label=f"{level:.0%} {kind}")
         for layers, level in zip(range(len(LEVELS), 0, -1), LEVELS, strict=True)
