@@ -71,7 +71,7 @@ model {
   array[U] real weights = template_weights(node - templates[1], log_stretch, E, A);
 
   real n_total = last_norm == 0 ? 0 : exp(theta[last_norm] + last_offset);
-  vector[N] r_total = times(n_total, last_density);
+  vector[N] r_total = rep_vector(n_total, N) .* last_density;
   vector[K + Q] spectrum;
   array[S] real shape;
   int first = 1;
@@ -81,9 +81,9 @@ model {
     spectrum = exp(log_spectrum(kind[j], shape, log_ratio[j], log_pivot[j], table_values, log_table, j));
     vector[K] in_cells = head(spectrum, K);
     real norm_per_phi = dot_product(norm_weight[j], tail(spectrum, Q));
-    real n_per_norm = dot_product(exposure[j], in_cells) / norm_per_phi;
     int p = norm_of[j];
     if (by_count[p] && leads[j]) {
+      real n_per_norm = dot_product(exposure[j], in_cells) / norm_per_phi;
       theta[p] = bounded_lp(theta[p] - log(n_per_norm), prior_low[p], prior_high[p]);
     }
     real norm = exp(theta[p]);
@@ -96,7 +96,7 @@ model {
       in_bins = fold[j] * in_cells;
       n_total += phi * expected_count(in_bins, template_exposure[j], templates, weights, used);
     } else {
-      n_total += norm * n_per_norm;
+      n_total += phi * dot_product(exposure[j], in_cells);
     }
 
     // The sum over j in equation 5.

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, create_model, model_validator
 
@@ -223,11 +223,11 @@ class ShapePrior(PriorConfig):
     """The prior of a spectrum's parameter, which may be fixed."""
 
     distribution: Distribution | Literal["fixed"]
-    parameter: ClassVar[str]
 
     def __reduce__(self) -> tuple[Any, ...]:
         # pickle can't find a class of `_prior_type` by its name.
-        return _stored_prior, (self.parameter, dict(self))
+        name = next(name for name in _PARAMETERS if _prior_type(name) is type(self))
+        return _stored_prior, (name, dict(self))
 
 
 class EnergyPrior(ShapePrior, PriorWithUnit):
@@ -253,10 +253,7 @@ def _prior_type(name: str) -> type[ShapePrior]:
     if parameter.bounds:
         fields = dict.fromkeys(("centre", "min", "max"), (_value_type(parameter), ...))
     base = EnergyPrior if parameter.unit else ShapePrior
-    title = f"{name.title().replace('_', '')}Prior"
-    model: type[ShapePrior] = create_model(title, __base__=base, **fields)
-    model.parameter = name
-    return model
+    return create_model(f"{name.title().replace('_', '')}Prior", __base__=base, **fields)
 
 
 def _stored_prior(name: str, values: dict[str, Any]) -> ShapePrior:
