@@ -44,7 +44,9 @@ data {
   array[folds * C] matrix[B, K] fold;
   array[folds * C, E + A] vector[B] template_exposure;
   array[C] int<lower=0, upper=1> is_source; // only a source feels the angular scale
-  array[E + A] matrix[sum(n_candidates), B] response; // rates from a unit flux
+  // Rates from a unit flux: each component's matrix [candidate, bin] in turn, column by column. Every
+  // gradient copies these, and a segment of a vector copies faster than a block of a matrix.
+  array[E + A] vector[sum(n_candidates) * B] response;
 
   // The logarithms of the energy scale and the angular scale.
   array[2] int<lower=0, upper=P> scale_of; // 0 stands for the value in scale_middle

@@ -44,14 +44,15 @@ real expected_count(vector spectrum, data array[] vector exposure,
   return count;
 }
 
-// r_j at the n events whose rows of the response begin at `first`, summed over true energy. The
+// r_j at the n candidate events from number `first` on, summed over true energy. The
 // angular scale's parabola can dip below zero, so a rate that `is_signed` is cut off there.
-vector event_rates(real phi, vector spectrum, data array[] matrix response, int first, int n,
+vector event_rates(real phi, vector spectrum, data array[] vector response, int first, int n,
                    array[] int templates, array[] real weights, int used, int is_signed) {
   int B = rows(spectrum);
-  vector[n] r = phi * weights[1] * (block(response[templates[1]], first, 1, n, B) * spectrum);
+  int start = (first - 1) * B + 1;
+  vector[n] r = phi * weights[1] * (to_matrix(segment(response[templates[1]], start, n * B), n, B) * spectrum);
   for (u in 2 : used) {
-    r += phi * weights[u] * (block(response[templates[u]], first, 1, n, B) * spectrum);
+    r += phi * weights[u] * (to_matrix(segment(response[templates[u]], start, n * B), n, B) * spectrum);
   }
   if (is_signed) {
     r = positive_part(r);

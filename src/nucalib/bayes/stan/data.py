@@ -1,5 +1,6 @@
 """The data blocks of the Stan programs."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -87,7 +88,9 @@ def stan_data(coordinates: Coordinates, compressed: Compressed) -> dict[str, Any
 def _cell_response(shared: ModelData, rows: list[FloatArray]) -> dict[str, Any]:
     """Return the data that describe the response, for the paper's model."""
     cells = shared.width.any(axis=0)
-    response = np.vstack([own * width for own, width in zip(rows, shared.width, strict=True)])
+    response = [
+        (own * width)[None, :, cells] for own, width in zip(rows, shared.width, strict=True)
+    ]
     return {
         "folds": 0,
         "B": int(cells.sum()),
@@ -96,7 +99,7 @@ def _cell_response(shared: ModelData, rows: list[FloatArray]) -> dict[str, Any]:
         "fold": [],
         "template_exposure": [],
         "is_source": [0] * len(rows),
-        "response": response[None, :, cells],
+        "response": _by_columns(response),
         "scale_of": [0, 0],
         "scale_middle": [0.0, 0.0],
         "first_node": 0,
@@ -130,12 +133,17 @@ def _table_response(model: Model, shared: ModelData, rows: list[FloatArray]) -> 
         "fold": np.array([fold[cells][:, bins].T for fold in folds]),
         "template_exposure": np.array([padded(c.template_exposure) for c in components]),
         "is_source": [int(number < len(model.sources)) for number in shared.order],
-        "response": np.concatenate(list(map(padded, by_template)), axis=1),
+        "response": _by_columns(map(padded, by_template)),
         "scale_of": [0 if scale.column is None else scale.column + 1 for scale in both],
         "scale_middle": [scale.middle for scale in both],
         "first_node": int(scales.nodes[0]),
         "nodes_per_e_fold": NODES_PER_E_FOLD,
     }
+
+
+def _by_columns(responses: Iterable[FloatArray]) -> FloatArray:
+    """Join the components' [template, event, bin] into one row a template, bin after bin."""
+    return np.hstack([own.mT.reshape(len(own), -1) for own in responses])
 
 
 def _spectra(model: Model, order: list[int]) -> tuple[dict[str, Any], FloatArray]:
