@@ -8,6 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from nucalib.errors import InputError
+from nucalib.sky.spectra import SPECTRAL_PARAMETERS
 
 if TYPE_CHECKING:
     from astropy.table import QTable
@@ -16,7 +17,8 @@ if TYPE_CHECKING:
 _UNITS = {
     r"^log|_basis$|relative_error": "",
     r"_deg$": "deg",
-    r"_gev$|^energy_m(in|ax)$|^(cutoff|break)_energy": "GeV",
+    r"_gev$|^energy_m(in|ax)$": "GeV",
+    **{f"^{p.name}": p.unit for p in SPECTRAL_PARAMETERS if p.unit},
     r"mjd|_days|^t0_|^sigma_t_": "d",
     r"^fluence": "TeV / cm2",
     r"^flux": "1 / (GeV cm2 s)",

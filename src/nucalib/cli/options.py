@@ -11,6 +11,7 @@ import typer
 from typer.core import TyperCommand
 
 from nucalib.errors import ArgumentError, InputError
+from nucalib.sky.spectra import FORMULA_NAMES
 
 # A script may set these and then override them, and no input is lost by that.
 _OVERRIDABLE = ("cores", "out", "seed", "trials")
@@ -59,11 +60,8 @@ def with_options(*groups: Panels) -> Callable[[Callable[..., None]], Callable[..
         def stated(**options: Any) -> None:
             command(**{k: v for k, v in options.items() if v is not None and v is not False})
 
-        out = (
-            signature(command)
-            .parameters["out"]
-            .replace(kind=Parameter.KEYWORD_ONLY, annotation=Out)
-        )
+        out = signature(command).parameters["out"]
+        out = out.replace(kind=Parameter.KEYWORD_ONLY, annotation=Out)
         first, *rest = (
             _parameter(option, panel)
             for group in groups
@@ -114,9 +112,7 @@ SHARED: Panels = {
 SPECTRUM: Panels = {
     "Model": [
         Option("config", Path, "A YAML file of priors and other settings."),
-        Option(
-            "spectrum", str, "power_law, cutoff, broken_power_law, log_parabola, or a table's file."
-        ),
+        Option("spectrum", str, f"{', '.join(FORMULA_NAMES)}, or a table's file."),
         Option(
             "spectrum_units",
             str,

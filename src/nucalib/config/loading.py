@@ -13,6 +13,7 @@ from pydantic_core import ErrorDetails
 
 from nucalib.config.as_typed import TEXT_KEYS, typed_in_arguments, typed_in_file
 from nucalib.config.fields import BUILTIN, Declination, merged
+from nucalib.config.physics import spectrum_defaults
 from nucalib.config.study import Config
 from nucalib.errors import InputError
 from nucalib.io.files import PROJECT
@@ -30,7 +31,7 @@ def load_config(path: Path | Mapping[str, Any] | None = None, **changes: Any) ->
 
 def resolve_config(changes: Mapping[str, Any]) -> Config:
     """The defaults with `changes`. Mappings are merged key by key; a list replaces the default."""
-    defaults = reduce(merged, map(read_yaml, DEFAULTS), dict[str, Any]())
+    defaults = reduce(merged, map(read_yaml, DEFAULTS), spectrum_defaults())
     site = configured_site(str(changes.get("detector", BUILTIN)))
     if site != SOUTH_POLE:
         defaults = _seen_from(site, defaults)

@@ -117,12 +117,6 @@ class SourceSpectrum(EnergyRange):
         tuple[tuple[Positive, Annotated[Number, between(0, closed=True)], Number], ...] | None
     )
 
-    @model_validator(mode="before")
-    @classmethod
-    def _over_defaults(cls, stated: Any) -> Any:
-        defaults = spectrum_defaults()["sky"]["source_spectrum"]
-        return merged(defaults, stated) if isinstance(stated, Mapping) else stated
-
     @model_validator(mode="after")
     def _table_is_used(self) -> Self:
         if (self.shape == "table") != (self.table is not None) + bool(self.table_rows):
@@ -319,12 +313,6 @@ class PriorsConfig(Section):
     angular_scale: AngularScalePrior
     luminosity_spread: ScalePrior
     index_spread: ScalePrior
-
-    @model_validator(mode="before")
-    @classmethod
-    def _over_defaults(cls, stated: Any) -> Any:
-        defaults = spectrum_defaults()["priors"]
-        return merged(defaults, stated) if isinstance(stated, Mapping) else stated
 
     def changed(self, changes: Mapping[str, Any]) -> Self:
         """Return these priors with some of their keys replaced."""

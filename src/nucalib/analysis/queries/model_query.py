@@ -10,12 +10,11 @@ from nucalib.analysis.queries.query import Query
 from nucalib.config import Config, resolve_config
 from nucalib.config.fields import merged
 from nucalib.config.loading import read_yaml
-from nucalib.config.physics import Normalisation, Shape
+from nucalib.config.physics import Normalisation
 from nucalib.errors import InputError
 from nucalib.io.columns import Table
+from nucalib.sky.spectra import FORMULA_NAMES
 from nucalib.sky.spectrum_files import spectrum_rows
-
-_SHAPES = [shape for shape in get_args(Shape.__value__) if shape != "table"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,13 +57,13 @@ class ModelQuery(Query):
             plain = {"sky": {"source_spectrum": keys | {"shape": "power_law"}}}
             bounds = resolve_config(merged(settings, plain)).sky.source_spectrum
             keys["table_rows"] = tabulated(given, bounds.energy_min, bounds.energy_max).tolist()
-        elif given in _SHAPES:
+        elif given in FORMULA_NAMES:
             keys["shape"] = given
         elif Path(given).is_file():
             keys["table"] = given
         else:
             raise InputError(
-                f"--spectrum is {given}; give a table's file, or {', '.join(_SHAPES)}."
+                f"--spectrum is {given}; give a table's file, or {', '.join(FORMULA_NAMES)}."
             )
         return {"sky": {"source_spectrum": keys}}
 

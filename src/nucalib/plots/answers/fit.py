@@ -19,16 +19,13 @@ from nucalib.plots.answers.sentences import (
     interval,
 )
 from nucalib.plots.wording import probability
+from nucalib.sky.spectra import SPECTRAL_PARAMETERS
 
 SUMMARY_COLUMNS = ["name", "significance", "p_value", "p_post_trial", "p_detect", "n_median"]
 SUMMARY_COLUMNS += ["n_lo", "n_hi", "gamma_median", "flux_1tev_limit", "table_multiple_limit"]
 SUMMARY_COLUMNS += ["converged"]
 _FURTHER = {
-    "gamma_above": "Index above the break",
-    "log10_break_energy": "log₁₀ of the break's energy in GeV",
-    "log10_cutoff_energy": "log₁₀ of the cutoff's energy in GeV",
-    "curvature": "Curvature",
-    "parameter": "The table's parameter",
+    **{p.column: p.description for p in SPECTRAL_PARAMETERS if p.name != "index"},
     "log10_luminosity": "log₁₀ of the luminosity in erg/s",
 }
 _POOLINGS = {

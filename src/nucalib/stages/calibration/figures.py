@@ -16,18 +16,14 @@ from nucalib.calibration.importance import LEAST_EFFECTIVE_TRIALS, WeightedTail
 from nucalib.plots.posterior.density import plain
 from nucalib.plots.style import COLOURS, GREY, PAGE_WIDTH, method_colours, method_name, new_figure
 from nucalib.plots.wording import rate_name
+from nucalib.sky.spectra import SPECTRAL_PARAMETERS
 from nucalib.stages.calibration.tables import ALL_SOURCES, Tails
 from nucalib.study.tables.detection import method_names, position_of, scenario_labels
 
 PARAMETER_LABELS = {
     "n": r"$\bar n$",
     "log10_luminosity": r"$\log_{10} L$",
-    "gamma": r"$\gamma$",
-    "gamma_above": r"$\gamma_2$",
-    "log10_cutoff_energy": r"$\log_{10} E_\mathrm{cut}$",
-    "log10_break_energy": r"$\log_{10} E_\mathrm{break}$",
-    "curvature": r"$\beta$",
-    "parameter": "parameter",
+    **{parameter.column: parameter.symbol for parameter in SPECTRAL_PARAMETERS},
     "flux_1tev": "flux at 1 TeV",
     "upper_limit": "upper limit",
 }

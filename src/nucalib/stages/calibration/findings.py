@@ -9,11 +9,13 @@ from scipy.stats import binomtest
 from nucalib.calibration import Rate, binomial_rate
 from nucalib.plots.style import method_name
 from nucalib.plots.wording import counted, listed, percent, probability, rate_name
+from nucalib.sky.spectra import SPECTRAL_PARAMETERS
 from nucalib.stages.calibration.figures import by_position
 from nucalib.study.methods.estimate_columns import LEVELS, LIMIT
 from nucalib.study.tables.detection import BAYESIAN, own_methods
 
-_NAMES = {"n": "n̄", "log10_luminosity": "L", "gamma": "γ", "gamma_above": "γ above the break"}
+_NAMES = {parameter.column: f"the {parameter.words}" for parameter in SPECTRAL_PARAMETERS}
+_NAMES |= {"n": "n̄", "log10_luminosity": "L", "gamma": "γ"}
 QUOTED_LEVEL = 0.9
 _STATISTICS = {"llh": "TS", "bayes_factor": "ln B"}
 # Beyond this, a probability rounds to 0 or 1.

@@ -11,6 +11,7 @@ from scipy.stats import binom
 from nucalib.arrays import FloatArray
 from nucalib.calibration.ranks import cumulative_counts, ecdf_band, rank_levels
 from nucalib.plots.style import GREY, METHOD_COLOURS, PAGE_WIDTH, new_figure
+from nucalib.sky.spectra import SPECTRAL_PARAMETERS
 from nucalib.study.tables.ranks import RANK_DRAWS
 
 _BAYES, _BAND = METHOD_COLOURS["bayes"], "#dddddd"
@@ -18,7 +19,7 @@ _IN_A_ROW, _MOST_PANELS, _HISTOGRAM_BINS = 4, 32, 20
 _LABELS = {
     "n": r"$\bar n$",
     "log10_luminosity": r"$L$",
-    "gamma": r"$\gamma$",
+    **{parameter.column: parameter.symbol for parameter in SPECTRAL_PARAMETERS},
     "diffuse_flux": r"$\Phi_\mathrm{d}$",
     "diffuse_gamma": r"$\gamma_\mathrm{d}$",
     "atmospheric_flux": r"$\Phi_\mathrm{a}$",

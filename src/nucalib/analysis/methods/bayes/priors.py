@@ -15,14 +15,14 @@ from nucalib.calibration import highest_density_interval
 from nucalib.config import Config
 from nucalib.config.physics import SYSTEMATICS, PriorConfig, PriorsConfig
 from nucalib.sky import Source, Spectrum
+from nucalib.sky.spectra import SPECTRAL_PARAMETERS
 
 _NAMES = {
+    **{parameter.name: parameter.words_with_unit for parameter in SPECTRAL_PARAMETERS},
     "events": "n̄",
     "luminosity": "L in erg/s",
     "flux": "flux at 1 TeV in /GeV/cm²/s",
     "index": "γ",
-    "cutoff_energy": "cutoff in GeV",
-    "break_energy": "break in GeV",
     "atmospheric_tilt": "the atmosphere's tilt",
     "energy_scale": "energy scale",
     "angular_scale": "angular scale",

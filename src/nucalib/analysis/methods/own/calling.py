@@ -15,7 +15,7 @@ from nucalib.detector import Events
 from nucalib.errors import InputError
 
 
-def event_table(events: Events) -> pd.DataFrame:
+def event_table(events: Events, analysis: Analysis) -> pd.DataFrame:
     """Return events with angles in degrees, in order of time, so as to hide their origin."""
     events = events[np.lexsort((events.ra, events.mjd))]
     return pd.DataFrame(
@@ -26,6 +26,7 @@ def event_table(events: Events) -> pd.DataFrame:
             "log_energy_reco": events.log_energy_reco,
             "mjd": events.mjd,
             "season": events.season,
+            "offset_deg": np.degrees(analysis.selection.region.nearest(events.ra, events.dec)[1]),
         }
     )
 
@@ -37,7 +38,7 @@ def call_method(
 
     `seed` starts Python's and NumPy's global generators. An error names the `sky` and the seed.
     """
-    table = event_table(events)
+    table = event_table(events, analysis)
     random.seed(seed)
     np.random.seed(seed)  # noqa: NPY002
     with users_code(method.path, f"The method {method.name} failed on {sky}"):
