@@ -49,8 +49,7 @@ print(json.dumps(found))
 
 
 def example_blocks():
-    page = PROJECT / "docs/extending.md"
-    text = (page if page.exists() else PROJECT / "docs/_spectrum_section.md").read_text()
+    text = (PROJECT / "docs/extending.md").read_text()
     section = text.split("## A new spectrum\n")[1].split("\n## ")[0]
     return re.findall(r"^```(\w+)\n(.*?)^```", section, re.DOTALL | re.MULTILINE)
 

@@ -6,13 +6,12 @@ of the real events plus an E⁻² source, and is analysed afresh, as the command
 
 from dataclasses import replace
 
-from scipy.special import ndtr
-
 from benchmarks._measure import row, timed
 from benchmarks._real_skies import real_data, scramble_with, signal, source_at
 from nucalib.analysis.analysis import Analysis
 from nucalib.analysis.methods.llh.steady_search import SteadySearch
 from nucalib.calibration import binomial_rate
+from nucalib.calibration.population import p_value_of
 from nucalib.detector import Events
 from nucalib.frequentist import Sample, SignalTrials, unit_flux
 from nucalib.simulate import stream
@@ -39,7 +38,7 @@ def discovered(data: Analysis, dec: float) -> int:
         rng = stream(0, "discovery", repr(dec), number)
         own = signal(rng, detector, source, rng.poisson(potential))
         ts, test = search_of(scramble_with(rng, data.sample.real_sky.events, own)).test(number)
-        most = _SCRAMBLES * ndtr(-SIGMAS)
+        most = _SCRAMBLES * p_value_of(SIGMAS)
         count += all((test.run(size) >= ts).sum() < most for size in (200, 1000, _SCRAMBLES))
     return count
 

@@ -1,7 +1,8 @@
 """Rates of rare outcomes, from trials drawn from another distribution and weighted back."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -11,7 +12,17 @@ from nucalib.calibration.rates import TAIL
 
 # With fewer effective trials above a threshold, the weights' own spread is too uncertain to quote.
 LEAST_EFFECTIVE_TRIALS = 10
+# A subsample takes this share of its trials whatever their guide, and doubles up to this often.
+_UNGUIDED_SHARE, _MOST_DOUBLINGS = 0.3, 2
 _Z = float(significance(TAIL))
+
+
+class WeightedTrials(NamedTuple):
+    """Trials whose weights have a mean of 1, with the variance of any estimated weight's log."""
+
+    statistic: FloatArray
+    log_weight: FloatArray
+    log_variance: FloatArray
 
 
 @dataclass(frozen=True)
@@ -78,3 +89,35 @@ class WeightedTail:
         found = self.rate(self.threshold(rate))
         factor = found.value / found.lo if found.lo else np.inf
         return self.threshold(rate * factor), self.threshold(rate / factor)
+
+
+def subsampled(
+    guide: WeightedTrials,
+    statistics: Callable[[int], Sequence[float]],
+    size: int,
+    rates: Sequence[float],
+    rng: np.random.Generator,
+) -> list[WeightedTrials]:
+    """Return the trials of costly `statistics`, for about `size` of a cheap `guide`'s trials.
+
+    A trial is taken with a chance ∝ its weight over the guide's rate there, which spreads them
+    evenly in ln p, and its weight is divided by that chance (Horvitz and Thompson 1952). More are
+    taken while any of `rates` is unresolved.
+    """
+    order, weight = np.argsort(-guide.statistic, kind="stable"), np.exp(guide.log_weight)
+    rate = np.empty(order.size)
+    rate[order] = weight[order].cumsum() / order.size
+    even = weight / np.maximum(rate, min(rates, default=1) / 30)
+    chance = size * ((1 - _UNGUIDED_SHARE) * even / even.sum() + _UNGUIDED_SHARE / even.size)
+    luck = rng.random(chance.size)
+    for doublings in range(_MOST_DOUBLINGS + 1):
+        own = np.minimum(chance * 2**doublings, 1)
+        kept = np.flatnonzero(luck < own)
+        log_weight = guide.log_weight[kept] + np.log(kept.size / luck.size / own[kept])
+        values = np.transpose([statistics(int(trial)) for trial in kept])
+        found = [WeightedTrials(column, log_weight, np.zeros(kept.size)) for column in values]
+        tails = [WeightedTail.of(*trials) for trials in found]
+        effective = (t.rate(t.threshold(rate)).effective_trials for t in tails for rate in rates)
+        if min(effective, default=np.inf) >= LEAST_EFFECTIVE_TRIALS:
+            break
+    return found

@@ -7,26 +7,16 @@ those of importance sampling.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
-from nucalib.arrays import FloatArray
+from nucalib.calibration.importance import WeightedTrials
 
 _KEPT_SHARE, _AIMED_ACCEPTANCE = 0.2, 0.4
 # Fewer trials above a threshold can't stand for all that lies there.
 _FEWEST_KEPT = 10
 # The scatter between a level's chains misses the correlation between levels, which is as large.
 _VARIANCE_FACTOR = 3.0
-
-
-@dataclass(frozen=True, eq=False)
-class SplitTrials:
-    """Trials whose mean weight is 1, with the variance of each one's ln weight."""
-
-    statistic: FloatArray
-    log_weight: FloatArray
-    log_variance: FloatArray
 
 
 def split_trials[State](
@@ -36,7 +26,7 @@ def split_trials[State](
     size: int,
     lowest_rate: float,
     rng: np.random.Generator,
-) -> SplitTrials:
+) -> WeightedTrials:
     """Return weighted trials down to `lowest_rate`, from `size` of them at each level.
 
     `draw` gives an independent state. `redraw` replaces a share of a state's parts at random, and
@@ -70,4 +60,4 @@ def split_trials[State](
     statistics, rates, variances = zip(*levels, strict=True)
     sizes = list(map(len, statistics))
     log_weight = np.log(np.repeat(rates, sizes) * sum(sizes) / size)
-    return SplitTrials(np.concatenate(statistics), log_weight, np.repeat(variances, sizes))
+    return WeightedTrials(np.concatenate(statistics), log_weight, np.repeat(variances, sizes))

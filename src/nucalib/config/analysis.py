@@ -25,7 +25,7 @@ class AnalysisConfig(Section):
     joint: Literal["independent", "shared", "partial"] | None = None
     level: Number = 0.9
     skies: Literal["scrambled", "simulated"] = "scrambled"
-    tail_replicates: Annotated[Integer, between(0, 100_000, closed=True)] | None = None
+    tail_replicates: Annotated[Integer, between(50, 100_000, closed=True)] | None = None
 
 
 def method_parts(stated: str) -> tuple[Path, str]:

@@ -42,7 +42,7 @@ class Significance:
 class NullTrials:
     """Weighted `values` of a statistic in background skies, and the conditions of their fits.
 
-    `statistic` is `log_odds` or `log_bayes_factor`. `log_variance` is that of `SplitTrials`.
+    `statistic` is `log_odds` or `log_bayes_factor`. `log_variance` is that of `WeightedTrials`.
     """
 
     scenario: str

@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Mapping
+from functools import cache
 from itertools import count
 
 import numpy as np
 import pandas as pd
 
+from nucalib.analysis.methods.bayes.bayes_factor import BayesFactor
 from nucalib.analysis.methods.bayes.fits import bayes_factor
-from nucalib.arrays import FloatArray
+from nucalib.calibration.importance import WeightedTrials, subsampled
 from nucalib.calibration.splitting import split_trials
 from nucalib.simulate.scramble import scrambled_ra
 from nucalib.study.methods.choice import Method
@@ -18,8 +20,10 @@ from nucalib.study.skies import NearEvents, Skies
 TAIL_COLUMNS = ["method", "statistic", "log_weight", "log_variance"]
 # Importance sampling resolves each of these rates, and so all between them.
 _RATES = (1e-3, 1e-5, 1e-7, 1e-9)
-# A level of subset simulation takes this many trials for each of `tail_replicates`.
-_LEVEL_TRIALS = 2
+# Plain skies serve rates from this up.
+_COUNTED_RATE = 0.02
+# With fewer trials in a level, subset simulation is too rough.
+_LEAST_LEVEL = 500
 
 
 def tail_rows(
@@ -44,38 +48,35 @@ def tail_rows(
 
 def _importance_sampled(
     skies: ScrambledSkies, place: int | None, methods: Mapping[str, Method], size: int
-) -> dict[str, tuple[FloatArray, FloatArray, FloatArray]]:
-    """The slower methods fit about `size` of the Bayes factor's skies, evenly spread in ln p."""
-    analysis = (
-        skies.analysis if place is None else skies.analysis.only([skies.analysis.sources[place]])
+) -> dict[str, WeightedTrials]:
+    """The Bayes factor is quick, and has many thousand skies. The others fit some of a guide's.
+
+    They hide a source's events from its background, which lifts a rare event far more than the
+    Bayes factor knows. So their guide is that factor over a background in which no event has its
+    own say.
+    """
+    analysis, rng = skies.analysis, skies.rng(0, "tail", place)
+    if place is not None:
+        analysis = analysis.only([analysis.sources[place]])
+    sky = analysis.sample.real_sky
+    cross_fitted = sky.in_window_of(sky.cross_fit.estimate(analysis.config.likelihood))
+    own, guide = (
+        factor.rare_trials(int(rng.integers(2**63)))()
+        for factor in (bayes_factor(analysis), BayesFactor.of(analysis.model, sky, cross_fitted))
     )
-    rng = skies.rng(0, "tail", place)
-    make = bayes_factor(analysis).test(int(rng.integers(2**63))).rare
-    assert make is not None
-    values, log_weight = (rare := make()).weighted(_RATES)
-    order, weight = np.argsort(-values, kind="stable"), np.exp(log_weight)
-    rate = np.empty(values.size)
-    rate[order] = weight[order].cumsum() / values.size
-    chance = weight / np.maximum(rate, _RATES[-1])
-    chance = np.minimum(size * chance / chance.sum(), 1)
-    kept = np.flatnonzero(rng.random(chance.size) < chance)
     slower = {name: method for name, method in methods.items() if name != "bayes_factor"}
-    statistics = np.zeros((len(slower), kept.size))
-    for column, trial in enumerate(kept):
-        replicate = skies.empty_replicate(
-            int(trial), skies.scramble(*rare.scramble(int(trial))), place
-        )
-        statistics[:, column] = [method(replicate)["statistic"] for method in slower.values()]
-    kept_weight = log_weight[kept] + np.log(kept.size / values.size / chance[kept])
-    return {"bayes_factor": (values, log_weight, np.zeros(values.size))} | {
-        name: (own, kept_weight, np.zeros(kept.size))
-        for name, own in zip(slower, statistics, strict=True)
-    }
+
+    @cache
+    def statistics(trial: int) -> list[float]:
+        replicate = skies.empty_replicate(trial, skies.scramble(*guide.scramble(trial)), place)
+        return [method(replicate)["statistic"] for method in slower.values()]
+
+    trials, rates = guide.weighted(_RATES), analysis.config.calibration.target_rates
+    found = subsampled(trials, statistics, size, [r for r in rates if r < _COUNTED_RATE], rng)
+    return {"bayes_factor": own.weighted(_RATES)} | dict(zip(slower, found, strict=True))
 
 
-def _split(
-    skies: Skies, place: int | None, method: Method, size: int
-) -> tuple[FloatArray, FloatArray, FloatArray]:
+def _split(skies: Skies, place: int | None, method: Method, size: int) -> WeightedTrials:
     rng, numbers = skies.rng(0, "tail", place), count()
 
     def statistic(near: NearEvents) -> float:
@@ -90,7 +91,6 @@ def _split(
         return NearEvents.concatenate([near[~old_moves], new[new_moves]])
 
     lowest = min(skies.analysis.config.calibration.target_rates)
-    trials = split_trials(
-        statistic, lambda: skies.empty_sky(rng), redraw, _LEVEL_TRIALS * size, 10 * lowest, rng
+    return split_trials(
+        statistic, lambda: skies.empty_sky(rng), redraw, max(size, _LEAST_LEVEL), 10 * lowest, rng
     )
-    return trials.statistic, trials.log_weight, trials.log_variance

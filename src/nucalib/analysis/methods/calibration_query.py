@@ -80,7 +80,7 @@ class CalibrationQuery(FitQuery):
         }
         section = {name: getattr(self, name, None) for name in AnalysisConfig.model_fields}
         section |= {name: _absolute(section[name]) for name in ("catalogue", "response")}
-        tail = {"tail_replicates": max(3 * replicates // 10, _FEWEST_REPLICATES)}
+        tail = {"tail_replicates": max(replicates // 2, _FEWEST_REPLICATES)}
         if config.analysis and config.analysis.tail_replicates is not None:
             tail = {"tail_replicates": config.analysis.tail_replicates}
         ranks = {"replicates": max(replicates // 10, min(replicates, 10))}

@@ -12,7 +12,7 @@ from scipy.special import logsumexp, softmax
 
 from nucalib.analysis.significance.tilting import Target, TiltedSkies
 from nucalib.arrays import BoolArray, FloatArray
-from nucalib.calibration.importance import LEAST_EFFECTIVE_TRIALS, WeightedTail
+from nucalib.calibration.importance import LEAST_EFFECTIVE_TRIALS, WeightedTail, WeightedTrials
 from nucalib.calibration.tails import BOUND, SAMPLED
 from nucalib.detector.background.estimate import DataBackground
 from nucalib.simulate import stream
@@ -65,11 +65,11 @@ class RareTrials:
                 return value, (high - low) / 4  # a 95% interval spans about four errors
         return np.nan, np.nan
 
-    def weighted(self, rates: Sequence[float]) -> tuple[FloatArray, FloatArray]:
-        """Return all trials' statistics and ln weights, once they resolve each of `rates`."""
+    def weighted(self, rates: Sequence[float]) -> WeightedTrials:
+        """Return all trials, once they resolve each of `rates`."""
         for rate in rates:
             self.threshold(rate)
-        return self._values, self._log_weight
+        return WeightedTrials(self._values, self._log_weight, np.zeros(self._values.size))
 
     def scramble(self, trial: int) -> tuple[np.uint64, Placed]:
         """Return the key and the moved events that make one of those trials again."""

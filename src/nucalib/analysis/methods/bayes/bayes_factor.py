@@ -7,7 +7,7 @@ and counts. It orders skies nearly as the log odds of n̄ ≥ 1 do, and stays fi
 rules out n̄ < 1. Ranks give exact p-values whatever the grid's own error.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -17,7 +17,7 @@ from scipy.special import logsumexp, ndtr
 from nucalib.analysis.neighbours.amplitudes import log_likelihoods
 from nucalib.analysis.neighbours.blend import SourceDensity
 from nucalib.analysis.significance.p_values import ScrambleTest
-from nucalib.analysis.significance.rare_trials import rare_trials
+from nucalib.analysis.significance.rare_trials import RareTrials, rare_trials
 from nucalib.arrays import FloatArray, bin_index, midpoints
 from nucalib.bayes.model import Model
 from nucalib.bayes.priors import Prior
@@ -106,9 +106,12 @@ class BayesFactor:
         return self._total(sum(g.skies.evaluate(g.log_factors, keys, placed) for g in self.grids))
 
     def test(self, seed: int, cores: int = 1) -> ScrambleTest:
+        return ScrambleTest(self.scrambled, seed, self.rare_trials(seed), cores)
+
+    def rare_trials(self, seed: int) -> Callable[[], RareTrials]:
+        """Return what makes the importance-sampled scrambles of the far tail."""
         first, sources = self.grids[0], [grid.density.source for grid in self.grids]
-        rare = rare_trials(self.scrambled, first.skies, first.background, sources, seed)
-        return ScrambleTest(self.scrambled, seed, rare, cores)
+        return rare_trials(self.scrambled, first.skies, first.background, sources, seed)
 
     def _total(self, log_factors: FloatArray | int) -> FloatArray:
         return np.asarray(logsumexp(log_factors + np.log(self.weights), axis=1))
