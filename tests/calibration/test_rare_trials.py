@@ -38,7 +38,7 @@ def test_a_constant_statistic_has_no_tail():
 
 
 def test_a_subsample_gives_the_tail_of_a_statistic_that_follows_its_guide():
-    """The guide is a standard normal, drawn three times as wide. The statistic's variance is 1.04."""
+    """The guide is a standard normal, drawn thrice as wide; the statistic's variance is 1.04."""
     rng, ratios = np.random.default_rng(0), []
     threshold = 4 * np.sqrt(1.04)
     for _ in range(40):

@@ -50,7 +50,7 @@ def calibrated(release, tmp_path_factory):
 
     run = calibrate()
     assert run.returncode == 0, run.stderr
-    assert re.match(r"Bayesian fit on source: the threshold is α = .* for 5σ", run.stdout)
+    assert re.match(r"Bayesian fit, δ = 5.69°: the threshold is α = .* for 5σ", run.stdout)
     return folder, calibrate
 
 

@@ -49,7 +49,7 @@ def calibration_chapter(
             f"{method}: " * (method != "bayes") + s for s in findings.coverage_findings(coverage)
         ]
     if config.analysis:  # the thresholds lead
-        found.append(found.pop(0))
+        found += [found.pop(0), *findings.weighted_alpha_findings(shown["fixed_alpha"])]
     found += findings.event_threshold_findings(tables.get("event_thresholds"))
     title = "Calibration" + " of the Bayesian fit" * (not config.methods)
     return Chapter(title=title, findings=found + findings.convergence_findings(fits), body=body)

@@ -55,7 +55,7 @@ def comparison_chapter(
         show(
             "roc",
             figures.roc_figure(fits, names),
-            "Power against false-detection rate, with 95% bands on the power at each threshold.",
+            "Power against false-detection rate. Any bands are 95% intervals on the power.",
         )
         show(
             "method_bias",

@@ -66,7 +66,8 @@ def roc_figure(fits: pd.DataFrame, names: dict[str, str]) -> Figure:
                 rates = [binomial_rate(int(count), len(injected)) for count in counts]
                 lo, hi = np.array([(rate.lo, rate.hi) for rate in rates])[index].T
                 colour = colours[method]
-                axes.fill_between(x, lo, hi, step="post", color=colour, alpha=0.1, lw=0)
+                if len(names) == 2:  # more bands would hide each other
+                    axes.fill_between(x, lo, hi, step="post", color=colour, alpha=0.1, lw=0)
                 axes.step(x, power, where="post", color=colour, ls=style)
             lines.append(Line2D([], [], color="k", ls=style, label=f"{strength:g} events"))
             axes.set(xscale="log", xlim=(1 / len(background), 1), ylim=(0, 1.03))

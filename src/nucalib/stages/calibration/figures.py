@@ -47,7 +47,11 @@ def position_labels(rows: pd.DataFrame) -> list[str]:
     gamma = rows["gamma_injected"] if "gamma_injected" in rows else [np.nan] * len(rows)
     if "name" not in rows:
         return list(map(position_label, rows["dec_deg"], rows["redshift"], gamma))
-    names = (_LIST_NAMES.get(name, name) for name in rows["name"])
+    # A position with no catalogue has no name of its own.
+    names = (
+        f"δ = {dec:g}°".replace("-", "−") if name == "source" else _LIST_NAMES.get(name, name)
+        for name, dec in zip(rows["name"], rows["dec_deg"], strict=True)
+    )
     return [n + f", γ = {g:g}" * (not np.isnan(g)) for n, g in zip(names, gamma, strict=True)]
 
 
@@ -156,7 +160,6 @@ def power_curves(power: pd.DataFrame, method: str = "bayes") -> Figure:
                 continue
             x, ends = curve["n_injected"], (curve["power_lo"], curve["power_hi"])
             axes.plot(x, curve["power"], label=rate_name(target), **style)
-            axes.fill_between(x, *ends, color=style["color"], alpha=0.15, lw=0)
             axes.vlines(x, *ends, color=style["color"], alpha=0.4, lw=1)
         axes.set(ylim=(0, 1.03), xlim=(0, 1.05 * rows["n_injected"].max()))
     figure.supxlabel("injected events", size="medium")

@@ -7,6 +7,7 @@ import pandas as pd
 from scipy.stats import binomtest
 
 from nucalib.calibration import Rate, binomial_rate
+from nucalib.calibration.population import significance
 from nucalib.plots.style import method_name
 from nucalib.plots.wording import counted, listed, percent, probability, rate_name
 from nucalib.sky.spectra import SPECTRAL_PARAMETERS
@@ -17,7 +18,7 @@ from nucalib.study.tables.detection import BAYESIAN, own_methods
 _NAMES = {parameter.column: f"the {parameter.words}" for parameter in SPECTRAL_PARAMETERS}
 _NAMES |= {"n": "n̄", "log10_luminosity": "L", "gamma": "γ"}
 QUOTED_LEVEL = 0.9
-_STATISTICS = {"llh": "TS", "bayes_factor": "ln B"}
+_STATISTICS = {"llh": "TS = ", "bayes_factor": "ln B = "}
 # Beyond this, a probability rounds to 0 or 1.
 _LARGEST_LOG_ODDS = 25
 
@@ -36,6 +37,17 @@ def fixed_alpha_findings(fixed_alpha: pd.DataFrame) -> list[str]:
                 f"{listed(rates)}."
             )
     return findings
+
+
+def weighted_alpha_findings(fixed_alpha: pd.DataFrame) -> list[str]:
+    """Return the false-detection rate of the fixed α, wherever only weighted skies resolve it."""
+    return [
+        f"So α = {row['alpha']:g} is a test of {significance(row['weighted_rate']):.1f}σ at "
+        f"{place}: weighted skies pass it at a rate of {row['weighted_rate']:.2g} (95% interval "
+        f"{row['weighted_lo']:.2g} to {row['weighted_hi']:.2g})."
+        for place, rows in by_position(fixed_alpha.dropna(subset="weighted_rate"))
+        for row in rows.to_dict("records")
+    ]
 
 
 def threshold_findings(thresholds: pd.DataFrame, power: pd.DataFrame) -> list[str]:
@@ -76,7 +88,7 @@ def threshold_text(row: Mapping[Any, Any]) -> str:
             if is_plain
             else f"log odds = {row['statistic_threshold']:.3g}"
         )
-    return f"{_STATISTICS.get(row['method'], 'statistic')} = {row['threshold']:.4g}"
+    return f"{_STATISTICS.get(row['method'], '')}{row['threshold']:.4g}"
 
 
 def method_findings(thresholds: pd.DataFrame, power: pd.DataFrame, method: str) -> list[str]:
@@ -89,7 +101,7 @@ def method_findings(thresholds: pd.DataFrame, power: pd.DataFrame, method: str) 
             f"{threshold_text(r)} for {rate_name(r['target_rate'])}"
             for r in quoted.to_dict("records")
         ]
-        text = f"{method_name(method)} on {place}: "
+        text = f"{method_name(method)}, {place}: "
         if needs:
             rate = Rate(*quoted.iloc[0][["n_false", "n_trials", "rate_lo", "rate_hi"]])
             text += f"the threshold is {listed(needs)}. "
@@ -107,9 +119,7 @@ def method_findings(thresholds: pd.DataFrame, power: pd.DataFrame, method: str) 
             sentence = _power_sentence(curve).replace(
                 "passed it", f"passed that for {rate_name(target)}"
             )
-            findings.append(
-                f"{method_name(method)} on {place.rpartition(', γ')[0]}: a{sentence[1:]}"
-            )
+            findings.append(f"{method_name(method)}, {place.rpartition(', γ')[0]}: a{sentence[1:]}")
     return findings
 
 

@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from nucalib.analysis.analysis import Analysis
 from nucalib.analysis.methods.bayes.fits import WHOLE_LIST, null_conditions
@@ -42,15 +42,16 @@ def calibration_tables(
     """Return the tables by the names of their files. Only an `analysis` has `tails`."""
     settings = config.calibration
     thresholds = threshold_table(fits, settings.target_rates)
-    tables = {}
+    fixed_alpha, tables = fixed_alpha_table(fits, settings.alpha), {}
     if tails is not None:
+        fixed_alpha = _with_weighted_rates(fixed_alpha, tails)
         thresholds = _with_tails(thresholds, fits, tails)
         tables["list_rates"] = _list_rates(fits, thresholds)
     elif settings.engine == "stan":
         tables["event_thresholds"] = event_threshold_table(fits, settings.target_rates)
     return tables | {
         "thresholds": thresholds,
-        "fixed_alpha": fixed_alpha_table(fits, settings.alpha),
+        "fixed_alpha": fixed_alpha,
         "power": _with_total_power(power_table(fits, thresholds)),
         "coverage": coverage_table(with_all_sources(fits)),
         "bias": bias_table(with_all_sources(fits)),
@@ -149,6 +150,20 @@ def _with_tails(thresholds: pd.DataFrame, fits: pd.DataFrame, tails: Tails) -> p
         }
     columns = [*thresholds.columns, "basis", "statistic_lo", "statistic_hi", "effective_trials"]
     return pd.DataFrame(rows, columns=columns).astype({"n_false": "Int64", "n_flagged": "Int64"})
+
+
+def _with_weighted_rates(fixed_alpha: pd.DataFrame, tails: Tails) -> pd.DataFrame:
+    """Add the weighted skies' false-detection rate, where few plain ones pass α."""
+    rates = np.full((len(fixed_alpha), 3), np.nan)
+    for number, row in enumerate(fixed_alpha.to_dict("records")):
+        tail = tails.get((row["name"], row["method"]))
+        if tail and row["n_injected"] == 0 and row["n_detected"] < RESOLVING_COUNT:
+            rate = tail.rate(logit(row["alpha"]))
+            if rate.effective_trials >= LEAST_EFFECTIVE_TRIALS:
+                rates[number] = rate.value, rate.lo, rate.hi
+    return fixed_alpha.join(
+        pd.DataFrame(rates, columns=["weighted_rate", "weighted_lo", "weighted_hi"])
+    )
 
 
 def _list_rates(fits: pd.DataFrame, thresholds: pd.DataFrame) -> pd.DataFrame:
