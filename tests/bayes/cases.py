@@ -52,6 +52,8 @@ def case(sources=(SOURCE_1,), pooling="independent", detector=None, own_priors=N
     observatory = configured_observatory(config, detector)
     selection = selection_around(list(sources), config.selection)
     priors = Priors.from_config(config.priors)
+    if own_priors:
+        priors = [Priors.from_config(config.priors.changed(own)) for own in own_priors]
     model = build_model(
         observatory.detector,
         observatory.sky,
@@ -59,7 +61,6 @@ def case(sources=(SOURCE_1,), pooling="independent", detector=None, own_priors=N
         sources,
         priors,
         pooling,
-        own_priors,
         config.likelihood,
     )
     return Case(config, observatory, model)

@@ -5,7 +5,6 @@ import pytest
 from astropy.coordinates import angular_separation
 from bayes.cases import MOST_SIGMAS, THREE_SOURCES, case, named, source_at
 
-from nucalib.bayes import Prior
 from nucalib.bayes.associations import associations
 from nucalib.bayes.summary import source_summary, total_summary
 
@@ -81,7 +80,10 @@ def test_overlapping_sources_are_recovered(ring):
 def test_each_source_keeps_its_own_prior():
     centres = np.array([[43.0, 1.6], [44.5, 2.0], [42.0, 2.8]])
     own = [
-        (Prior.lognormal(10**log_l, 0.1, 0, 1e52), Prior(index, 0.05, 1, 4))
+        {
+            "luminosity": {"centre": f"{10**log_l} erg / s", "width": 0.1},
+            "index": {"centre": index, "width": 0.05},
+        }
         for log_l, index in centres
     ]
     setup = case(THREE_SOURCES, own_priors=own, livetime="10 d")

@@ -16,7 +16,7 @@ from nucalib.plots.posterior.parameters import corner
 from nucalib.plots.style import new_figure
 from nucalib.sky import Source
 from nucalib.sky.catalogue import Entry
-from nucalib.study.joint.models import joint_model
+from nucalib.study.joint.models import joint_analysis
 from nucalib.study.observatory import configured_observatory
 
 
@@ -50,7 +50,7 @@ def test_a_region_of_a_normal_is_the_circle_of_its_level():
 def test_figures_need_no_truth_and_keep_a_name_as_text(n_events):
     config = load_config(selection={"radius": "1 deg"}, livetime="0.05 yr")
     entries = [Entry(Source(r"_$\broken{$", 1.0, 0.3, 0.1)), Entry(Source("far", 3.0, 0.3, 0.1))]
-    model = joint_model(config, configured_observatory(config), entries, "independent")
+    model = joint_analysis(config, configured_observatory(config), entries, "independent").model
     north_east = (0, 58000.0, 4.5, 0.01, 1.0 + 0.005 / np.cos(0.3), 0.3 + 0.01)
     events, rng = Events(*(np.full(n_events, x) for x in north_east)), np.random.default_rng(4)
     tree = posterior_tree(fit(model, events, rng), rng)

@@ -23,9 +23,8 @@ from nucalib.stages.paper.ensemble_tables import (
 )
 from nucalib.stages.paper.fits import first_source_events, single_source_posterior
 from nucalib.stages.paper.sky import paper_sky, source_table
-from nucalib.study.joint.batches import run_joint_batch
-from nucalib.study.joint.models import joint_model, with_truths
-from nucalib.study.joint.skies import JointSkies
+from nucalib.study.joint.models import joint_analysis, with_truths
+from nucalib.study.joint.skies import PopulationSkies, run_joint_batch
 from nucalib.study.observatory import configured_observatory
 from nucalib.study.running.batch_plan import batch_paths
 from nucalib.study.scenarios import Scenario, joint_scenarios
@@ -41,7 +40,7 @@ def observatory():
 
 
 def skies(observatory, kind, case="independent", entries=TWO, config=CONFIG):
-    return JointSkies(config, observatory, Scenario(kind, case=case), entries)
+    return PopulationSkies.of(config, observatory, Scenario(kind, case=case), entries)
 
 
 def batch_files(**changes):
@@ -89,13 +88,14 @@ def test_stated_counts_hold_before_the_joint_cut(observatory):
 
 def test_the_fixed_truth_is_the_mean_simulated_count(observatory):
     bright = [replace(entry, luminosity=1000 * entry.luminosity) for entry in TWO]
-    replicate = skies(observatory, "fixed", entries=bright).replicate(0)
+    replicate, *sources = skies(observatory, "fixed", entries=bright).replicates(0)
+    true_n = np.array([source.truth["n"] for source in sources])
     counts = np.bincount(replicate.events.component[replicate.events.component >= 0])
-    assert np.all(abs(counts - replicate.true_n) < 4 * np.sqrt(replicate.true_n))
+    assert np.all(abs(counts - true_n) < 4 * np.sqrt(true_n))
 
 
 def test_informed_priors_are_the_papers(observatory):
-    luminosity, index = joint_model(CONFIG, observatory, TWO, "informed").priors[2:4]
+    luminosity, index = joint_analysis(CONFIG, observatory, TWO, "informed").model.priors[2:4]
     assert (math.exp(luminosity.centre), luminosity.width) == (pytest.approx(5.8e45), 2)
     assert (index.centre, index.width) == (2.3, 0.1)
 

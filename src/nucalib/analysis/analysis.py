@@ -1,7 +1,7 @@
 """Samples, sources, priors and a selection: all that a method needs besides the events."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -34,6 +34,7 @@ class Analysis:
 
     `sky` has the shapes of all fluxes. With a `pooling`, the sources are fitted and tested as one
     list. With `hides_sources`, the background is estimated from the events away from them.
+    `priors` take the place of the config's for the sources that they name.
     """
 
     sample: Sample
@@ -42,6 +43,7 @@ class Analysis:
     sky: SkyModel
     pooling: Pooling | None = None
     hides_sources: bool = True
+    priors: Mapping[str, PriorsConfig] = field(default_factory=dict)
 
     @classmethod
     def read(cls, query: Query, pooling: Pooling | None = None) -> Self:
@@ -123,6 +125,8 @@ class Analysis:
         return [source for source in self.sources if is_short(source.dec) and is_testable(source)]
 
     def priors_of(self, source: Source) -> PriorsConfig:
+        if source.name in self.priors:
+            return self.priors[source.name]
         own = self.config.source_priors.get(source.name)
         return self.config.priors.changed(implied_normalisation(own)) if own else self.config.priors
 

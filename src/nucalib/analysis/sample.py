@@ -114,6 +114,7 @@ class Sample:
             *self._cut_notes(),
             *response_notes(check),
         ]
+        notes[0] += f" The likelihood is {config.likelihood}."
         if query.ra is not None or query.catalogue is not None:
             notes.append(query.sources_note())
         return Account(query.resolved() | used, notes, {"response_check": check})

@@ -28,7 +28,6 @@ def build_model(
     sources: Sequence[Source],
     priors: Priors | Sequence[Priors],
     pooling: Pooling = "independent",
-    source_priors: Sequence[Sequence[Prior]] | None = None,
     likelihood: LikelihoodName = "rayleigh",
     measured: MeasuredBackground | None = None,
 ) -> Model:
@@ -38,8 +37,7 @@ def build_model(
     means and spreads of strength and index are inferred (`partial`).
 
     Independent sources may each have their own `priors`, which may differ in normalisation and in
-    which parameters are fixed; the backgrounds take the first's. `source_priors` replace each
-    source's distributions alone: that of the log strength, and then that of each free parameter.
+    which parameters are fixed; the backgrounds take the first's.
 
     `rayleigh` gives the paper's model. `table` adds the priors' tilt and scales.
     """
@@ -47,17 +45,17 @@ def build_model(
     if len(each) != len(sources):
         raise InputError(f"There are {len(each)} sets of priors for {len(sources)} sources.")
     priors = each[0]
-    if pooling != "independent" and (source_priors is not None or any(p != priors for p in each)):
+    if pooling != "independent" and any(p != priors for p in each):
         raise InputError("A prior for each source needs independent sources.")
     response = likelihood_of(detector, likelihood)
     assert measured is None or measured.likelihood == likelihood
     columns: list[Prior] = []
     components = []
-    for number, (source, own) in enumerate(zip(sources, each, strict=True)):
+    for source, own in zip(sources, each, strict=True):
         free, fixed = own.for_spectrum(sky.source_spectrum)
         first = 0 if pooling == "shared" else len(columns)
         if first == len(columns):
-            columns += source_priors[number] if source_priors else [own.strength, *free.values()]
+            columns += [own.strength, *free.values()]
         components.append(
             _source(
                 response,

@@ -14,16 +14,19 @@ _LN10 = np.log(10)
 _PIVOT_NODES = 101
 
 
-def source_quantities(model: Model, theta: FloatArray) -> dict[str, FloatArray]:
+def source_quantities(
+    model: Model, theta: FloatArray, place: int | None = None
+) -> dict[str, FloatArray]:
     """Return n̄, log10(L / erg s⁻¹), the `shape_names`, and dN/dE at 1 TeV in /GeV/cm²/s.
 
-    Each is [draw, source]. A source with no redshift has NaN for its luminosity, and a spectrum
-    that does not reach 1 TeV for its flux. A table adds `table_multiple`, the flux over its own.
+    Each is [draw, source], for all sources or the one at `place`. A source with no redshift has NaN
+    for its luminosity, and a spectrum that does not reach 1 TeV for its flux. A table adds
+    `table_multiple`, the flux over its own.
     """
     parameters = _reported_parameters(model)
     own = [
-        _quantities(model, source, component, theta, parameters)
-        for source, component in zip(model.sources, model.components, strict=False)
+        _quantities(model, model.sources[number], model.components[number], theta, parameters)
+        for number in (range(len(model.sources)) if place is None else [place])
     ]
     return {name: np.column_stack([values[name] for values in own]) for name in own[0]}
 

@@ -12,7 +12,7 @@ from nucalib.analysis.methods.flares.query import by_source
 from nucalib.analysis.queries.query import best_first
 from nucalib.frequentist.flares.live_time import CUT_IN_SIGMA
 from nucalib.plots.answers.sentences import title_of
-from nucalib.plots.llh_search import legend_above, panels, with_legend
+from nucalib.plots.panels import legend_above, panels, with_legend
 from nucalib.plots.posterior.density import plain
 from nucalib.plots.style import COLOURS, GREY, new_figure
 

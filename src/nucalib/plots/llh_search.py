@@ -1,14 +1,9 @@
 """Figures of a likelihood-ratio search, from the tables that `nucalib llh` writes."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
-import seaborn as sns
 from astropy import units
 from astropy_healpix import HEALPix
-from matplotlib.artist import Artist
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.patheffects import withStroke
@@ -18,41 +13,14 @@ from nucalib.calibration import binomial_rate
 from nucalib.calibration.tails import BOUND, TAIL_FIT, NullDistribution
 from nucalib.plots.answers.sentences import chance
 from nucalib.plots.limits import draw_limits
-from nucalib.plots.style import COLOURS, COLUMN_WIDTH, GREY, METHOD_COLOURS, PAGE_WIDTH, new_figure
+from nucalib.plots.panels import panels, with_legend
+from nucalib.plots.style import COLOURS, COLUMN_WIDTH, GREY, METHOD_COLOURS, new_figure
 from nucalib.sky import Region
 from nucalib.sky.emission import FLUX_ENERGY
 
 COLOUR = METHOD_COLOURS["llh"]
 MOST_PANELS = 6
 _SHADE = 0.25
-
-
-def panels(names: list[str], extra_height: float = 0.0) -> tuple[Figure, list[Axes]]:
-    """Return a figure and its axes: a titled panel for each name, up to three in a row."""
-    columns = min(len(names), 3)
-    rows = -(-len(names) // columns)
-    height = 3.2 if len(names) == 1 else 2.6 * rows
-    figure = new_figure(min(COLUMN_WIDTH * columns, PAGE_WIDTH), height + extra_height)
-    axes = [figure.add_subplot(rows, columns, number + 1) for number in range(len(names))]
-    for panel, name in zip(axes, names, strict=True):
-        panel.set_title(name[:40], parse_math=False)
-    sns.despine(figure)
-    return figure, axes
-
-
-def legend_above(figure: Figure, handles: Sequence[Artist] = ()) -> None:
-    """Add one legend above all panels: of `handles`, or else of everything with a label."""
-    labelled = [handle for axes in figure.axes for handle in axes.get_legend_handles_labels()[0]]
-    distinct = {handle.get_label(): handle for handle in handles or labelled}
-    columns = 5 if figure.get_figwidth() > 5 else 3
-    figure.legend(handles=list(distinct.values()), loc="outside upper center", ncols=columns)
-
-
-def with_legend(figure: Figure, handles: Sequence[Artist] = ()) -> Figure:
-    """Return the figure with `legend_above`, and without its top and right spines."""
-    legend_above(figure, handles)
-    sns.despine(figure)
-    return figure
 
 
 def contours_figure(summary: pd.DataFrame, contours: pd.DataFrame) -> Figure:

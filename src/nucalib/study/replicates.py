@@ -18,10 +18,8 @@ def reported_quantities(
     model: Model, theta: FloatArray, place: int | None = 0
 ) -> dict[str, FloatArray]:
     """Return the quantities of the source at `place`, or with None the total n̄, as [draw]."""
-    quantities = source_quantities(model, theta)
-    if place is None:
-        return {"n": quantities["n"].sum(axis=1)}
-    return {name: values[:, place] for name, values in quantities.items()}
+    quantities = source_quantities(model, theta, place)
+    return {name: quantities[name].sum(axis=1) for name in (["n"] if place is None else quantities)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +67,7 @@ class Replicate:
     @property
     def checks_intervals(self) -> bool:
         """A fixed source checks what users are told. Truths from the prior check the inference."""
-        return self.scenario.kind == "injected" and self.scenario.variant is None
+        return self.scenario.kind in ("injected", "fixed") and self.scenario.variant is None
 
     @property
     def has_source(self) -> bool:

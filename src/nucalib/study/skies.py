@@ -82,10 +82,7 @@ class Skies:
             size = len(self.analysis.sources)
             shares = np.full(size, 1 / size) if place is None else np.eye(size)[place]
             for k in np.flatnonzero(shares):
-                source = self.world.model.components[k]
-                theta[[source.norm, *source.shape]] = 0, *source.shape_at(injected[1])
-                log_count = np.log(injected[0] * shares[k])
-                theta[source.norm] = log_count - source.log_count(theta[None])[0]
+                self._set_source(theta, int(k), injected[0] * shares[k], injected[1])
             if scenario.counts == "fixed":
                 counts = np.diff(np.rint(injected[0] * shares.cumsum()), prepend=0).astype(int)
         return self._replicate(number, *self._sky(number, rng, theta, counts), theta, place)
@@ -103,6 +100,12 @@ class Skies:
     @cached_property
     def source_mixture(self) -> SourceMixture:
         return SourceMixture(self.world.model, self._background_truth, self.analysis.config.tail)
+
+    def _set_source(self, theta: FloatArray, place: int, events: float, index: float) -> None:
+        """Give a source this index and so many expected events, in place."""
+        source = self.world.model.components[place]
+        theta[[source.norm, *source.shape]] = 0, *source.shape_at(index)
+        theta[source.norm] = np.log(events) - source.log_count(theta[None])[0]
 
     def _sky(
         self, number: int, rng: np.random.Generator, theta: FloatArray, counts: IntArray | None

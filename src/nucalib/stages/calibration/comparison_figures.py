@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 
 from nucalib.calibration import binomial_rate
 from nucalib.calibration.comparison import roc_curve
-from nucalib.plots.llh_search import legend_above
+from nucalib.plots.panels import MARKERS, legend_above
 from nucalib.plots.posterior.density import plain
 from nucalib.plots.style import COLOURS, GREY, PAGE_WIDTH, method_colours, new_figure
 from nucalib.stages.calibration.figures import (
@@ -22,7 +22,6 @@ from nucalib.stages.calibration.figures import (
 )
 from nucalib.study.tables.comparison import compared_methods, with_background
 
-_MARKERS = "os^Dv<>"
 _LINES = ("-", "--", ":")
 
 
@@ -37,7 +36,7 @@ def power_difference_figure(differences: pd.DataFrame, pair: str) -> Figure:
                 x,
                 y,
                 [y - curve["difference_lo"], curve["difference_hi"] - y],
-                fmt=_MARKERS[number % len(_MARKERS)],
+                fmt=MARKERS[number % len(MARKERS)],
                 ms=4,
                 color=COLOURS[2 + number % 5],
                 label=f"false-detection rate {rate:g}",
@@ -123,7 +122,7 @@ def _method_points(
             x,
             rows["y"],
             [rows["below"], rows["above"]],
-            fmt=_MARKERS[number % len(_MARKERS)],
+            fmt=MARKERS[number % len(MARKERS)],
             ms=4,
             color=method_colours(names)[str(method)],
             label=names[str(method)],

@@ -13,6 +13,7 @@ from scipy.special import logit
 from nucalib.analysis.methods.bayes.fits import WHOLE_LIST
 from nucalib.calibration import binomial_rate
 from nucalib.calibration.importance import LEAST_EFFECTIVE_TRIALS, WeightedTail
+from nucalib.plots.panels import MARKERS, legend_above
 from nucalib.plots.posterior.density import plain
 from nucalib.plots.style import COLOURS, GREY, PAGE_WIDTH, method_colours, method_name, new_figure
 from nucalib.plots.wording import rate_name
@@ -27,7 +28,6 @@ PARAMETER_LABELS = {
     "flux_1tev": "flux at 1 TeV",
     "upper_limit": "upper limit",
 }
-_MARKERS = "os^Dv<>"
 _PANELS_IN_A_ROW = 3
 _LIST_NAMES = {WHOLE_LIST: "the list", ALL_SOURCES: "all sources"}
 _STATISTIC_LABELS = {
@@ -118,7 +118,7 @@ def false_detections(
         f"threshold on {_STATISTIC_LABELS.get(method, 'the statistic')}", size="medium"
     )
     figure.supylabel("false-detection rate", size="medium")
-    _legend_above(figure, panels[0][0])
+    legend_above(figure)
     return figure
 
 
@@ -146,7 +146,7 @@ def list_thresholds(thresholds: pd.DataFrame, method: str) -> Figure:
         xlabel="declination (°)", ylabel=f"threshold on {_STATISTIC_LABELS.get(method, method)}"
     )
     sns.despine(figure)
-    _legend_above(figure, axes, "false-detection rate")
+    legend_above(figure, title="false-detection rate")
     return figure
 
 
@@ -164,7 +164,7 @@ def power_curves(power: pd.DataFrame, method: str = "bayes") -> Figure:
         axes.set(ylim=(0, 1.03), xlim=(0, 1.05 * rows["n_injected"].max()))
     figure.supxlabel("injected events", size="medium")
     figure.supylabel("power", size="medium")
-    _legend_above(figure, panels[0][0], f"{method_name(method)}, at a false-detection rate of")
+    legend_above(figure, title=f"{method_name(method)}, at a false-detection rate of")
     return figure
 
 
@@ -172,9 +172,7 @@ def _rate_styles(table: pd.DataFrame, method: str) -> list[dict[str, Any]]:
     """A marker, and a shade of the method's colour, for each target rate."""
     colour, size = method_colours(table["method"].unique())[method], table["target_rate"].nunique()
     shades = sns.blend_palette([sns.light_palette(colour)[2], colour, "#101010"], max(size, 2))
-    return [
-        {"color": shades[k], "marker": _MARKERS[k % len(_MARKERS)], "ms": 4} for k in range(size)
-    ]
+    return [{"color": shades[k], "marker": MARKERS[k % len(MARKERS)], "ms": 4} for k in range(size)]
 
 
 def prior_coverage(coverage: pd.DataFrame) -> Figure:
@@ -234,7 +232,7 @@ def _parameter_panels(
                 rows["x"] * np.exp(shift) if is_log else rows["x"] + shift,
                 rows["y"],
                 rows[["below", "above"]].to_numpy().T,
-                fmt=_MARKERS[number % len(_MARKERS)],
+                fmt=MARKERS[number % len(MARKERS)],
                 ms=4,
                 color=colours[number % len(colours)],
                 label=plain(label),
@@ -242,11 +240,5 @@ def _parameter_panels(
         axes.set(title=title, xlabel=xlabel, xscale="log" if is_log else "linear")
     panels[0].set_ylabel(ylabel)
     sns.despine(figure)
-    _legend_above(figure, panels[0])
+    legend_above(figure)
     return figure
-
-
-def _legend_above(figure: Figure, axes: Axes, title: str | None = None) -> None:
-    columns = (6 if title else 4) if figure.get_figwidth() > 6 else (3 if title else 2)
-    handles = axes.get_legend_handles_labels()
-    figure.legend(*handles, loc="outside upper center", ncols=columns, title=title)

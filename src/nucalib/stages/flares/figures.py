@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from nucalib.plots.llh_search import panels, with_legend
+from nucalib.plots.panels import panels, with_legend
 from nucalib.plots.style import COLOURS, COLUMN_WIDTH, GREY, new_figure
 
 _FLUENCE = r"$F_0$ of each flare (TeV cm$^{-2}$)"

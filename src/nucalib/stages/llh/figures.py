@@ -9,7 +9,7 @@ from matplotlib.patches import Patch
 
 from nucalib.frequentist.profile import CONTOUR_LEVELS
 from nucalib.frequentist.spectra import INDEX_RANGE
-from nucalib.plots.llh_search import panels, with_legend
+from nucalib.plots.panels import panels, with_legend
 from nucalib.plots.posterior.density import draws_of, shade_regions
 from nucalib.plots.style import COLUMN_WIDTH, METHOD_COLOURS, METHOD_NAMES, new_figure
 

@@ -4,15 +4,13 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from nucalib.analysis.analysis import Analysis
 from nucalib.analysis.methods.llh.region import RegionRatio
 from nucalib.analysis.methods.llh.sources import contour_table
-from nucalib.analysis.sample import Sample
 from nucalib.config import Config
 from nucalib.detector import Events
 from nucalib.frequentist import Profile
 from nucalib.sky.catalogue import Entry
-from nucalib.study.joint.models import expected_events, joint_config, joint_selection
+from nucalib.study.joint.models import expected_events, joint_analysis, joint_selection
 from nucalib.study.observatory import Observatory
 
 _FIT_COLUMNS = ["name", "ts", "ns", "gamma", "flux_1tev", "true_n", "true_gamma"]
@@ -28,9 +26,7 @@ def paper_fits(
     rows, contours = [], []
     for entry in entries:
         name, selection = entry.source.name, joint_selection(config, [entry])
-        analysis = Analysis(
-            Sample(observatory.detector), (entry.source,), joint_config(config), observatory.sky
-        )
+        analysis = joint_analysis(config, observatory, [entry], "independent")
         profile = Profile(RegionRatio(analysis)(events[selection.passes(events)]))
         fit, truth = profile.ratio.best, expected_events(config, observatory, selection, entry)
         flux = float(profile.ratio.signal.flux(fit.ns, fit.gamma))

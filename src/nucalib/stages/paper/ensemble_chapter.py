@@ -16,7 +16,7 @@ from nucalib.stages.paper import ensemble_figures as figures
 from nucalib.stages.paper import published as paper_values
 from nucalib.stages.paper.ensemble_tables import ANY_SOURCE, TOTAL, background_subjects
 from nucalib.stages.paper.figures import CASE_NAMES, MOST_SOURCES
-from nucalib.study.joint.batches import WHOLE_LIST
+from nucalib.study.joint.skies import LIST_ROW
 
 type Saver = Callable[[str, Figure, str], Picture]
 
@@ -35,13 +35,13 @@ def ensemble_chapter(
         _add_background(chapter, config.calibration.alpha, fits, tables, picture)
     if len(tables["joint_coverage"]):
         _add_totals(chapter, tables["joint_coverage"], tables["joint_bias"], picture)
-    fitted = fits[(fits["source"] == WHOLE_LIST) & (fits["n_sources"] > 0)]
+    fitted = fits[(fits["source"] == LIST_ROW) & (fits["n_sources"] > 0)]
     chapter.findings += convergence_findings(fitted)
     return chapter
 
 
 def _add_stated(chapter: Chapter, table: pd.DataFrame, fits: pd.DataFrame, picture: Saver) -> None:
-    for row in table[table["source"] == WHOLE_LIST].to_dict("records"):
+    for row in table[table["source"] == LIST_ROW].to_dict("records"):
         finding = (
             f"Over {row['n_trials']:,} skies with the stated counts, the bound on the total n̄ in "
             f"{CASE_NAMES[row['case']]} has a median of {row['median']:.1f} (90% of skies: "
@@ -55,7 +55,7 @@ def _add_stated(chapter: Chapter, table: pd.DataFrame, fits: pd.DataFrame, pictu
     chapter.body.append(picture("joint_stated", figures.stated_figure(table), caption))
     published = table[table["paper"].notna()]
     if len(published):
-        chapter.findings.append(_table_4_finding(published[published["source"] != WHOLE_LIST]))
+        chapter.findings.append(_table_4_finding(published[published["source"] != LIST_ROW]))
         chapter.body += [_published_table(published), _differences(fits)]
 
 
@@ -75,7 +75,7 @@ def _table_4_finding(rows: pd.DataFrame) -> str:
 def _published_table(rows: pd.DataFrame) -> Table:
     shown = []
     for row in rows.to_dict("records"):
-        whole = row["source"] == WHOLE_LIST
+        whole = row["source"] == LIST_ROW
         digits, quantity = 3, f"Pr(n̄ ≥ 1) of #{row['source']}"
         if whole:
             digits, quantity = 1, "bound on the total n̄"
@@ -97,7 +97,7 @@ def _published_table(rows: pd.DataFrame) -> Table:
 def _differences(fits: pd.DataFrame) -> Text:
     """Return a paragraph on how the paper's sky differs from ours with the same source counts."""
     skies = fits[fits["case"] == fits["case"].iloc[0]]
-    lists, fifth = (skies[skies["source"] == source] for source in (WHOLE_LIST, 5))
+    lists, fifth = (skies[skies["source"] == source] for source in (LIST_ROW, 5))
     kept = sum(paper_values.TABLE_3["n_signal_joint"])
     as_many = binomial_rate(int(np.sum(lists["n_signal"] >= kept)), len(lists))
     energetic = fifth["top_log_energy"] >= np.log10(paper_values.SOURCE_5_ENERGY)

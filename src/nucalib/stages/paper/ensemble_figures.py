@@ -9,11 +9,11 @@ from matplotlib.lines import Line2D
 from scipy.special import logit
 
 from nucalib.calibration import binomial_rate
-from nucalib.plots.llh_search import with_legend
+from nucalib.plots.panels import with_legend
 from nucalib.plots.style import GREY, new_figure
 from nucalib.stages.paper.ensemble_tables import ANY_SOURCE, TOTAL
 from nucalib.stages.paper.figures import CASE_COLOURS, CASE_NAMES, MOST_SOURCES
-from nucalib.study.joint.batches import WHOLE_LIST
+from nucalib.study.joint.skies import LIST_ROW
 
 TRUTHS = {"fixed": "fixed truth", "prior": "truths from the prior"}
 _MARKERS = dict(zip(CASE_NAMES, "os^D", strict=True))
@@ -30,14 +30,14 @@ def stated_figure(stated: pd.DataFrame) -> Figure:
     stated = stated[stated["source"] <= MOST_SOURCES]
     for number, case in enumerate(cases):
         rows = stated[stated["case"] == case]
-        whole, shift = rows["source"] == WHOLE_LIST, 0.19 * (number - (len(cases) - 1) / 2)
+        whole, shift = rows["source"] == LIST_ROW, 0.19 * (number - (len(cases) - 1) / 2)
         for axes, part in ((left, rows[~whole]), (right, rows[whole])):
             x, colour = part["source"] + shift, CASE_COLOURS[case]
             axes.vlines(x, part["q05"], part["q95"], colour, lw=1.2)
             axes.vlines(x, part["q25"], part["q75"], colour, lw=6)
             axes.plot(x, part["median"], _MARKERS[case], color="white", mec=colour, ms=5)
             axes.plot(x, part["paper"].astype(float), "k*", ms=7, mew=0, zorder=5)
-    numbers = sorted(set(stated["source"]) - {WHOLE_LIST})
+    numbers = sorted(set(stated["source"]) - {LIST_ROW})
     left.set_xticks(numbers, [f"#{number}" for number in numbers])
     left.set(xlabel="source", ylabel=r"$\Pr(\bar n_j \geq 1)$", ylim=(-0.03, 1.03))
     right.set(xticks=[], xlim=(-0.5, 0.5), ylim=(0, None), xlabel="all sources")

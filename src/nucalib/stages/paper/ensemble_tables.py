@@ -9,7 +9,7 @@ from scipy.special import logit
 from nucalib.config import Config
 from nucalib.config.population import PAPER
 from nucalib.stages.paper import published as paper_values
-from nucalib.study.joint.batches import WHOLE_LIST
+from nucalib.study.joint.skies import LIST_ROW
 from nucalib.study.tables.detection import rate_columns, threshold_table
 from nucalib.study.tables.estimates import bias_table, coverage_table
 
@@ -39,12 +39,12 @@ def stated_table(fits: pd.DataFrame, published: bool) -> pd.DataFrame:
     rows, stated = [], fits[fits["kind"] == "stated"]
     for _, skies in stated.groupby(["case", "source"], sort=False):
         case, source = skies["case"].iloc[0], skies["source"].iloc[0]
-        quantity = "n_lower_bound" if source == WHOLE_LIST else "p_detect"
+        quantity = "n_lower_bound" if source == LIST_ROW else "p_detect"
         values = skies[f"bayes_{quantity}"].to_numpy()
         row = {"case": case, "source": source, "quantity": quantity, "n_trials": values.size}
         row |= dict(zip(QUANTILES, np.quantile(values, list(QUANTILES.values())), strict=True))
         if published and case in paper_values.TABLE_4:
-            if source == WHOLE_LIST:
+            if source == LIST_ROW:
                 paper: float = paper_values.LOWER_BOUNDS[case]
                 low, high = paper, paper + 1
             else:
@@ -93,7 +93,7 @@ def background_subjects(fits: pd.DataFrame) -> pd.DataFrame:
     That is a source, as #j; `ANY_SOURCE`, at least one of them; or `TOTAL`, a summed n̄ ≥ 1.
     """
     skies = fits[fits["kind"] == "background"]
-    lists, sources = (skies[(skies["source"] == WHOLE_LIST) == whole] for whole in (True, False))
+    lists, sources = (skies[(skies["source"] == LIST_ROW) == whole] for whole in (True, False))
     return pd.concat(
         [
             sources.assign(subject="#" + sources["source"].astype(str)),
@@ -106,7 +106,7 @@ def background_subjects(fits: pd.DataFrame) -> pd.DataFrame:
 
 def total_tables(fits: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Coverage and bias of the total n̄. An empty list has nothing to estimate, and is left out."""
-    lists = fits[(fits["source"] == WHOLE_LIST) & (fits["n_sources"] > 0)]
+    lists = fits[(fits["source"] == LIST_ROW) & (fits["n_sources"] > 0)]
     lists = lists[lists["kind"].isin(["fixed", "prior"])]
     lists = lists.assign(scenario=lists["case"] + "/" + lists["kind"], n_injected=np.nan)
     truths = lists.groupby("scenario")["true_n"].mean()
@@ -121,7 +121,7 @@ def total_tables(fits: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
 
 def _without_position(skies: pd.DataFrame) -> pd.DataFrame:
     """A list has no one position, with which the single-source tables label their rows."""
-    return skies.assign(**dict.fromkeys(_POSITION, np.nan))
+    return skies.assign(**dict.fromkeys(_POSITION, np.nan)).drop(columns="name", errors="ignore")
 
 
 def _relabelled(table: pd.DataFrame, second: str) -> pd.DataFrame:

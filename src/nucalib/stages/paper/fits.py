@@ -8,7 +8,9 @@ import pandas as pd
 import xarray as xr
 from scipy.special import expit
 
-from nucalib.bayes import Fit, Model, Priors, build_model, fit
+from nucalib.analysis.analysis import Analysis
+from nucalib.analysis.sample import Sample
+from nucalib.bayes import Fit, Model, fit
 from nucalib.bayes.posterior import posterior_tree
 from nucalib.bayes.quantities import source_quantities
 from nucalib.bayes.stan.latent import fit_latent
@@ -16,7 +18,7 @@ from nucalib.config import Config
 from nucalib.config.paper import Case
 from nucalib.simulate import SimulatedEvents, stream
 from nucalib.sky.catalogue import Entry
-from nucalib.study.joint.models import joint_model, regions
+from nucalib.study.joint.models import joint_analysis
 from nucalib.study.observatory import Observatory
 
 
@@ -31,7 +33,7 @@ def joint_posterior(
     if not entries:
         return xr.DataTree()
     rng = stream(config.seed, "paper", "joint", case)
-    model = joint_model(config, observatory, entries, case)
+    model = joint_analysis(config, observatory, entries, case).model
     return posterior_tree(fit(model, events, rng, executable), rng)
 
 
@@ -45,17 +47,11 @@ def single_source_posterior(
     """The first source's posterior. Its group `kept_events` holds the fits of Figure 5."""
     if not entries:
         return xr.DataTree()
-    settings, first = config.paper.single_source, entries[:1]
-    selection, priors = regions(config, first), Priors.from_config(config.priors)
-    model = build_model(
-        observatory.detector,
-        observatory.sky,
-        selection,
-        [first[0].source],
-        priors,
-        likelihood=config.likelihood,
-    )
-    events, rng = events[selection.passes(events)], stream(config.seed, "paper", "single source")
+    settings, rng = config.paper.single_source, stream(config.seed, "paper", "single source")
+    source = entries[0].source
+    sample, priors = Sample(observatory.detector), {source.name: config.priors}
+    model = Analysis(sample, (source,), config, observatory.sky, priors=priors).model
+    events = events[model.selection.passes(events)]
     engine = fit_latent if settings.program == "latent_energies" else fit
     whole = engine(model, events, rng, programs[settings.program])
     tree, own = posterior_tree(whole, rng), int(np.sum(events.component == 0))

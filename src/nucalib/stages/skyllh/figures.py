@@ -3,7 +3,7 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from nucalib.plots.llh_search import with_legend
+from nucalib.plots.panels import with_legend
 from nucalib.plots.style import GREY, METHOD_COLOURS, new_figure
 
 _LABELS = {"ts": "TS", "ns": "$n_s$", "gamma": r"$\gamma$, where TS > 1"}

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from nucalib.plots.llh_search import legend_above
+from nucalib.plots.panels import legend_above
 from nucalib.plots.style import COLOURS, COLUMN_WIDTH, GREY, PAGE_WIDTH, new_figure
 
 METHODS = {

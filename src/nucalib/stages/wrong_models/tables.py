@@ -10,7 +10,6 @@ from nucalib.calibration import TooFewTrials, detection_threshold
 from nucalib.config.checks import REFERENCE
 from nucalib.study.methods.estimate_columns import covered
 from nucalib.study.tables.detection import rate_columns
-from nucalib.study.tables.estimates import estimated
 
 LEVEL = 0.9
 
@@ -40,7 +39,7 @@ def wrong_model_table(fits: pd.DataFrame, target_rate: float, alpha: float) -> p
             )
             if not np.isnan(threshold)
         }
-        for parameter in estimated(prior, ("n", "log10_luminosity", "gamma")):
+        for parameter in ("n", "log10_luminosity", "gamma"):
             if (inside := covered(prior, parameter, LEVEL)) is not None:
                 measures[f"coverage_{parameter}"] = prior, inside
         labels = {"variant": variant, "simulator": skies["simulator"].iloc[0]}

@@ -1,15 +1,15 @@
 """The joint models of a list of sources, and the truth that simulations give those sources."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
-import numpy as np
-
+from nucalib.analysis.analysis import Analysis
 from nucalib.analysis.configured import selection_around
-from nucalib.bayes import Model, Prior, Priors, build_model
+from nucalib.analysis.sample import Sample
 from nucalib.config import Config
 from nucalib.config.paper import Case
+from nucalib.config.physics import PriorsConfig
 from nucalib.detector import Selection
 from nucalib.errors import InputError
 from nucalib.simulate.reconstruction import closest_likelihood
@@ -25,40 +25,27 @@ def regions(config: Config, entries: Sequence[Entry]) -> Selection:
     return selection_around([entry.source for entry in entries], config.selection)
 
 
-def joint_config(config: Config) -> Config:
-    """Return the config with the joint fits' further cut on Ê."""
+def _joint_config(config: Config) -> Config:
+    """The config with the joint fits' further cut on Ê."""
     lowest = max(config.selection.min_energy_reco, config.paper.joint.min_energy_reco)
     selection = config.selection.model_copy(update={"min_energy_reco": lowest})
     return config.model_copy(update={"selection": selection})
 
 
 def joint_selection(config: Config, entries: Sequence[Entry]) -> Selection:
-    return regions(joint_config(config), entries)
+    return regions(_joint_config(config), entries)
 
 
-def joint_model(
-    config: Config,
-    observatory: Observatory,
-    entries: Sequence[Entry],
-    case: Case,
-    for_intervals: bool = False,
-) -> Model:
-    priors = Priors.from_config(config.priors)
-    if for_intervals:
-        priors = priors.for_intervals(case)
-    own = None
-    if case == "informed":
-        own = [_informed(config, observatory, priors, entry) for entry in entries]
-    return build_model(
-        observatory.detector,
-        observatory.sky,
-        joint_selection(config, entries),
-        [entry.source for entry in entries],
-        priors,
-        "independent" if case == "informed" else case,
-        own,
-        likelihood=config.likelihood,
-    )
+def joint_analysis(
+    config: Config, observatory: Observatory, entries: Sequence[Entry], case: Case
+) -> Analysis:
+    """Return one of the paper's joint fits. In the case `informed`, priors lie about the truth."""
+    sample, sources = Sample(observatory.detector), tuple(entry.source for entry in entries)
+    own = _joint_config(config).model_copy(update={"source_priors": {}})
+    if case != "informed":
+        return Analysis(sample, sources, own, observatory.sky, case)
+    priors = {entry.source.name: _informed(config, observatory, entry) for entry in entries}
+    return Analysis(sample, sources, own, observatory.sky, "independent", priors=priors)
 
 
 def expected_events(
@@ -84,8 +71,8 @@ def with_truths(config: Config, observatory: Observatory, entries: Sequence[Entr
         )
     complete = []
     for entry in entries:
-        mend = "leave it out of population.sources"
-        observatory.detector.site.require_sight(entry.source.name, entry.source.dec, mend)
+        fix = "leave it out of population.sources"
+        observatory.detector.site.require_sight(entry.source.name, entry.source.dec, fix)
         _check(entry)
         if entry.luminosity is None:
             assert entry.events is not None
@@ -112,27 +99,26 @@ def _check(entry: Entry) -> None:
         )
 
 
-def _informed(
-    config: Config, observatory: Observatory, priors: Priors, entry: Entry
-) -> list[Prior]:
+def _informed(config: Config, observatory: Observatory, entry: Entry) -> PriorsConfig:
     """Priors about the truth, within the common bounds. A dark source keeps the common centre."""
+    priors, widths = config.priors, config.paper.joint
 
-    def about(prior: Prior, centre: float, width: float) -> Prior:
-        return Prior(float(np.clip(centre, prior.low, prior.high)), width, prior.low, prior.high)
+    def about(key: str, distribution: str, truth: float, width: float) -> dict[str, Any]:
+        common = getattr(priors, key)
+        centre = min(max(truth, common.min), common.max)
+        own = {"distribution": distribution, "centre": centre, "width": width}
+        return {key: common.model_copy(update=own)}
 
-    assert entry.index is not None
-    widths, strength = config.paper.joint, priors.strength
-    if entry.luminosity:
-        truth = entry.luminosity
+    changes: dict[str, Any] = {"intervals": "stated"}
+    if truth := entry.luminosity:
         if priors.normalisation == "events":
             truth = expected_events(config, observatory, joint_selection(config, [entry]), entry)
         elif priors.normalisation == "flux":
             truth = reference_flux(observatory, entry)
-        strength = about(strength, math.log(truth), widths.luminosity_width)
-    shapes = priors.for_spectrum(observatory.sky.source_spectrum)[0]
-    if "index" in shapes:
-        shapes["index"] = about(shapes["index"], entry.index, widths.index_width)
-    return [strength, *shapes.values()]
+        changes |= about(priors.normalisation, "lognormal", truth, widths.luminosity_width)
+    if config.fits_index and entry.index is not None:
+        changes |= about("index", "normal", entry.index, widths.index_width)
+    return priors.model_copy(update=changes)
 
 
 def reference_flux(observatory: Observatory, entry: Entry) -> float:

@@ -1,90 +1,135 @@
-"""The simulated skies of a joint scenario, within the union of its sources' regions."""
+"""The skies of a population's sources, which one joint model fits, and their rows."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from nucalib.arrays import FloatArray
-from nucalib.bayes import Model
-from nucalib.bayes.quantities import source_quantities
 from nucalib.config import Config
-from nucalib.config.checks import REFERENCE
-from nucalib.simulate import SimulatedEvents, stream
 from nucalib.sky.catalogue import Entry
-from nucalib.study.joint.models import expected_events, joint_model, regions
+from nucalib.study.batches import Row, logged_rows, replicate_row
+from nucalib.study.joint.models import expected_events, joint_analysis, regions, with_truths
+from nucalib.study.methods.bayes import bayes_method
 from nucalib.study.observatory import Observatory
+from nucalib.study.replicates import Replicate
 from nucalib.study.scenarios import Scenario
-from nucalib.study.skies import prior_sky
-from nucalib.study.variants import World
+from nucalib.study.skies import Skies, true_world
 from nucalib.study.whole_sky import simulate_sky
 
-
-@dataclass(frozen=True, eq=False)
-class JointReplicate:
-    """One sky and each source's true n̄. Only a sky from the prior has a true `theta`."""
-
-    events: SimulatedEvents
-    true_n: FloatArray
-    theta: FloatArray | None = None
-
-
-def scenario_config(config: Config, scenario: Scenario) -> Config:
-    """Skies from the prior check the fit itself, so they must follow its likelihood."""
-    return (
-        config.model_copy(update={"simulator": "matched"}) if scenario.kind == "prior" else config
-    )
+# The `source` of the whole list's row; sources count from 1.
+LIST_ROW = 0
+_RANKS = "^bayes_(rank_|z_|contraction_)"
+# A list with no source detects nothing, and its total is exactly zero.
+_EMPTY_LIST: Row = {
+    **{"source": LIST_ROW, "name": "", "bayes_converged": True},
+    **dict.fromkeys(["n_events", "n_signal", "true_n", "bayes_p_detect", "bayes_attempts"], 0),
+    **dict.fromkeys(["bayes_n_mean", "bayes_n_median", "bayes_n_lower_bound"], 0),
+    **dict.fromkeys(["bayes_statistic", "bayes_total_log_odds"], -np.inf),
+}
 
 
-@dataclass(frozen=True, eq=False)
-class JointSkies:
-    """Draws one population's replicates. But for those from the prior, all cases get the same."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class PopulationSkies(Skies):
+    """All of the `entries` emit at once. But for skies from the prior, all cases get the same."""
 
-    config: Config
     observatory: Observatory
-    scenario: Scenario
     entries: Sequence[Entry]
+    config: Config
 
-    @cached_property
-    def model(self) -> Model:
-        assert self.scenario.case is not None
-        return joint_model(self.config, self.observatory, self.entries, self.scenario.case)
+    @classmethod
+    def of(
+        cls, config: Config, observatory: Observatory, scenario: Scenario, entries: Sequence[Entry]
+    ) -> Self:
+        assert scenario.case is not None
+        analysis = joint_analysis(config, observatory, entries, scenario.case)
+        world = true_world(
+            analysis if scenario.kind == "prior" else analysis.only(analysis.sources)
+        )
+        places = (None, *range(len(entries)))
+        return cls(
+            analysis,
+            scenario,
+            world,
+            places,
+            observatory=observatory,
+            entries=entries,
+            config=config,
+        )
 
-    @cached_property
-    def interval_model(self) -> Model:
-        """What estimates of fixed sources come from; see `Priors.for_intervals`."""
-        case, is_flat = self.scenario.case, self.config.priors.intervals == "flat"
-        if not (is_flat and self.scenario.kind == "fixed" and case in ("independent", "shared")):
-            return self.model
-        return joint_model(self.config, self.observatory, self.entries, case, for_intervals=True)
+    def replicates(self, number: int) -> Iterator[Replicate]:
+        whole = self.replicate(number, None)
+        return (replace(whole, place=place) for place in self.places)
 
-    def replicate(self, number: int) -> JointReplicate:
-        kind, config = self.scenario.kind, self.config
+    def replicate(self, number: int, place: int | None = None) -> Replicate:
+        kind, config, selected = self.scenario.kind, self.config, self.analysis.selection
         if kind == "prior":
-            rng = stream(config.seed, self.scenario.name, number, "sky")
-            most = config.calibration.prior.max_excess_events
-            events, theta = prior_sky(self._world, self.observatory.backgrounds, most, rng)
-            return JointReplicate(events, source_quantities(self.model, theta[None])["n"][0], theta)
-        # A stated count holds before the joint fits' further cut.
-        selection = regions(config, self.entries) if kind == "stated" else self.model.selection
+            return super().replicate(number, place)
         events = simulate_sky(
             self.observatory,
-            selection,
+            # A stated count holds before the joint fits' further cut.
+            regions(config, self.entries) if kind == "stated" else selected,
             [] if kind == "background" else self.entries,
             config.simulator_kind,
             config.seed,
             *("joint", kind, number),
             stated_counts=kind == "stated",
         )
-        true_n = np.zeros(len(self.entries)) if kind == "background" else self._expected
-        return JointReplicate(events[self.model.selection.passes(events)], true_n)
+        theta = self._background_truth if kind == "background" else self._emitting
+        return self._replicate(number, self.analysis, events[selected.passes(events)], theta, place)
 
     @cached_property
-    def _expected(self) -> FloatArray:
-        setting = self.config, self.observatory, self.model.selection
-        return np.array([expected_events(*setting, entry) for entry in self.entries])
+    def _emitting(self) -> FloatArray:
+        theta = self._background_truth.copy()
+        for place, entry in enumerate(self.entries):
+            assert entry.index is not None
+            events = expected_events(self.config, self.observatory, self.analysis.selection, entry)
+            self._set_source(theta, place, max(events, 1e-300), entry.index)
+        return theta
 
-    @cached_property
-    def _world(self) -> World:
-        return World(self.model, self.config.simulator_kind, REFERENCE)
+
+def run_joint_batch(
+    config: Config,
+    observatory: Observatory,
+    populations: Sequence[Sequence[Entry]],
+    scenario: Scenario,
+    numbers: range,
+    executable: Path,
+) -> pd.DataFrame:
+    """Return a row for the whole list and then one for each source, in each replicate.
+
+    Replicate r has the sources of population r mod their number.
+    """
+    if scenario.kind == "prior":  # these skies check the fit itself, so they follow its likelihood
+        config = config.model_copy(update={"simulator": "matched"})
+    methods = {"bayes": bayes_method(executable)}
+
+    @lru_cache(maxsize=16)
+    def skies_of(population: int) -> PopulationSkies:
+        entries = with_truths(config, observatory, populations[population])
+        return PopulationSkies.of(config, observatory, scenario, entries)
+
+    def rows_of(number: int) -> list[Row]:
+        population, rows = number % len(populations), [_EMPTY_LIST]
+        if populations[population]:
+            skies = skies_of(population)
+            rows = [replicate_row(skies, methods, r) | _own(r) for r in skies.replicates(number)]
+        labels = {"scenario": scenario.name, "kind": scenario.kind, "case": scenario.case}
+        labels |= {"simulator": config.simulator}
+        counts = {"replicate": number, "population": population, "n_sources": len(rows) - 1}
+        return [row | labels | counts for row in rows]
+
+    return logged_rows(rows_of, numbers).rename(columns=lambda name: re.sub(_RANKS, r"\1", name))
+
+
+def _own(replicate: Replicate) -> Row:
+    """The columns of the tested source's own events, or of all sources'."""
+    origin, place = replicate.events.component, replicate.place
+    energies = replicate.events.log_energy_reco[origin >= 0 if place is None else origin == place]
+    row: Row = {"source": LIST_ROW, "name": ""} if place is None else {"source": place + 1}
+    return row | {"n_signal": energies.size, "top_log_energy": max(energies, default=np.nan)}

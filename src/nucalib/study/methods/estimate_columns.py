@@ -8,7 +8,7 @@ from nucalib.arrays import FloatArray
 from nucalib.bayes import Model
 from nucalib.bayes.limits import Limits, spectrum_at
 from nucalib.bayes.mixture import Mixture
-from nucalib.bayes.summary import LEVEL, estimate, favouring_counts
+from nucalib.bayes.summary import LEVEL, LIMIT_LEVEL, estimate, favouring_counts
 from nucalib.study.replicates import Replicate, reported_quantities
 
 LEVELS = (0.5, 0.68, 0.9, 0.95)
@@ -26,7 +26,9 @@ def estimate_columns(
     for name, draws in (quantities := reported_quantities(model, theta, place)).items():
         counts = favouring_counts(model, place or 0, name, quantities["n"])
         columns |= summary_columns(name, draws, truth[name], counts)
-    if replicate.checks_intervals and place is not None:
+    if replicate.scenario.case:
+        columns["n_lower_bound"] = float(np.quantile(quantities["n"], 1 - LIMIT_LEVEL))
+    elif replicate.checks_intervals and place is not None:
         settings = replicate.analysis.config.analysis
         level = settings.level if settings else LEVEL
         spectrum = spectrum_at(replicate.world, place, replicate.theta)

@@ -7,7 +7,7 @@ import pandas as pd
 from nucalib.analysis.methods.bayes.fits import WHOLE_LIST
 from nucalib.config import Config
 from nucalib.study.batches import run_batch
-from nucalib.study.joint.batches import run_joint_batch
+from nucalib.study.joint.skies import run_joint_batch
 from nucalib.study.methods.choice import study_methods
 from nucalib.study.observatory import stored_analysis, stored_observatory
 from nucalib.study.scenarios import Scenario

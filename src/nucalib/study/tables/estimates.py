@@ -26,11 +26,6 @@ _COVERAGE += ["n_flagged", "coverage_if_flagged_no", "coverage_if_flagged_yes"]
 _DERIVED = ("flux_1tev", "table_multiple")
 
 
-def estimated(fits: pd.DataFrame, parameters: Sequence[str]) -> list[str]:
-    """Return those of the parameters that the Bayesian fits had."""
-    return [name for name in parameters if fits.columns.str.startswith(f"bayes_{name}_").any()]
-
-
 def coverage_table(
     fits: pd.DataFrame,
     parameters: Sequence[str] | None = None,

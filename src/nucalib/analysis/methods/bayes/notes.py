@@ -28,7 +28,7 @@ def model_notes(analysis: Analysis) -> list[str]:
     notes.append(
         f"Events within {config.selection.radius:g}° and above "
         f"{config.selection.min_energy_reco:,.0f} GeV; background {background}; "
-        f"{config.likelihood} likelihood; spectrum: {shape}."
+        f"spectrum: {shape}."
     )
     notes.append(f"Priors: {described(config.priors, analysis.sky.source_spectrum)}.")
     if config.source_priors:

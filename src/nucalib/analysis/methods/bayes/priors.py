@@ -1,5 +1,6 @@
 """A fit's priors in words, and how much its answer depends on them."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -66,7 +67,7 @@ def prior_sensitivity(analysis: Analysis, source: Source, rng: np.random.Generat
         changes += [{"index": prior} for prior in _OTHER_INDICES]
     rows = []
     for priors in map(own.changed, changes):
-        alone = analysis.only([source]).changed(priors=priors, source_priors={})
+        alone = replace(analysis.only([source]), priors={source.name: priors})
         model = alone.model
         result = fit_by_quadrature(model, model.mixture(alone.events))
         draws = source_quantities(model, result.draws(rng, 2000))

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import pandas as pd
 
 from nucalib.analysis.queries.ignored import ignored_options
-from nucalib.analysis.queries.query import FEWEST_TRIALS_FOR_LIMITS, MAX_TRIALS, Query
+from nucalib.analysis.queries.query import MAX_TRIALS
+from nucalib.analysis.queries.ratio_query import RatioQuery
 from nucalib.analysis.result import Result
 from nucalib.arrays import FloatArray, IntArray
 from nucalib.errors import InputError
 from nucalib.frequentist import spectrum_family
 from nucalib.frequentist.flares import Flare, FlareSample, FlareSearch, FlareSettings
 from nucalib.frequentist.flares.likelihood import MIN_TS, SIGMA_RANGE
-from nucalib.frequentist.spectra import INDEX_RANGE
 from nucalib.simulate.reconstruction import SimulatorKind
 from nucalib.sky import Source
 
@@ -20,18 +20,13 @@ _SIGMA_LIMITS = (1e-5, 1000)
 
 
 @dataclass(frozen=True, kw_only=True)
-class FlareQuery(Query):
+class FlareQuery(RatioQuery):
     """Each field but the last two is the option of that name; docs/flares.md describes them."""
 
-    gamma: float | None = None
-    gamma_min: float = INDEX_RANGE[0]
-    gamma_max: float = INDEX_RANGE[1]
     sigma_min: float = SIGMA_RANGE[0]
     sigma_max: float = SIGMA_RANGE[1]
     min_ts: float = MIN_TS
     single_flare: bool = False
-    limits: bool = False
-    inject_gamma: float = 2.0
     inject_t0: float | None = None
     inject_sigma: float | None = None
     precision: float = 0.05
@@ -43,21 +38,15 @@ class FlareQuery(Query):
 
     def check(self) -> None:
         super().check()
-        for name in ("gamma", "gamma_min", "inject_gamma"):
-            self.require_between(name, 0, 6)
-        self.require_between("gamma_max", self.gamma_min, 6)
         self.require_between("sigma_min", *_SIGMA_LIMITS)
         self.require_between("sigma_max", self.sigma_min, _SIGMA_LIMITS[1])
         self.require_between("inject_sigma", *_SIGMA_LIMITS)
         self.require_between("inject_t0", 0, 1_000_000)
         self.require_between("min_ts", 0, 1000)
-        self.require_between("precision", 0.005, 0.5)
         self.require_between("variability", 0, MAX_TRIALS)
         self.require_between("posterior_trials", 0, MAX_TRIALS)
         if self.simulator not in ("detector", "table", "rayleigh"):
             raise InputError(f"simulator is {self.simulator}; choose detector, table or rayleigh.")
-        if self.limits and self.trials < FEWEST_TRIALS_FOR_LIMITS:
-            raise InputError(f"--limits needs --trials of {FEWEST_TRIALS_FOR_LIMITS} or more.")
         if (self.inject_t0 is None) != (self.inject_sigma is None):
             raise InputError("Give both --inject-t0 and --inject-sigma, or neither.")
         if self.inject_t0 is not None and not self.limits:
@@ -73,8 +62,7 @@ class FlareQuery(Query):
 
     def ignored(self) -> list[str]:
         """A note on the options that this query has and does not use."""
-        unused = ["precision"] * (not self.limits) + ["min_ts"] * self.single_flare
-        unused += ["gamma_min", "gamma_max"] * (self.gamma is not None)
+        unused = self.unused() + ["min_ts"] * self.single_flare
         return ignored_options(self, unused)
 
     def stated_flare(self) -> list[Flare]:
@@ -84,10 +72,9 @@ class FlareQuery(Query):
         return [Flare(0.0, self.inject_gamma, self.inject_t0, self.inject_sigma)]
 
     def search(self, sample: FlareSample, source: Source) -> FlareSearch:
-        indices = (self.gamma_min, self.gamma_max) if self.gamma is None else (self.gamma,) * 2
         settings = FlareSettings((self.sigma_min, self.sigma_max), self.min_ts, self.single_flare)
         edges = sample.steady.detector.log_energy_edges
-        return sample.search(source, settings, spectrum_family(edges, indices))
+        return sample.search(source, settings, spectrum_family(edges, self.index_range))
 
 
 @dataclass(frozen=True, eq=False)

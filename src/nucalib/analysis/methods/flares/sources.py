@@ -92,7 +92,6 @@ def search_flares(query: FlareQuery) -> FlareResult:
     sample = FlareSample(analysis.sample.for_ratios(analysis.config.likelihood)[0])
     found = search_sample(sample, analysis.sources, query)
     settings, notes, checks = analysis.sample.account(query, analysis.config)
-    notes[0] += f" The likelihood is {analysis.config.likelihood}."
     return replace(
         found, settings=settings, notes=notes + found.notes, tables=found.tables | checks
     )

@@ -12,7 +12,8 @@ from nucalib.analysis.analysis import Analysis
 from nucalib.analysis.configured import configured_spectrum, spectrum_notes
 from nucalib.analysis.queries.ignored import ignored_keys, ignored_options
 from nucalib.analysis.queries.model_query import ModelQuery
-from nucalib.analysis.queries.query import FEWEST_TRIALS_FOR_LIMITS, MAX_TRIALS
+from nucalib.analysis.queries.query import MAX_TRIALS
+from nucalib.analysis.queries.ratio_query import RatioQuery
 from nucalib.analysis.result import Result
 from nucalib.analysis.sample import Account
 from nucalib.arrays import FloatArray
@@ -20,7 +21,7 @@ from nucalib.config import Config
 from nucalib.detector import Detector
 from nucalib.errors import InputError
 from nucalib.frequentist import SpectrumFamily, spectrum_family
-from nucalib.frequentist.spectra import INDEX_RANGE, unit_emission
+from nucalib.frequentist.spectra import unit_emission
 from nucalib.sky import Region, Source, Spectrum
 from nucalib.sky.emission import FLUX_ENERGY
 from nucalib.sky.footprint import Footprint
@@ -31,17 +32,11 @@ _AT_1TEV = ("flux_1tev", "flux_lo", "flux_hi")
 
 
 @dataclass(frozen=True, kw_only=True)
-class LlhQuery(ModelQuery):
+class LlhQuery(ModelQuery, RatioQuery):
     """Each field is the option of that name; docs/likelihood_ratio.md describes them."""
 
-    gamma: float | None = None
-    gamma_min: float = INDEX_RANGE[0]
-    gamma_max: float = INDEX_RANGE[1]
     stack: bool = False
-    limits: bool = False
     differential: bool = False
-    inject_gamma: float = 2.0
-    precision: float = 0.03
     scan: int | None = None
     radius: float | None = None
     min_dec: float | None = None
@@ -57,10 +52,6 @@ class LlhQuery(ModelQuery):
 
     def check(self) -> None:
         super().check()
-        for name in ("gamma", "gamma_min", "inject_gamma"):
-            self.require_between(name, 0, 6)
-        self.require_between("gamma_max", self.gamma_min, 6)
-        self.require_between("precision", 0.005, 0.5)
         self.require_between("radius", 0.001, 180)
         self.require_between("min_dec", -90, 90)
         self.require_between("scan_trials", 0, MAX_TRIALS)
@@ -73,10 +64,6 @@ class LlhQuery(ModelQuery):
         regional = self.radius is not None or self.min_dec is not None
         return [
             (self.stack and self.catalogue is None, "--stack needs a --catalogue."),
-            (
-                injecting and self.trials < FEWEST_TRIALS_FOR_LIMITS,
-                f"--limits and --differential need --trials of {FEWEST_TRIALS_FOR_LIMITS} or more.",
-            ),
             (
                 scanning and (self.catalogue or injecting),
                 "--scan takes no --catalogue, --limits or --differential.",
@@ -106,8 +93,7 @@ class LlhQuery(ModelQuery):
 
     def ignored(self) -> list[str]:
         """Notes on the options and config keys that this query has and does not use."""
-        unused = ["precision"] * (not self.injects) + ["inject_gamma"] * (self.scan is not None)
-        unused += ["gamma_min", "gamma_max"] * (self.gamma is not None)
+        unused = self.unused() + ["inject_gamma"] * (self.scan is not None)
         if isinstance(self.shape, TabulatedSpectrum):
             unused += ["gamma", "gamma_min", "gamma_max"] + ["inject_gamma"] * (
                 not self.differential
@@ -138,10 +124,9 @@ class LlhQuery(ModelQuery):
         return configured_spectrum(self.study_config().sky.source_spectrum)
 
     def account(self, analysis: Analysis) -> Account:
-        """Return the sample's account, with the likelihood, the spectrum and what was ignored."""
+        """Return the sample's account, with the spectrum and what was ignored."""
         config = analysis.config
         settings, notes, tables = analysis.sample.account(self, config)
-        notes[0] += f" The likelihood is {config.likelihood}."
         if self.shape:
             settings["model"] = config.resolved("sky", "ang_err_systematic")
         return Account(
@@ -149,8 +134,7 @@ class LlhQuery(ModelQuery):
         )
 
     def spectra(self, detector: Detector) -> SpectrumFamily:
-        indices = (self.gamma_min, self.gamma_max) if self.gamma is None else (self.gamma,) * 2
-        return spectrum_family(detector.log_energy_edges, indices, self.shape)
+        return spectrum_family(detector.log_energy_edges, self.index_range, self.shape)
 
     def scan_region(self, footprint: Footprint) -> Region:
         if self.ra is not None and self.dec is not None and self.radius is not None:
