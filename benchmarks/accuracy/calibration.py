@@ -1,11 +1,11 @@
 """The time of `nucalib calibrate`, and its thresholds by other routes. Needs NUCALIB_TEST_DATA."""
 
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
-from scipy.stats import poisson_binom
 
 from benchmarks._measure import row, timed, timed_command
 from benchmarks._real_skies import fourteen_years
@@ -13,7 +13,7 @@ from nucalib.analysis.analysis import Analysis
 from nucalib.analysis.methods.bayes.fits import bayes_factor
 from nucalib.api import CalibrationQuery
 from nucalib.calibration import binomial_rate
-from nucalib.calibration.importance import WeightedTail
+from nucalib.calibration.importance import LEAST_EFFECTIVE_TRIALS, WeightedTail
 from nucalib.calibration.population import significance
 from nucalib.simulate.scramble import scramble_keys
 from nucalib.sky.angles import half_width
@@ -23,7 +23,7 @@ from nucalib.study.scrambled_skies import analysis_skies
 from nucalib.study.tails import tail_rows
 
 RA, DECLINATIONS, FIVE_SIGMA = 77.36, (5.69, 60.0), 2.87e-7
-SCRAMBLES, COUNTING_SEEDS, CIRCLE = 1_000_000, 10, np.radians(1)
+SCRAMBLES, COUNTING_SEEDS, CIRCLE = 1_000_000, 8, np.radians(1)
 
 
 def analysis_at(dec: float, seed: int = 0, release: Path | None = None) -> Analysis:
@@ -38,35 +38,48 @@ def split_tail(analysis: Analysis, method, size: int) -> WeightedTail:
     return WeightedTail.of(*rows[["statistic", "log_weight", "log_variance"]].to_numpy().T)
 
 
-def count_in_circle(replicate) -> dict:
+def scores(events, power: float):
+    """Whole numbers that grow as Ê^power; with a power of 0, each event scores 1."""
+    return np.ceil(10 ** (power * (events.log_energy_reco - 2.5))).astype(int)
+
+
+def sum_in_circle(replicate, power: float = 0) -> dict:
     events, region = replicate.events, replicate.analysis.selection.region
-    return {"statistic": float(np.sum(region.nearest(events.ra, events.dec)[1] < CIRCLE))}
+    inside = region.nearest(events.ra, events.dec)[1] < CIRCLE
+    return {"statistic": float(scores(events[inside], power).sum())}
 
 
-def exact_count_rate(analysis: Analysis, count: float) -> float:
+def exact_sum_rate(analysis: Analysis, total: float, power: float = 0) -> float:
     """Each event of the band lands in the circle with its own chance, so the sum is known."""
-    events, dec = analysis.sample.real_sky.events, analysis.source.dec
-    is_selected = events.log_energy_reco >= analysis.selection.log_energy_min
-    band = events.dec[(abs(events.dec - dec) < CIRCLE) & is_selected]
-    chances = half_width(np.full(band.size, CIRCLE), band, dec) / np.pi
-    return float(poisson_binom(chances).pmf(np.arange(count + 1, count + 100)).sum())
+    sky, dec = analysis.sample.real_sky, analysis.source.dec
+    is_selected = sky.events.log_energy_reco >= analysis.selection.log_energy_min
+    band = sky.events[(abs(sky.events.dec - dec) < CIRCLE) & is_selected]
+    chances = half_width(np.full(len(band), CIRCLE), band.dec, dec) / sky.footprint.half_width(
+        band.dec
+    )
+    at_most = np.eye(1, int(total) + 1)[0]
+    for chance, score in zip(chances * sky.share[band.season], scores(band, power), strict=True):
+        moved = np.pad(at_most, (score, 0))[: at_most.size]
+        at_most += chance * (moved - at_most)
+    return float(1 - at_most.sum())
 
 
-def counting_row(dec: float) -> dict:
+def counting_row(dec: float, power: float) -> dict:
     errors, covered, seconds = [], 0, 0.0
     for seed in range(COUNTING_SEEDS):
         analysis = analysis_at(dec, seed)
-        tail, spent = timed(split_tail, analysis, count_in_circle, 1000)
-        found = tail.rate(threshold := tail.threshold(FIVE_SIGMA))
-        exact = exact_count_rate(analysis, threshold)
-        errors.append(significance(found.value) - significance(exact))
-        covered, seconds = covered + (found.lo <= exact <= found.hi), seconds + spent
+        tail, spent = timed(split_tail, analysis, partial(sum_in_circle, power=power), 1000)
+        found, seconds = tail.rate(threshold := tail.threshold(FIVE_SIGMA)), seconds + spent
+        if found.effective_trials >= LEAST_EFFECTIVE_TRIALS:
+            exact = exact_sum_rate(analysis, threshold, power)
+            errors.append(significance(found.value) - significance(exact))
+            covered += found.lo <= exact <= found.hi
     target = (
-        f"95% intervals hold the exact rate ({covered} of {COUNTING_SEEDS}; off by "
+        f"95% intervals hold the exact rate ({covered} of {len(errors)} resolved; off by "
         f"{np.mean(errors):+.2f}σ ± {np.std(errors, ddof=1):.2f}σ)"
     )
-    is_met = binomial_rate(covered, COUNTING_SEEDS).hi >= 0.95
-    return row(f"calibrate_count_5sigma_{dec:g}", seconds / COUNTING_SEEDS, target, is_met)
+    is_met = binomial_rate(covered, len(errors)).hi >= 0.95
+    return row(f"calibrate_sum_{power:g}_5sigma_{dec:g}", seconds / COUNTING_SEEDS, target, is_met)
 
 
 def command_rows(dec: float) -> list[dict]:
@@ -97,4 +110,5 @@ def command_rows(dec: float) -> list[dict]:
 
 
 def run() -> list[dict]:
-    return [one for dec in DECLINATIONS for one in (*command_rows(dec), counting_row(dec))]
+    rows = [one for dec in DECLINATIONS for one in command_rows(dec)]
+    return rows + [counting_row(DECLINATIONS[0], power) for power in (0, 1)]

@@ -8,11 +8,11 @@ from nucalib.calibration.importance import WeightedTail, WeightedTrials, subsamp
 from nucalib.calibration.splitting import split_trials
 
 
-def split_sum(rng, draw, size=300, lowest=1e-5):
-    def redraw(state, share):
-        return np.where(rng.random(state.size) < share, draw(), state)
+def split_sum(rng, draw, size=600, lowest=5e-6):
+    def mix(state, new, share):
+        return np.where(rng.random(state.size) < share, new, state)
 
-    return WeightedTail.of(*split_trials(np.sum, draw, redraw, size, lowest, rng))
+    return WeightedTail.of(*split_trials(np.sum, [draw], mix, size, lowest, rng))
 
 
 def test_subset_simulation_covers_the_rate_of_a_normal_sum():
@@ -30,6 +30,13 @@ def test_subset_simulation_takes_ties_and_ends_at_a_maximum():
     assert found.lo < 0.3**8 < found.hi
     assert tail.rate(tail.threshold(1e-9)).effective_trials == 0
     assert tail.rate(-1).value == pytest.approx(1)
+
+
+def test_a_statistic_that_no_small_step_raises_gets_no_deep_threshold():
+    rng = np.random.default_rng(0)
+    for _ in range(10):
+        tail = split_sum(rng, lambda: rng.normal(size=1), lowest=1e-7)
+        assert tail.rate(tail.threshold(3e-7)).effective_trials < 10
 
 
 def test_a_constant_statistic_has_no_tail():

@@ -156,7 +156,10 @@ def test_the_sky_covers_a_region_that_crosses_its_edge(observatory):
 
 def test_populations_take_turns_and_an_empty_one_keeps_its_row(observatory):
     def run(numbers):
-        populations, scenario = [TWO, [], TWO[:1]], Scenario("prior", case="independent")
+        populations, scenario = (
+            [TWO, [], TWO[:1]],
+            Scenario("prior", case="independent", max_excess_events=100),
+        )
         program = compiled_program()
         return run_joint_batch(CONFIG, observatory, populations, scenario, numbers, program)
 

@@ -1,20 +1,24 @@
 """The skies and the methods of a user's own analysis, on the real events."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
 
-from benchmarks.accuracy.calibration import count_in_circle, exact_count_rate, split_tail
+from benchmarks.accuracy.calibration import exact_sum_rate, split_tail, sum_in_circle
 from nucalib.analysis.analysis import Analysis
+from nucalib.analysis.methods.bayes.fits import bayes_factor
 from nucalib.analysis.methods.own.loading import load_method
 from nucalib.analysis.sample import Sample
 from nucalib.api import CalibrationQuery, InputError
 from nucalib.bayes.quadrature import fit_by_quadrature
 from nucalib.detector import Events
 from nucalib.sky import PowerLaw
+from nucalib.sky.angles import half_width
 from nucalib.study import scrambled_skies
 from nucalib.study.batches import run_batch
+from nucalib.study.energetic_events import EnergeticEvents
 from nucalib.study.methods.choice import study_methods
 from nucalib.study.methods.own import own_method
 from nucalib.study.scenarios import Scenario
@@ -46,7 +50,8 @@ def test_a_replicate_has_the_odds_that_its_whole_sky_would_get(analysis):
     replicate, real = skies.replicate(0), analysis.sample.real_sky
     near = replicate.analysis.sample.real_sky.events
     rest = np.setdiff1d(np.arange(len(real.events)), near.row)
-    away = np.random.default_rng(0).uniform(0.1, 2 * np.pi - 0.1, rest.size) + analysis.source.ra
+    gap = half_width(np.full(rest.size, np.radians(5)), real.events.dec[rest], analysis.source.dec)
+    away = np.random.default_rng(0).uniform(gap, 2 * np.pi - gap) + analysis.source.ra
     whole = Events.concatenate([near, replace(real.events[rest], ra=away % (2 * np.pi))])
     afresh = Analysis.of(Sample.of(real.detector, whole), analysis.sources, analysis.config)
     assert len(afresh.events) == len(replicate.events)
@@ -79,11 +84,42 @@ def test_a_lists_sources_share_scrambles_and_neighbours_a_fit(release):
     assert np.isin(in_both.ra, lone.events.ra).all()
 
 
-def test_a_counts_far_tail_is_the_exact_one(analysis):
-    tail = split_tail(analysis, count_in_circle, 500)
-    for rate in (1e-3, 2.87e-7):
-        found = tail.rate(threshold := tail.threshold(rate))
-        assert found.lo < exact_count_rate(analysis, threshold) < found.hi < 10 * rate
+@pytest.mark.parametrize("power", [0, 1])
+def test_the_far_tail_of_a_sum_of_energies_is_the_exact_one(analysis, power):
+    rate = 3.17e-5
+    shallow = analysis.config.calibration.model_copy(update={"target_rates": [rate]})
+    method = partial(sum_in_circle, power=power)
+    tail = split_tail(analysis.changed(calibration=shallow), method, 500)
+    found = tail.rate(threshold := tail.threshold(rate))
+    assert found.lo < exact_sum_rate(analysis, threshold, power) < found.hi < 5 * rate
+
+
+@pytest.mark.parametrize(
+    "options", [{"cone": (201, 20, 3)}, {"mjd_min": 55800, "mjd_max": 55900}, {"dec": 88.0}]
+)
+def test_skies_with_energetic_events_have_weights_that_sum_to_one(release, options):
+    """Over plain and tilted skies in equal numbers, 2 / (1 + ratio) has a mean of 1."""
+    analysis, rng = analysis_of(release, **options), np.random.default_rng(0)
+    (skies,) = analysis_skies(analysis, EMPTY)
+    tilt = EnergeticEvents.of(analysis.sample.real_sky, analysis.source, np.radians(5))
+    keys = rng.integers(2**64, size=1000, dtype=np.uint64)
+    weights = [
+        sum(1 / (1 + tilt.density_ratio(skies.scramble(key, p))) for p in (None, tilt.draw(rng)))
+        for key in keys
+    ]
+    assert np.mean(weights) == pytest.approx(1, abs=4 * np.std(weights) / np.sqrt(keys.size))
+
+
+@pytest.mark.parametrize("normalisation", ["events", "flux"])
+def test_an_empty_window_is_no_detection(release, normalisation):
+    window = {"mjd_min": 55800.5, "mjd_max": 55800.501}
+    analysis = analysis_of(release, config={"priors": {"normalisation": normalisation}}, **window)
+    assert not len(analysis.events)
+    factor = bayes_factor(analysis)
+    assert factor.test(0).p_value(factor.observed(), 500).value == 1
+    (skies,) = analysis_skies(analysis, EMPTY)
+    rows = run_batch(skies, study_methods(skies, None), range(20)).query("n_events == 0")
+    assert (rows.filter(like="_statistic").nunique() == 1).all()
 
 
 def test_a_source_may_have_its_own_spectrum(analysis):
@@ -137,6 +173,26 @@ def test_a_method_counts_by_its_file_and_what_that_imports(tmp_path):
         (folder / "unused.py").write_text(f"CUT = {unused}")
         digests.add(method_in(folder, "import cuts_of_mine\nmine = len").digest)
     assert len(digests) == 2
+
+
+def test_methods_keep_their_own_helpers_and_follow_an_edit(analysis, tmp_path):
+    text = "import cuts\ndef mine(events, analysis):\n    from cuts import CUT\n    return CUT\n"
+    replicate, methods = analysis_skies(analysis, EMPTY)[0].replicate(0), []
+    for name, cut in (("a", 1), ("b", 2), ("a", 3)):
+        (tmp_path / name).mkdir(exist_ok=True)
+        (tmp_path / name / "cuts.py").write_text(f"CUT = {cut}")
+        methods.append(own_method(method_in(tmp_path / name, text)))
+    assert [method(replicate)["statistic"] for method in methods] == [1, 2, 3]
+
+
+def test_a_cut_out_without_times(release):
+    analysis = Analysis.read(
+        CalibrationQuery(data=release.with_name("ngc1068_2022"), ra=40.67, dec=-0.01)
+    )
+    assert np.isnan(analysis_skies(analysis, BRIGHT)[0].replicate(0).events.mjd).all()
+    assert not analysis_skies(analysis, Scenario("prior", max_excess_events=100))
+    # The rate falls steeply towards the south, and about 80 of these events are the source's.
+    assert analysis.background.expected.sum() == pytest.approx(len(analysis.events) - 80, rel=0.02)
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,7 @@ from nucalib.api import (
     run_fit,
 )
 from nucalib.io.files import PROJECT
+from nucalib.plots.answers.significance import significance_answer
 
 SMALL = {"calibration": {"injected": {"events": [20], "soft_events": []}}}
 SMALL_YAML = "calibration: {injected: {events: [20], soft_events: []}}"
@@ -80,6 +81,11 @@ def test_significance_agrees_with_the_fits_own_scrambles(calibrated, release, tm
     run_fit(FitQuery(**query, trials=0, radius=3), tmp_path / "other")
     with pytest.raises(InputError, match=r"differs in .*region"):
         calibration.significance(tmp_path / "other/posterior.nc")
+    pair = {"name": ["A", "B", "C"], "ra_deg": [10, 11, 200], "dec_deg": [5.69] * 3}
+    del query["ra"], query["dec"]
+    run_fit(FitQuery(**query, catalogue=pair, trials=0), tmp_path / "list")
+    lines = significance_answer(calibration.significances(tmp_path / "list/posterior.nc"))
+    assert re.match(r"C: p = .*all 3 sources, C has.*A: It has neighbours", " ".join(lines))
 
 
 def test_an_edit_refits_only_its_method_and_an_exception_is_shown(calibrated):

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.stats import betabinom
 
-from nucalib.arrays import FloatArray
+from nucalib.arrays import FloatArray, Floats
 from nucalib.calibration.rates import TAIL, Rate
 
 # Keeps a product such as 100 × 0.07 from rounding across a whole number.
@@ -65,3 +65,12 @@ def calibrated_rate(count: int, trials: int, calibration_trials: int) -> Rate:
     lo = solve(count - 1, 1 - TAIL) if count > 0 else 0.0
     hi = solve(count, TAIL) if count < trials else 1.0
     return Rate(int(count), int(trials), lo, hi)
+
+
+def tied(statistic: Floats) -> FloatArray:
+    """Return a logarithmic statistic to 6 decimals, so that equal skies tie whatever its rounding.
+
+    >>> bool(tied(0.1 + 0.2) == tied(0.3))
+    True
+    """
+    return np.asarray(np.round(statistic, 6))

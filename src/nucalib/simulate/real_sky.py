@@ -63,9 +63,8 @@ class RealSky:
         census = EventCensus.of(detector, events)
         in_window = ~((events.mjd < start) | (events.mjd > stop))
         of_time = np.array([uptime.days / season.uptime.days for season, uptime in pairs])
-        seen = np.bincount(events.season[in_window], minlength=len(pairs))
-        rate = (seen + _EVENTS_TO_TRUST) / (of_time * census.season_sizes + _EVENTS_TO_TRUST)
-        return cls(detector, events, census, in_window, np.minimum(of_time * rate, 1))
+        seen = np.bincount(events.season[in_window], minlength=len(pairs)).astype(float)
+        return cls(detector, events, census, in_window, window_share(of_time, seen, census))
 
     @property
     def footprint(self) -> Footprint:
@@ -212,6 +211,12 @@ class MeasuredBackground:
         across = np.maximum(np.cos(dec) * np.cos(centre), 1e-300)
         cosine = (np.cos(region.radius) - np.sin(dec) * np.sin(centre)) / across
         return rows, np.arccos(np.clip(cosine, -1, 1))
+
+
+def window_share(of_time: FloatArray, seen: FloatArray, census: EventCensus) -> FloatArray:
+    """Return each season's `RealSky.share`, from the window's share of its time and its events."""
+    rate = (seen + _EVENTS_TO_TRUST) / (of_time * census.season_sizes + _EVENTS_TO_TRUST)
+    return np.asarray(np.minimum(of_time * rate, 1))
 
 
 def _during(uptime: Uptime, start: float, stop: float) -> Uptime:

@@ -49,12 +49,13 @@ def position_labels(skies: Skies, place: int | None) -> Row:
 def replicate_row(skies: Skies, methods: Mapping[str, Method], replicate: Replicate) -> Row:
     """Return what a sky holds, and each method's columns."""
     scenario = skies.scenario
+    has_index = skies.analysis.config.sky.source_spectrum.shape != "table"
     row = position_labels(skies, replicate.place) | {
         "replicate": replicate.number,
         "kind": scenario.kind,
         "simulator": skies.analysis.config.simulator,
         "n_injected": np.nan if scenario.n_injected is None else scenario.n_injected,
-        "gamma_injected": np.nan if scenario.index is None else scenario.index,
+        "gamma_injected": scenario.index if has_index and scenario.index is not None else np.nan,
         "n_events": len(replicate.events),
         "n_signal": int((replicate.events.component >= 0).sum()),
         **{f"true_{name}": value for name, value in replicate.truth.items()},

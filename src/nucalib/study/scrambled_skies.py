@@ -10,12 +10,15 @@ from nucalib.analysis.methods.bayes.sources import Group, fitted_groups
 from nucalib.analysis.neighbours.finding import find_neighbours
 from nucalib.analysis.significance.p_values import AT_POLE, is_testable
 from nucalib.arrays import FloatArray, IntArray
+from nucalib.detector.background.estimate import EventCensus
 from nucalib.detector.cleaning import listed_cut
 from nucalib.errors import InputError
 from nucalib.frequentist.search import WHOLE_SKY
 from nucalib.simulate import ATMOSPHERIC, SimulatedEvents, SourceSimulator, stream
 from nucalib.simulate.null_skies import NullSkies, Placed, fixed_reach
+from nucalib.simulate.real_sky import window_share
 from nucalib.simulate.scramble import calendar_of, scrambled_mjd, scrambled_ra
+from nucalib.sky import Source
 from nucalib.study.scenarios import Scenario
 from nucalib.study.skies import NearEvents, Skies, true_world
 
@@ -73,8 +76,22 @@ class ScrambledSkies(Skies):
         sky = self.analysis.sample.real_sky
         if len(signal := near[near.row < 0]):  # a real source is in the background's histograms too
             sky = replace(sky, census=sky.census.without(signal, -np.ones(len(signal))))
+        if self.analysis.sample.live_window:
+            sky = replace(sky, share=self._share(near, sky.census))
+        if np.isnan(sky.events.mjd[0]):  # or times would give a source's events away
+            near = replace(near, mjd=np.full(len(near), np.nan))
         analysis = self.analysis.on(replace(sky, events=near, in_window=near.in_window))
         return analysis, near[near.in_window & self.analysis.selection.passes(near)]
+
+    def _share(self, near: NearEvents, census: EventCensus) -> FloatArray:
+        """The window's rate counts this sky's events, and as many elsewhere as are expected."""
+        sample, size = self.analysis.sample, census.season_sizes.size
+        listed, seen = (np.bincount(near.season, w, size) for w in (None, near.in_window))
+        seen = seen + (census.season_sizes - listed) * sample.real_sky.share
+        seasons = zip(sample.detector.seasons, sample.seasons.seasons, strict=True)
+        return window_share(
+            np.array([a.uptime.days / b.uptime.days for a, b in seasons]), seen, census
+        )
 
     @cached_property
     def _whole_seasons(self) -> NullSkies:
@@ -119,6 +136,12 @@ def tested_groups(analysis: Analysis) -> list[tuple[Analysis, tuple[int | None, 
     return tested
 
 
+def without_ranks(analysis: Analysis) -> list[Source]:
+    """Return the sources whose scrambles hold too few events to pass for Poisson draws."""
+    is_short = analysis.sample.footprint.has_short_ring
+    return [s for s in analysis.sources if analysis.config.background == "data" and is_short(s.dec)]
+
+
 def analysis_skies(analysis: Analysis, scenario: Scenario) -> list[Skies]:
     """Return a scenario's skies for each of the `tested_groups`.
 
@@ -139,6 +162,7 @@ def analysis_skies(analysis: Analysis, scenario: Scenario) -> list[Skies]:
             found += [
                 Skies(one, scenario, true_world(one), (None if group.pooling else 0,))
                 for one in alone
+                if not without_ranks(one)
             ]
         else:
             kind = ScrambledSkies if is_scrambled else Skies

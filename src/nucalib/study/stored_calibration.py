@@ -2,14 +2,14 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import xarray as xr
 
-from nucalib.analysis.methods.bayes.fits import WHOLE_LIST
+from nucalib.analysis.methods.bayes.fits import BLENDED, WHOLE_LIST
 from nucalib.arrays import FloatArray
 from nucalib.bayes import Fit
 from nucalib.bayes.conditions import Conditions, differing_conditions, fit_conditions
@@ -21,6 +21,10 @@ from nucalib.io.outputs import file_stems
 from nucalib.io.provenance import READABLE_VERSIONS, netcdf_stamp
 
 _STATISTICS = ("log_bayes_factor", "log_odds")
+_BLENDED = (
+    "It has neighbours, which emit nothing in a calibration's skies; take its p_value from "
+    "`nucalib fit`, which tests it beside them."
+)
 
 
 @dataclass(frozen=True)
@@ -28,7 +32,8 @@ class Significance:
     """How often background alone gives such odds, with a 95% interval, and as a one-sided σ.
 
     With `is_bound`, the odds lie beyond the calibration's reach: the p-value is less than
-    `p_value`, and the significance greater than `sigma`.
+    `p_value`, and the significance greater than `sigma`. `is_simulated` says that the background
+    skies came from a model, and not from the fit's own events.
     """
 
     p_value: float
@@ -36,6 +41,7 @@ class Significance:
     p_hi: float
     sigma: float
     is_bound: bool
+    is_simulated: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,17 +118,21 @@ class Calibration:
         """Return by name each test's significance before trials, or else why there is none.
 
         `fit` may be a stored posterior. A statistic is looked up only among trials of its own
-        conditions; the Bayes factor, by which `nucalib fit` ranks, comes before the log odds.
+        conditions: the Bayes factor among scrambles, and the log odds among simulated skies.
         """
         found: dict[str, Significance | str] = {}
         for name, statistic, value, conditions in _tests(fit):
             trials = [own for own in self.trials if own.statistic == statistic]
-            if isinstance(found.get(name), Significance) or not trials:
+            if statistic == BLENDED:
+                found[name] = _BLENDED
+            if not trials:
+                found.setdefault(name, "This calibration does not hold the statistic of this fit.")
                 continue
             differences = [differing_conditions(own.conditions, conditions) for own in trials]
             if matching := [own for own, d in zip(trials, differences, strict=True) if not d]:
                 tails = (WeightedTail.of(t.values, t.log_weight, t.log_variance) for t in matching)
-                found[name] = min((_significance(tail, value) for tail in tails), key=_vagueness)
+                best = min((_significance(tail, value) for tail in tails), key=_vagueness)
+                found[name] = replace(best, is_simulated=statistic == "log_odds")
                 continue
             nearest = min(range(len(trials)), key=lambda number: len(differences[number]))
             found[name] = (

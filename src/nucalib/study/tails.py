@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, partial
 from itertools import count
 
 import numpy as np
@@ -13,6 +13,7 @@ from nucalib.analysis.methods.bayes.fits import bayes_factor
 from nucalib.calibration.importance import WeightedTrials, subsampled
 from nucalib.calibration.splitting import split_trials
 from nucalib.simulate.scramble import scrambled_ra
+from nucalib.study.energetic_events import EnergeticEvents
 from nucalib.study.methods.choice import Method
 from nucalib.study.scrambled_skies import ScrambledSkies
 from nucalib.study.skies import NearEvents, Skies
@@ -32,8 +33,7 @@ def tail_rows(
     """Return `TAIL_COLUMNS` for the test at `place`. Each method's weights have a mean of 1.
 
     Our statistics follow the Bayes factor, so on scrambles they share its importance sampling. Any
-    other statistic, and any on simulated skies, gets subset simulation, which assumes nothing of
-    it.
+    other statistic, and any on simulated skies, gets subset simulation.
     """
     if isinstance(skies, ScrambledSkies) and skies.scenario.method is None:
         found = _importance_sampled(skies, place, methods, size)
@@ -82,15 +82,25 @@ def _split(skies: Skies, place: int | None, method: Method, size: int) -> Weight
     def statistic(near: NearEvents) -> float:
         return method(skies.empty_replicate(next(numbers), near, place))["statistic"]
 
-    def redraw(near: NearEvents, share: float) -> NearEvents:
-        """Each event, near the sources or not, has this chance to take its place in a new sky."""
-        new, key = skies.empty_sky(rng), rng.integers(2**64, dtype=np.uint64)
+    def mix(near: NearEvents, new: NearEvents, share: float) -> NearEvents:
+        """Each event, near the sources or not, has this chance to take its place in the new sky."""
+        key = rng.integers(2**64, dtype=np.uint64)
         old_moves, new_moves = (
             scrambled_ra(key, one.row) < math.tau * share for one in (near, new)
         )
         return NearEvents.concatenate([near[~old_moves], new[new_moves]])
 
-    lowest = min(skies.analysis.config.calibration.target_rates)
-    return split_trials(
-        statistic, lambda: skies.empty_sky(rng), redraw, max(size, _LEAST_LEVEL), 10 * lowest, rng
-    )
+    analysis, plain = skies.analysis, partial(skies.empty_sky, rng)
+    size, lowest = max(size, _LEAST_LEVEL), 2 * min(analysis.config.calibration.target_rates)
+    if place is None or not isinstance(skies, ScrambledSkies):
+        return split_trials(statistic, [plain], mix, 2 * size, lowest, rng)
+    radius = analysis.selection.region.radius
+    energetic = EnergeticEvents.of(analysis.sample.real_sky, analysis.sources[place], radius)
+
+    def tilted() -> NearEvents:
+        return skies.scramble(rng.integers(2**64, dtype=np.uint64), energetic.draw(rng))
+
+    def weight(near: NearEvents) -> float:
+        return 1 / (1 + energetic.density_ratio(near))
+
+    return split_trials(statistic, [plain, tilted], mix, size, lowest, rng, weight)

@@ -160,7 +160,7 @@ class PoolHistograms:
 
         Events near `peaks` don't affect where the knots and bands lie, or the estimate would follow
         a bright source's own declination. In a narrow footprint any source could draw knots and
-        bands to itself, so none are added there.
+        bands to itself, so it gets no more bands, and knots only far apart.
         """
         sin_dec, log_energy = np.sin(events.dec), events.log_energy_reco
         is_narrow = _is_narrow(footprint)
@@ -174,7 +174,9 @@ class PoolHistograms:
         inner = usual_edges(season, sin_dec[~peaks.masked], max(in_band, FEWEST_IN_BAND))
         rings = Rings.spanning(events.dec, inner, footprint)
         edges = rings.band_edges
-        if not is_narrow:
+        if is_narrow:
+            rings = rings.evenly_refined(rings.count(events.dec), _LEAST_BAND)
+        else:
             masked = peaks.share_at(midpoints(rings.edges)) / rings.covered
             seen, kept = _unhidden(rings, masked, events.dec)
             kept |= ~peaks.masked

@@ -109,6 +109,15 @@ class Rings:
             knots = more
         return replace(self, knots=knots)
 
+    def evenly_refined(self, counts: FloatArray, solid_angle: float) -> Self:
+        """Return the rings with a knot for each `solid_angle`, if a stretch is 4.5σ off the fit."""
+        fitted = self.density(counts, np.ones(self.size)) * self.solid_angle
+        if _worst_stretch(counts, fitted)[0] < _SIGMAS:
+            return self
+        area = self.solid_angle.cumsum()
+        inner = np.linspace(0, area[-1], int(area[-1] / solid_angle) + 1)[1:-1]
+        return replace(self, knots=np.union1d(self.knots, np.searchsorted(area, inner)))
+
     def _spline(self, counts: FloatArray, seen: FloatArray) -> FloatArray:
         sines = np.sin(self.edges)
         in_band, area = (

@@ -7,24 +7,30 @@ from nucalib.calibration.population import sidak
 from nucalib.errors import InputError
 from nucalib.study.stored_calibration import Significance
 
+_SIMULATED = (
+    "The calibration's skies are simulated, so this holds as far as their background model does."
+)
+
 
 def significance_answer(found: Mapping[str, Significance | str]) -> list[str]:
     """Return the lines that the command prints, with a list's clearest source first."""
     known = {name: one for name, one in found.items() if isinstance(one, Significance)}
     if not known:
-        raise InputError(str(next(iter(found.values()))))
+        name, reason = next(iter(found.items()))
+        raise InputError(f"{name}: " * (len(found) > 1) + str(reason))
+    caveat = [_SIMULATED] * any(one.is_simulated for one in known.values())
     if len(found) == 1:
-        return [_text(*known.values())]
+        return [_text(*known.values()), *caveat]
     sources = sorted(known.keys() - {WHOLE_LIST}, key=lambda name: (known[name].p_value, name))
     lines = [
         f"The list, fitted jointly: {_text(known[name])}" for name in known.keys() & {WHOLE_LIST}
     ]
     lines += [f"{name}: {_text(known[name])}" for name in sources]
-    if sources:
-        best, size = known[sources[0]], len(found.keys() - {WHOLE_LIST})
+    if sources and (size := len(found.keys() - {WHOLE_LIST})) > 1:
+        best = known[sources[0]]
         after = f"p {'<' if best.is_bound else '='} {sidak(best.p_value, size):.2g}"
-        lines.append(f"Those are before trials. As the best of {size:,}, {sources[0]} has {after}.")
-    return lines + [f"{name}: {one}" for name, one in found.items() if name not in known]
+        lines.append(f"After the trials of all {size:,} sources, {sources[0]} has {after}.")
+    return lines + [f"{name}: {one}" for name, one in found.items() if name not in known] + caveat
 
 
 def _text(found: Significance) -> str:

@@ -5,7 +5,7 @@ from nucalib.analysis.methods.bayes.notes import model_notes
 from nucalib.analysis.significance.p_values import AT_POLE, is_testable
 from nucalib.plots.report import Chapter, Text
 from nucalib.plots.wording import listed
-from nucalib.study.scrambled_skies import tested_groups
+from nucalib.study.scrambled_skies import tested_groups, without_ranks
 
 _SKIES = {
     "scrambled": "The skies are these events at new right ascensions, plus any simulated source. "
@@ -32,6 +32,11 @@ def analysis_chapter(analysis: Analysis, sample_notes: list[str]) -> Chapter:
         findings.append(
             f"{listed(beside)} are fitted together with their neighbours, which emit nothing in "
             "these skies. The other methods take each source alone."
+        )
+    if analysis.config.methods and (short := [s.name for s in without_ranks(analysis)]):
+        findings.append(
+            f"No rank check is made for {listed(short)}: near a pole or in a cut-out, scrambles "
+            "are not Poisson draws of the background."
         )
     notes = sample_notes + model_notes(analysis)
     return Chapter(

@@ -44,12 +44,17 @@ def calibration_chapter(
             body.append(saved_picture(figure, path, config, f"{method_name(method)}: {caption}"))
         if config.analysis or method != "bayes":
             found += findings.method_findings(shown["thresholds"], shown["power"], method)
+        if config.analysis and method == "bayes":
+            for other in ("bayes_factor", "llh"):
+                found += findings.method_findings(shown["thresholds"], shown["power"][:0], other)
         coverage = shown["coverage"][shown["coverage"]["method"] == method]
         found += [
             f"{method}: " * (method != "bayes") + s for s in findings.coverage_findings(coverage)
         ]
     if config.analysis:  # the thresholds lead
         found += [found.pop(0), *findings.weighted_alpha_findings(shown["fixed_alpha"])]
+    if is_list:
+        found.append("tables/ has the thresholds, power and coverage of every source.")
     found += findings.event_threshold_findings(tables.get("event_thresholds"))
     title = "Calibration" + " of the Bayesian fit" * (not config.methods)
     return Chapter(title=title, findings=found + findings.convergence_findings(fits), body=body)

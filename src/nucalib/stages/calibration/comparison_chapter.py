@@ -96,9 +96,11 @@ def _power_table(rows: pd.DataFrame, first: str, second: str, names: dict[str, s
 def _power_finding(rows: pd.DataFrame, first: str, second: str) -> str:
     widest = rows.iloc[[int(rows["difference"].abs().argmax())]]
     row = widest.iloc[0]
+    start = f"{first} against {second}, at a false-detection rate of {row['target_rate']:g}: "
+    if not row["difference"]:
+        return f"{start}the power is the same in every scenario."
     return (
-        f"{first} against {second}, at a false-detection rate of {row['target_rate']:g}: it has "
-        f"clearly more power in {(rows['difference_lo'] > 0).sum()} of {len(rows)} "
+        f"{start}it has clearly more power in {(rows['difference_lo'] > 0).sum()} of {len(rows)} "
         f"scenarios, and clearly less in {(rows['difference_hi'] < 0).sum()}. The widest gap is "
         f"{row['difference']:+.2f} (95% interval {row['difference_lo']:+.2f} to "
         f"{row['difference_hi']:+.2f}), for {row['n_injected']:g} events at "
@@ -129,5 +131,5 @@ def _coverage_findings(coverage: pd.DataFrame, names: dict[str, str]) -> list[st
         f"{counted(binomial_rate(own['n_covered'].sum(), own['n_trials'].sum()))}"
         for method, own in rows.groupby("method", sort=False)
     ]
-    start = "Over all fixed sources, 90% intervals hold the true number of events in so many skies."
+    start = "Coverage of the 90% intervals on the number of events, over all fixed sources."
     return [f"{start} {'; '.join(found)}."] if found else []

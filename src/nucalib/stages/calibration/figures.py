@@ -29,7 +29,7 @@ PARAMETER_LABELS = {
     "upper_limit": "upper limit",
 }
 _PANELS_IN_A_ROW = 3
-_LIST_NAMES = {WHOLE_LIST: "the list", ALL_SOURCES: "all sources"}
+_LIST_NAMES = {WHOLE_LIST: "the list's positions", ALL_SOURCES: "each source in turn"}
 _STATISTIC_LABELS = {
     "bayes": r"the log odds of $\bar n \geq 1$",
     "bayes_factor": "ln B",

@@ -103,11 +103,16 @@ def method_findings(thresholds: pd.DataFrame, power: pd.DataFrame, method: str) 
         ]
         text = f"{method_name(method)}, {place}: "
         if needs:
-            rate = Rate(*quoted.iloc[0][["n_false", "n_trials", "rate_lo", "rate_hi"]])
+            first = quoted.iloc[0]
+            rate = Rate(
+                int(first["n_false"]), int(first["n_trials"]), *first[["rate_lo", "rate_hi"]]
+            )
             text += f"the threshold is {listed(needs)}. "
             text += f"Of other empty skies, {counted(rate)} passed the first. "
         if len(unresolved := rows.loc[rows["threshold"].isna(), "target_rate"]):
-            text += f"These skies give no threshold for {listed(list(map(rate_name, unresolved)))}."
+            text += (
+                f"Too few skies reach {listed(list(map(rate_name, unresolved)))} for a threshold."
+            )
         findings.append(text.strip())
     if len(power):
         target = power["target_rate"][
@@ -119,7 +124,9 @@ def method_findings(thresholds: pd.DataFrame, power: pd.DataFrame, method: str) 
             sentence = _power_sentence(curve).replace(
                 "passed it", f"passed that for {rate_name(target)}"
             )
-            findings.append(f"{method_name(method)}, {place.rpartition(', γ')[0]}: a{sentence[1:]}")
+            findings.append(
+                f"{method_name(method)}, {place.partition(', γ = ')[0]}: a{sentence[1:]}"
+            )
     return findings
 
 
@@ -214,5 +221,6 @@ def _power_sentence(curve: pd.DataFrame) -> str:
     enough = curve[curve["power"] >= 0.5]
     row = enough.iloc[0] if len(enough) else curve.iloc[-1]
     rate = binomial_rate(row["n_detected"], row["n_trials"])
-    source = f"{row['n_injected']:g} events of index {row['gamma_injected']:g}"
+    index = f" of index {row['gamma_injected']:g}" * bool(pd.notna(row["gamma_injected"]))
+    source = f"{row['n_injected']:g} events{index}"
     return f"A source of {source} passed it in {counted(rate)}."

@@ -1,7 +1,6 @@
 """The tables of the target `calibration`, and what a user's own analysis adds to them."""
 
 from collections.abc import Mapping
-from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -10,7 +9,7 @@ from scipy.special import expit, logit
 from nucalib.analysis.analysis import Analysis
 from nucalib.analysis.methods.bayes.fits import WHOLE_LIST, null_conditions
 from nucalib.calibration import binomial_rate
-from nucalib.calibration.importance import LEAST_EFFECTIVE_TRIALS, WeightedTail
+from nucalib.calibration.importance import LEAST_EFFECTIVE_TRIALS, WeightedTail, WeightedTrials
 from nucalib.calibration.population import sidak
 from nucalib.calibration.tails import COUNTED, RESOLVING_COUNT, SAMPLED
 from nucalib.config import Config
@@ -33,6 +32,7 @@ type Tails = Mapping[tuple[str, str], WeightedTail]
 # The rows in which a list's sources count together.
 ALL_SOURCES = "(all sources)"
 _SPLIT = "subset simulation"
+_WEIGHTED = list(WeightedTrials._fields)
 _STORED = {"bayes": "log_odds", "bayes_factor": "log_bayes_factor"}
 
 
@@ -96,30 +96,30 @@ def weighted_tails(rows: pd.DataFrame, fits: pd.DataFrame) -> Tails:
 
 
 def stored_calibration(analysis: Analysis, fits: pd.DataFrame, tails: pd.DataFrame) -> Calibration:
-    """Return the plain and the weighted empty skies of each statistic that a fit stores."""
+    """Return the plain and the weighted empty skies of each test.
+
+    Scrambles keep the Bayes factor, and simulated skies the log odds of a source fitted alone.
+    """
+    method = "bayes_factor" if "bayes_factor_statistic" in fits else "bayes"
     plain = {own["name"].iloc[0]: own for own in by_scenario(fits, "background")}
     weighted, trials = dict(list(tails.groupby(["name", "method"]))), []
     for group, places in tested_groups(analysis):
-        for place, (method, statistic) in product(places, _STORED.items()):
+        if method == "bayes" and (group.pooling or len(group.sources) > 1):
+            continue
+        for place in places:
             name = WHOLE_LIST if place is None else group.sources[place].name
-            if f"{method}_statistic" not in fits or (group.pooling and method == "bayes"):
-                continue
-            if place is not None and method == "bayes_factor":
-                conditions = null_conditions(group.only([group.sources[place]]), 0)
-            else:
-                conditions = null_conditions(group, place)
-            values = plain[name][f"{method}_statistic"].to_numpy()
+            tested = group if place is None else group.only([group.sources[place]])
+            values, statistic = plain[name][f"{method}_statistic"].to_numpy(), _STORED[method]
+            conditions = null_conditions(tested)
             trials.append(NullTrials(name, conditions, values, np.zeros(values.size), statistic))
             if (own := weighted.get((name, method))) is not None:
-                values, weight, variance = (
-                    own[["statistic", "log_weight", "log_variance"]].to_numpy().T
-                )
+                values, weight, variance = own[_WEIGHTED].to_numpy(float).T
                 trials.append(NullTrials(name, conditions, values, weight, statistic, variance))
     return Calibration(trials)
 
 
 def _tail(rows: pd.DataFrame) -> WeightedTail:
-    return WeightedTail.of(*rows[["statistic", "log_weight", "log_variance"]].to_numpy(float).T)
+    return WeightedTail.of(*rows[_WEIGHTED].to_numpy(float).T)
 
 
 def _with_tails(thresholds: pd.DataFrame, fits: pd.DataFrame, tails: Tails) -> pd.DataFrame:

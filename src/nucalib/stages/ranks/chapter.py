@@ -30,6 +30,8 @@ _FIGURES = {
 def rank_chapter(
     config: Config, ranks: pd.DataFrame, tables: dict[str, pd.DataFrame], folder: Path
 ) -> Chapter:
+    if ranks.empty:
+        return Chapter(title="Ranks", findings=[], body=[Text(text=_OWN_METHODS)])
     note = inputs_note(config.model_copy(update={"simulator": "matched"}))
     body: list[Item] = [
         Text(
@@ -77,8 +79,9 @@ def _verdict(model: str, tests: pd.DataFrame) -> str:
     least = tests.sort_values("p_value").iloc[0]
     sample = f"{least['n_trials']:,} replicates, {least['n_flagged']:,} flagged"
     if tests["passed"].all():
+        subject = f"all {len(tests)} quantities" if len(tests) > 1 else least["quantity"]
         return (
-            f"T{model[1:]} passes the rank check on all {len(tests)} quantities ({sample}; "
+            f"T{model[1:]} passes the rank check on {subject} ({sample}; "
             f"least corrected p-value {least['p_corrected']:.2g})."
         )
     failed = listed(list(tests.loc[~tests["passed"], "quantity"]))

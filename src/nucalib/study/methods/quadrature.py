@@ -9,6 +9,7 @@ from scipy.special import expit
 from nucalib.bayes import Fit, fit
 from nucalib.bayes.quadrature import QuadratureFit, fit_by_quadrature
 from nucalib.bayes.stan.diagnostics import LEAST_ESS
+from nucalib.calibration.thresholds import tied
 from nucalib.errors import InputError
 from nucalib.study.methods.estimate_columns import estimate_columns
 from nucalib.study.replicates import Replicate
@@ -27,7 +28,8 @@ def quadrature_method(
     def method(replicate: Replicate) -> dict[str, float]:
         analysis, mixture, number = replicate.analysis, replicate.mixture, replicate.number
         result = estimates = fit_by_quadrature(analysis.model, mixture)
-        columns = {"statistic": result.log_odds, "p_detect": float(expit(result.log_odds))}
+        log_odds = float(tied(result.log_odds))
+        columns = {"statistic": log_odds, "p_detect": float(expit(log_odds))}
         if with_estimates and replicate.has_source:
             if replicate.checks_intervals and analysis.interval_model is not analysis.model:
                 mixture = analysis.interval_model.mixture(replicate.events)

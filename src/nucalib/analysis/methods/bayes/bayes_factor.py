@@ -22,6 +22,7 @@ from nucalib.arrays import FloatArray, bin_index, midpoints
 from nucalib.bayes.model import Model
 from nucalib.bayes.priors import Prior
 from nucalib.bayes.zoom import grid_points
+from nucalib.calibration.thresholds import tied
 from nucalib.detector import Events
 from nucalib.detector.background.estimate import DataBackground
 from nucalib.simulate.null_skies import Keys, NullSkies, Placed, SkyBatch
@@ -114,7 +115,7 @@ class BayesFactor:
         return rare_trials(self.scrambled, first.skies, first.background, sources, seed)
 
     def _total(self, log_factors: FloatArray | int) -> FloatArray:
-        return np.asarray(logsumexp(log_factors + np.log(self.weights), axis=1))
+        return tied(logsumexp(log_factors + np.log(self.weights), axis=1))
 
 
 def _shape_nodes(model: Model, number: int) -> FloatArray:

@@ -1,9 +1,11 @@
 """The Bayesian fits of one sky, and the conditions under which a calibration of them holds."""
 
+import hashlib
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from nucalib.analysis.analysis import Analysis
 from nucalib.analysis.methods.bayes.bayes_factor import BayesFactor
@@ -13,6 +15,8 @@ from nucalib.detector import Events
 
 # What stands for a whole catalogue where rows go by their sources' names.
 WHOLE_LIST = "(list)"
+# In place of a stored statistic's name, for a source that was fitted beside its neighbours.
+BLENDED = "blended"
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,13 +52,20 @@ def bayes_factor(analysis: Analysis) -> BayesFactor:
     return BayesFactor.of(analysis.model, analysis.sample.real_sky, background)
 
 
-def null_conditions(analysis: Analysis, place: int | None) -> Conditions:
-    """Return what the null distribution of a source's statistic depends on, or with None a list's.
+def null_conditions(analysis: Analysis) -> Conditions:
+    """Return what the null distribution of a source's statistic, or a joint list's, depends on.
 
-    No scramble changes these numbers, so they are the same at every right ascension.
+    No scramble changes these numbers. Right ascensions count within a list, and in a cut-out.
     """
-    energies = analysis.sample.real_sky.events.log_energy_reco
+    events, footprint = analysis.sample.real_sky.events, analysis.sample.footprint
+    ra, dec = np.array([(source.ra, source.dec) for source in analysis.sources]).T
+    ra = (ra - (footprint.ra if footprint.cuts_ra else ra[0])) % (2 * np.pi)
     return fit_conditions(replace(analysis, hides_sources=False).model) | {
-        "events": [float(energies.size), float(energies.mean())],
-        "the tested source": [-1.0 if place is None else float(place)],
+        "events": _digest(events.season, events.dec, events.log_energy_reco, events.ang_err),
+        "position": _digest(*np.degrees([ra, dec]).round(3) + 0.0),
     }
+
+
+def _digest(*columns: ArrayLike) -> list[float]:
+    """Single precision, so that another machine's rounding changes nothing."""
+    return list(map(float, hashlib.sha256(np.array(columns, "<f4").tobytes()).digest()[:8]))

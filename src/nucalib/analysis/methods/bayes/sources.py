@@ -9,7 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from nucalib.analysis.analysis import Analysis
-from nucalib.analysis.methods.bayes.fits import WHOLE_LIST, null_conditions, stan_fits
+from nucalib.analysis.methods.bayes.fits import BLENDED, WHOLE_LIST, null_conditions, stan_fits
 from nucalib.analysis.methods.bayes.list_totals import (
     claimed_totals,
     shared_estimates,
@@ -30,8 +30,10 @@ from nucalib.bayes.associations import origin_probabilities
 from nucalib.bayes.limits import upper_limits
 from nucalib.bayes.model import Pooling
 from nucalib.bayes.posterior import posterior_draws, posterior_tree, sample_stats, without_empty
+from nucalib.bayes.quadrature import fit_by_quadrature
 from nucalib.bayes.stan.compiler import compiled_program
 from nucalib.bayes.summary import source_summary
+from nucalib.calibration.thresholds import tied
 from nucalib.errors import naming_arguments
 from nucalib.parallel import mapped
 from nucalib.simulate import stream
@@ -182,21 +184,24 @@ def _statistics(
     """What a stored calibration needs to give p-values: each statistic, and its conditions."""
 
     def of_source(number: int) -> list[tuple[str, str, float, str]]:
-        source, members = analysis.sources[number], sorted([number, *tests.neighbours[number]])
+        source = analysis.sources[number]
         if not is_testable(source, analysis.sample.real_sky):
             return []
-        values = {}
-        if len(members) == 1:
-            values["log_bayes_factor"] = tests.log_bayes_factors[number]
-        if analysis.pooling in (None, "shared"):
-            values["log_odds"] = tables["summary"]["log_odds"].iloc[number]
-        group = analysis.only([analysis.sources[member] for member in members])
-        conditions = json.dumps(null_conditions(group, members.index(number)))
+        if tests.neighbours[number]:
+            return [(source.name, BLENDED, np.nan, "{}")]
+        alone, values = (
+            analysis.only([source]),
+            {"log_bayes_factor": tests.log_bayes_factors[number]},
+        )
+        if analysis.config.background == "model":  # for simulated skies, which quadrature fits
+            mixture = alone.model.mixture(alone.events)
+            values["log_odds"] = float(tied(fit_by_quadrature(alone.model, mixture).log_odds))
+        conditions = json.dumps(null_conditions(alone))
         return [(source.name, *pair, conditions) for pair in values.items()]
 
     rows = [row for own in mapped(of_source, range(len(analysis.sources)), cores) for row in own]
     if analysis.pooling:
-        value, conditions = tables["population"]["statistic"][0], null_conditions(analysis, None)
+        value, conditions = tables["population"]["statistic"][0], null_conditions(analysis)
         rows.insert(0, (WHOLE_LIST, "log_bayes_factor", value, json.dumps(conditions)))
     kinds = {"name": str, "statistic": str, "value": float, "conditions": str}
     return xr.Dataset(

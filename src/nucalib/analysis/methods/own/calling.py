@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from nucalib.analysis.analysis import Analysis
-from nucalib.analysis.methods.own.loading import OwnMethod, users_code
+from nucalib.analysis.methods.own.loading import OwnMethod
 from nucalib.arrays import FloatArray
 from nucalib.detector import Events
 from nucalib.errors import InputError
@@ -41,7 +41,7 @@ def call_method(
     table = event_table(events, analysis)
     random.seed(seed)
     np.random.seed(seed)  # noqa: NPY002
-    with users_code(method.path, f"The method {method.name} failed on {sky}"):
+    with method.folder.running(f"The method {method.name} failed on {sky}"):
         found = method.function(table, analysis)
         found = found if isinstance(found, Mapping | pd.Series) else {"statistic": found}
         results = {key: _numbers(key, value) for key, value in dict(found).items()}

@@ -83,7 +83,8 @@ class StanMethod:
                 )
             except RuntimeError:
                 said = "".join(path.read_text() for path in Path(scratch).glob("*stdout.txt"))
-                ending = "\n".join([line for line in said.splitlines() if line.strip()][-6:])
+                lines = [line.strip() for line in said.splitlines() if line.strip()]
+                ending = "\n".join([one for one in lines if "Exception" in one][-1:] or lines[-6:])
                 raise InputError(f"CmdStan stopped in {self.program.name}:\n{ending}") from None
             draws, sampler = fit.stan_variables(), fit.method_variables()
         watched = [draws[name] for name in self.parameters.values() if name in draws]
