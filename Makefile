@@ -18,8 +18,9 @@ CONDA := $(shell for tool in micromamba mamba conda "$$MAMBA_EXE" "$$CONDA_EXE";
 study: .venv/.installed
 	$(BIN)/snakemake --cores all $(ARGS)
 
+# The two workers fill two cores, so threads of BLAS would only wait for each other.
 test: lint
-	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 lint: .venv/.installed
 	$(BIN)/ruff check

@@ -19,11 +19,12 @@ from nucalib.simulate.real_sky import RealSky
 DECLINATIONS, EVENTS, SKIES = (-88.5, -40, 40, 88.8), 15, 150
 
 
-def covered(data: Analysis, dec: float, skies: int = SKIES) -> int:
+def covered(data: Analysis, dec: float, skies: int = SKIES, precision: float = 0.03) -> int:
     """How many skies with an E⁻² source of `EVENTS` events, on average, get a limit above that."""
     detector, source, count = data.sample.real_sky.detector, source_at(60, dec), 0
     for number in range(skies):
-        rng, query = stream(0, "llh", repr(dec), number), LlhQuery(data=Path(), seed=number)
+        rng = stream(0, "llh", repr(dec), number)
+        query = LlhQuery(data=Path(), seed=number, precision=precision)
         own = signal(rng, detector, source, rng.poisson(EVENTS))
         sample = Sample.from_data(detector, scramble_with(rng, data.sample.real_sky.events, own))
         search = SteadySearch(sample.search(source), RealSky.of(detector, sample.events))

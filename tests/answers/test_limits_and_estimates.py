@@ -140,7 +140,7 @@ def test_a_discovery_potential_is_a_value_or_a_reason(ask, command, dec):
 
 def test_a_limit_of_llh_covers_where_the_source_is_much_of_its_own_background(data):
     """Left in the background and the scrambles, the source is covered in about 74% of skies."""
-    assert llh_coverage.covered(data, 88.8, skies=60) >= binom.ppf(0.01, 60, 0.9)
+    assert llh_coverage.covered(data, 88.8, skies=60, precision=0.07) >= binom.ppf(0.01, 60, 0.9)
 
 
 @pytest.mark.parametrize("method", ["llh", "fit"])

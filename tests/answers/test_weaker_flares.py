@@ -37,7 +37,7 @@ def test_both_published_flares_of_txs_are_listed_as_often_as_the_paper_would(rel
     """Table 2 of Abbasi et al. (2021), in ten seasons of scrambled events."""
     published = [Flare(10.0, 2.2, 57_000, 62), Flare(7.6, 2.6, 58_020, 42)]
     fill_ten_seasons(folder := unpacked_release(tmp_path, release))
-    query, rng = FlareQuery(data=folder), stream(2)
+    query, rng = FlareQuery(data=folder, ra=77.35, dec=5.7), stream(2)
     search = query.search(FlareSample(Analysis.read(query).sample.for_ratios("table")[0]), TXS)
     fitted, listed, by_the_papers_rule = [], [], []
 

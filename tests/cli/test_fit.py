@@ -55,14 +55,15 @@ def test_one_source(command, tmp_path):
 
 
 def test_hot_spots_stand_out_and_catalogue_positions_do_not(fitted, test_data):
-    result = fitted(catalogue=test_data / "reference/skyllh_ic40_ic86i.csv", trials=400, cores=2)
+    trials = {"trials": 400, "stop_early": True}
+    result = fitted(catalogue=test_data / "reference/skyllh_ic40_ic86i.csv", cores=2, **trials)
     summary = result.summary
     hot = summary["name"].str.startswith("hotspot")
     assert (summary["p_value"][hot] < 0.01).sum() == 5
     assert (summary["p_value"][~hot] < 0.05).sum() <= 2
     assert summary["n_trials"].agg(["min", "max"]).tolist() == [100, 400]
     assert result.posterior["posterior"]["n"].sizes["source"] == 15
-    alone = fitted(trials=400).summary.drop(columns="name")
+    alone = fitted(**trials).summary.drop(columns="name")
     within = summary[summary["name"] == "hotspot 2"].reset_index()[alone.columns]
     pd.testing.assert_frame_equal(alone, within)
 

@@ -73,7 +73,7 @@ def test_catalogues_in_memory(catalogue):
         ({"ra": "noon", "dec": 1}, "^ra is noon"),
         ({"position": (1, 2)}, "^position is"),
         ({"trials": 2.5}, "^trials is 2.5"),
-        ({"trials": None}, "^trials is None"),
+        ({"seed": None}, "^seed is None"),
         ({"mjd_min": "yesterday"}, "^mjd_min is 'yesterday'"),
         ({"catalogue": 5}, "^catalogue is 5"),
         ({"catalogue": pd.DataFrame({"ra": [1], "dec": [95]})}, "^catalogue, row 1: dec is 95"),

@@ -50,9 +50,9 @@ def detection_threshold(background: FloatArray, rate: float) -> float:
 def calibrated_rate(count: int, trials: int, calibration_trials: int) -> Rate:
     """Return the false-detection rate of new trials, with the threshold's error in its interval.
 
-    A threshold aimed at rate q with m trials has a true rate that follows Beta(q(m + 1), (1 − q)(m
-    + 1)), so the count is beta-binomial. The interval holds every q that this count is consistent
-    with: a sound calibration has its target inside.
+    A threshold aimed at rate q with m trials has a true rate that follows
+    Beta(q(m + 1), (1 − q)(m + 1)), so the count is beta-binomial. The interval holds every q that
+    this count is consistent with: a sound calibration has its target inside.
     """
 
     def at_most(k: int, rate: float) -> float:

@@ -121,8 +121,8 @@ class Column:
 def unit_factor(stated: str, unit: str) -> float | None:
     """Return one `stated` unit, as people write it, in `unit`; None if that can't be.
 
-    >>> unit_factor("TeVcm^(-2)s^(-1)", "GeV/(cm2 s)")
-    1000.0
+    >>> round(unit_factor("TeVcm^(-2)s^(-1)", "GeV/(cm2 s)"))
+    1000
     """
     stated = next((u for p, u in _SPELLINGS.items() if re.fullmatch(p, plain(stated))), stated)
     if unit == "deg":

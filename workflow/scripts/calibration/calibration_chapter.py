@@ -7,6 +7,8 @@ from nucalib.study.running.jobs import job
 
 with job(snakemake) as config:
     fits, tables = read_rows(Path(snakemake.input.fits)), read_tables(snakemake.input.tables)
-    tails = weighted_tails(read_rows(Path(snakemake.input.tails)), fits) if config.analysis else {}
+    tails = {}
+    if config.analysis:
+        tails = weighted_tails(read_rows(Path(snakemake.input.tails)), fits, config)
     folder = Path(snakemake.output.figures[0]).parent
     calibration_chapter(config, fits, tables, tails, folder).write(Path(snakemake.output.chapter))

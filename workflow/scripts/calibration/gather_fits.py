@@ -10,7 +10,7 @@ with job(snakemake) as config:
     fits, tails = with_own_methods(fits, own_batches(snakemake)), None
     if config.analysis:
         fits = with_best_of_list(fits)
-        tails = weighted_tails(read_rows(Path(snakemake.input.tails)), fits)
+        tails = weighted_tails(read_rows(Path(snakemake.input.tails)), fits, config)
     write_rows(fits, Path(snakemake.output.fits), config.resolved())
     write_tables(
         calibration_tables(config, fits, tails), snakemake.output.tables, config.resolved()

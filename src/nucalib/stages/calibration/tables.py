@@ -31,6 +31,7 @@ type Tails = Mapping[tuple[str, str], WeightedTail]
 
 # The rows in which a list's sources count together.
 ALL_SOURCES = "(all sources)"
+_MISSED_FACTOR = 3
 _SPLIT = "subset simulation"
 _WEIGHTED = list(WeightedTrials._fields)
 _STORED = {"bayes": "log_odds", "bayes_factor": "log_bayes_factor"}
@@ -79,20 +80,28 @@ def with_all_sources(fits: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([_as_all_sources(injected), fits], ignore_index=True)
 
 
-def weighted_tails(rows: pd.DataFrame, fits: pd.DataFrame) -> Tails:
-    """Return the tail of each test and method, from the rows of `tail_rows`.
-
-    The rate at which any source of a list exceeds a high threshold is the sum of their rates.
-    """
+def weighted_tails(rows: pd.DataFrame, fits: pd.DataFrame, config: Config) -> Tails:
+    """Return the tail of each test and method, from the rows of `tail_rows`."""
     tails = {}
     for (name, method), own in rows.groupby(["name", "method"], sort=False):
         tails[str(name), str(method)] = _tail(own)
     if WHOLE_LIST in set(fits["name"]) - set(rows["name"]):
         for method, own in rows.groupby("method", sort=False):
-            sizes = own.groupby("name")["statistic"].transform("size")
-            summed = own.assign(log_weight=own["log_weight"] + np.log(len(own) / sizes))
-            tails[WHOLE_LIST, str(method)] = _tail(summed)
+            tails[WHOLE_LIST, str(method)] = _summed(own, min(config.calibration.target_rates))
     return tails
+
+
+def _summed(rows: pd.DataFrame, lowest_rate: float) -> WeightedTail:
+    """The rate at which any source exceeds a high threshold is the sum of their rates.
+
+    Where a source's trials end short of `lowest_rate`, the sum resolves only much higher rates.
+    """
+    values = rows.groupby("name")["statistic"]
+    weight = np.exp(rows["log_weight"]) / values.transform("size")
+    at_end = weight[rows["statistic"] == values.transform("max")].groupby(rows["name"]).sum()
+    summed = rows.assign(log_weight=np.log(weight * len(rows) + 1e-300))
+    reach = _tail(summed).threshold(_MISSED_FACTOR * at_end[at_end > lowest_rate].sum())
+    return _tail(summed.assign(statistic=np.minimum(rows["statistic"], reach)))
 
 
 def stored_calibration(analysis: Analysis, fits: pd.DataFrame, tails: pd.DataFrame) -> Calibration:
