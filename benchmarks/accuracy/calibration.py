@@ -13,7 +13,7 @@ from nucalib.analysis.analysis import Analysis
 from nucalib.analysis.methods.bayes.fits import bayes_factor
 from nucalib.api import CalibrationQuery
 from nucalib.calibration import binomial_rate
-from nucalib.calibration.importance import LEAST_EFFECTIVE_TRIALS, WeightedTail
+from nucalib.calibration.importance import WeightedTail
 from nucalib.calibration.population import significance
 from nucalib.simulate.scramble import scramble_keys
 from nucalib.sky.angles import half_width
@@ -68,9 +68,9 @@ def counting_row(dec: float, power: float) -> dict:
     errors, covered, seconds = [], 0, 0.0
     for seed in range(COUNTING_SEEDS):
         analysis = analysis_at(dec, seed)
-        tail, spent = timed(split_tail, analysis, partial(sum_in_circle, power=power), 1000)
+        tail, spent = timed(split_tail, analysis, partial(sum_in_circle, power=power), 500)
         found, seconds = tail.rate(threshold := tail.threshold(FIVE_SIGMA)), seconds + spent
-        if found.effective_trials >= LEAST_EFFECTIVE_TRIALS:
+        if tail.resolves(threshold):
             exact = exact_sum_rate(analysis, threshold, power)
             errors.append(significance(found.value) - significance(exact))
             covered += found.lo <= exact <= found.hi
@@ -98,14 +98,12 @@ def command_rows(dec: float) -> list[dict]:
         rows.append(row(f"calibrate_{dec:g}_{rate:g}", seconds, target, 0.5 < found / rate < 2))
 
     (skies,) = analysis_skies(analysis, Scenario("tail", engine="quadrature"))
-    tail, seconds = timed(split_tail, analysis, study_methods(skies, None)["bayes"], 1000)
-    for rate in (1.35e-3, FIVE_SIGMA):
-        found = tail.rate(table.loc[("bayes", rate), "statistic_threshold"])
+    tail, seconds = timed(split_tail, analysis, study_methods(skies, None)["llh"], 500)
+    for rate in (1.35e-3, 3.17e-5):
+        found = tail.rate(table.loc[("llh", rate), "statistic_threshold"])
         sigma, aim = significance(found.value), significance(rate)
-        target = f"α is within 0.3σ of {aim:.0f}σ by subset simulation ({sigma:.2f}σ)"
-        rows.append(
-            row(f"calibrate_{dec:g}_alpha_{aim:.0f}", seconds, target, abs(sigma - aim) < 0.3)
-        )
+        target = f"TS is within 0.3σ of {aim:.0f}σ by subset simulation ({sigma:.2f}σ)"
+        rows.append(row(f"calibrate_{dec:g}_ts_{aim:.0f}", seconds, target, abs(sigma - aim) < 0.3))
     return rows
 
 

@@ -52,7 +52,7 @@ def test_a_subsample_gives_the_tail_of_a_statistic_that_follows_its_guide():
         x = rng.normal(0, 3, 5000)
         guide = WeightedTrials(x, stats.norm.logpdf(x) - stats.norm.logpdf(x, 0, 3), 0 * x)
         y = x + rng.normal(0, 0.2, x.size)
-        (trials,) = subsampled(guide, lambda k, y=y: [y[k]], 300, [3e-5], rng)
+        trials = subsampled(guide, y.item, 300, [3e-5], rng)
         assert trials.statistic.size < 1500
         ratios.append(WeightedTail.of(*trials).rate(threshold).value / stats.norm.sf(4))
     assert np.mean(ratios) == pytest.approx(1, abs=4 * stats.sem(ratios))

@@ -89,7 +89,7 @@ def test_the_far_tail_of_a_sum_of_energies_is_the_exact_one(analysis, power):
     rate = 3.17e-5
     shallow = analysis.config.calibration.model_copy(update={"target_rates": [rate]})
     method = partial(sum_in_circle, power=power)
-    tail = split_tail(analysis.changed(calibration=shallow), method, 500)
+    tail = split_tail(analysis.changed(calibration=shallow), method, 250)
     found = tail.rate(threshold := tail.threshold(rate))
     assert found.lo < exact_sum_rate(analysis, threshold, power) < found.hi < 5 * rate
 

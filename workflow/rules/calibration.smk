@@ -29,6 +29,8 @@ rule fit_batch:
         RESULTS / "batches/{scenario}/{first}-{stop}.nc",
     log:
         LOGS / "fit_batch/{scenario}/{first}-{stop}.log",
+    # A tail is the longest job, so it starts first.
+    priority: lambda wildcards: int(SCENARIO_OF[wildcards.scenario].kind == "tail")
     conda:
         ENVIRONMENT
     params:

@@ -5,9 +5,9 @@ reference spectrum, so the spectrum within a bin matters only where events diffe
 slopes: between the seasons of a source, and across the region of the diffuse flux.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
 
@@ -120,7 +120,9 @@ class TableResponse:
 
     @cached_property
     def _counts(self) -> dict[tuple[float, float], FloatArray]:
-        return {}
+        region, cut = self.selection.region, self.selection.log_energy_min
+        circles = region.ra.tobytes(), region.dec.tobytes(), region.radius, region.within
+        return _counts_of(self.likelihood, self.scales, circles, cut)
 
     @cached_property
     def _sharpened(self) -> TableLikelihood:
@@ -134,6 +136,12 @@ class TableResponse:
     def _reference(self) -> FloatArray:
         log_energy = midpoints(self.likelihood.detector.log_energy_edges)
         return np.asarray(10 ** ((1 - _REFERENCE_INDEX) * log_energy))
+
+
+@lru_cache(maxsize=4)
+def _counts_of(*settings: Hashable) -> dict[tuple[float, float], FloatArray]:
+    """The sources' counts so far. Each scramble has a model of its own, and they share these."""
+    return {}
 
 
 def _flat(rows: FloatArray) -> FloatArray:

@@ -12,8 +12,9 @@ from nucalib.calibration.rates import TAIL
 
 # With fewer effective trials above a threshold, the weights' own spread is too uncertain to quote.
 LEAST_EFFECTIVE_TRIALS = 10
-# A subsample takes this share of its trials whatever their guide, and doubles up to this often.
-_UNGUIDED_SHARE, _MOST_DOUBLINGS = 0.3, 2
+_MANY_TRIALS, _LEAST_AMONG_MANY = 50, 2
+# A subsample takes this share of its trials whatever their guide, and doubles this often at most.
+_UNGUIDED_SHARE, _MOST_DOUBLINGS = 0.15, 1
 _Z = float(significance(TAIL))
 
 
@@ -74,6 +75,16 @@ class WeightedTail:
             min(value, 1.0), min(value / factor, 1.0), min(value * factor, 1.0), effective
         )
 
+    def resolves(self, threshold: float) -> bool:
+        """Return whether enough trials exceed a threshold for it to be quoted with its interval.
+
+        Among many, a few heavy ones will do. To refuse those would keep only the runs that missed
+        them, whose thresholds are too low.
+        """
+        is_many = np.searchsorted(-self.statistic, -threshold) >= _MANY_TRIALS
+        least = _LEAST_AMONG_MANY if is_many else LEAST_EFFECTIVE_TRIALS
+        return bool(self.rate(threshold).effective_trials >= least)
+
     def bound(self, threshold: float) -> float:
         """Return an upper bound on an unresolved rate: that of the nearest resolved threshold."""
         lower = (self.rate(float(value)) for value in self.statistic[self.statistic < threshold])
@@ -93,12 +104,12 @@ class WeightedTail:
 
 def subsampled(
     guide: WeightedTrials,
-    statistics: Callable[[int], Sequence[float]],
+    statistic: Callable[[int], float],
     size: int,
     rates: Sequence[float],
     rng: np.random.Generator,
-) -> list[WeightedTrials]:
-    """Return the trials of costly `statistics`, for about `size` of a cheap `guide`'s trials.
+) -> WeightedTrials:
+    """Return the trials of a costly `statistic`, for about `size` of a cheap `guide`'s trials.
 
     A trial is taken with a chance ∝ its weight over the guide's rate there, which spreads them
     evenly in ln p, and its weight is divided by that chance (Horvitz and Thompson 1952). More are
@@ -107,17 +118,16 @@ def subsampled(
     order, weight = np.argsort(-guide.statistic, kind="stable"), np.exp(guide.log_weight)
     rate = np.empty(order.size)
     rate[order] = weight[order].cumsum() / order.size
-    even = weight / np.maximum(rate, min(rates, default=1) / 30)
+    even = weight / np.maximum(rate, min(rates, default=1) / 5)
     chance = size * ((1 - _UNGUIDED_SHARE) * even / even.sum() + _UNGUIDED_SHARE / even.size)
     luck = rng.random(chance.size)
     for doublings in range(_MOST_DOUBLINGS + 1):
         own = np.minimum(chance * 2**doublings, 1)
         kept = np.flatnonzero(luck < own)
         log_weight = guide.log_weight[kept] + np.log(kept.size / luck.size / own[kept])
-        values = np.transpose([statistics(int(trial)) for trial in kept])
-        found = [WeightedTrials(column, log_weight, np.zeros(kept.size)) for column in values]
-        tails = [WeightedTail.of(*trials) for trials in found]
-        effective = (t.rate(t.threshold(rate)).effective_trials for t in tails for rate in rates)
+        values = np.array([statistic(int(trial)) for trial in kept])
+        tail = WeightedTail.of(*(found := WeightedTrials(values, log_weight, np.zeros(kept.size))))
+        effective = (tail.rate(tail.threshold(rate)).effective_trials for rate in rates)
         if min(effective, default=np.inf) >= LEAST_EFFECTIVE_TRIALS:
             break
     return found

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cache, partial
 from itertools import count
 
@@ -10,8 +11,11 @@ import pandas as pd
 
 from nucalib.analysis.methods.bayes.bayes_factor import BayesFactor
 from nucalib.analysis.methods.bayes.fits import bayes_factor
+from nucalib.analysis.significance.rare_trials import RareTrials, rare_trials
+from nucalib.arrays import FloatArray
 from nucalib.calibration.importance import WeightedTrials, subsampled
 from nucalib.calibration.splitting import split_trials
+from nucalib.simulate.null_skies import Keys, Placed
 from nucalib.simulate.scramble import scrambled_ra
 from nucalib.study.energetic_events import EnergeticEvents
 from nucalib.study.methods.choice import Method
@@ -21,6 +25,8 @@ from nucalib.study.skies import NearEvents, Skies
 TAIL_COLUMNS = ["method", "statistic", "log_weight", "log_variance"]
 # Importance sampling resolves each of these rates, and so all between them.
 _RATES = (1e-3, 1e-5, 1e-7, 1e-9)
+# A guide needs far more effective skies than its subsample is to have.
+_ENOUGH, _ENOUGH_TO_GUIDE = 40, 150
 # Plain skies serve rates from this up.
 _COUNTED_RATE = 0.02
 # With fewer trials in a level, subset simulation is too rough.
@@ -52,28 +58,45 @@ def _importance_sampled(
     """The Bayes factor is quick, and has many thousand skies. The others fit some of a guide's.
 
     They hide a source's events from its background, which lifts a rare event far more than the
-    Bayes factor knows. So their guide is that factor over a background in which no event has its
-    own say.
+    Bayes factor knows. So a guide has a background in which no event has its own say.
     """
     analysis, rng = skies.analysis, skies.rng(0, "tail", place)
     if place is not None:
         analysis = analysis.only([analysis.sources[place]])
     sky = analysis.sample.real_sky
     cross_fitted = sky.in_window_of(sky.cross_fit.estimate(analysis.config.likelihood))
-    own, guide = (
-        factor.rare_trials(int(rng.integers(2**63)))()
-        for factor in (bayes_factor(analysis), BayesFactor.of(analysis.model, sky, cross_fitted))
-    )
-    slower = {name: method for name, method in methods.items() if name != "bayes_factor"}
+    factor = BayesFactor.of(analysis.model, sky, cross_fitted)
+    rates = [rate for rate in analysis.config.calibration.target_rates if rate < _COUNTED_RATE]
 
-    @cache
-    def statistics(trial: int) -> list[float]:
-        replicate = skies.empty_replicate(trial, skies.scramble(*guide.scramble(trial)), place)
-        return [method(replicate)["statistic"] for method in slower.values()]
+    def trials_of(name: str) -> WeightedTrials:
+        seed = int(rng.integers(2**63))
+        if name == "bayes_factor":
+            return bayes_factor(analysis).rare_trials(seed)().weighted(_RATES, _ENOUGH)
+        guide = factor.rare_trials(seed)() if place is None else _guide(factor, name, seed)
 
-    trials, rates = guide.weighted(_RATES), analysis.config.calibration.target_rates
-    found = subsampled(trials, statistics, size, [r for r in rates if r < _COUNTED_RATE], rng)
-    return {"bayes_factor": own.weighted(_RATES)} | dict(zip(slower, found, strict=True))
+        @cache
+        def statistic(trial: int) -> float:
+            near = skies.scramble(*guide.scramble(trial))
+            return methods[name](skies.empty_replicate(trial, near, place))["statistic"]
+
+        trials = guide.weighted(sorted(rates, reverse=True) or [_COUNTED_RATE], _ENOUGH_TO_GUIDE)
+        return subsampled(trials, statistic, size, rates, rng)
+
+    return {name: trials_of(name) for name in methods}
+
+
+def _guide(factor: BayesFactor, method: str, seed: int) -> RareTrials:
+    """A lone source's log odds of n̄ ≥ 1, or else its greatest ln L, on the Bayes factor's grid."""
+    (grid,) = factor.grids
+    assert grid.weights is not None
+    sides = np.array([grid.counts.ravel() < 1, grid.counts.ravel() >= 1])
+    grid = replace(grid, weights=grid.weights * sides + 1e-300 if method == "bayes" else None)
+
+    def statistic(keys: Keys, placed: Placed) -> FloatArray:
+        values = grid.skies.evaluate(grid.log_factors, keys, placed)
+        return np.asarray(values[:, 1] - values[:, 0] if method == "bayes" else values.max(axis=1))
+
+    return rare_trials(statistic, grid.skies, grid.background, [grid.density.source], seed)()
 
 
 def _split(skies: Skies, place: int | None, method: Method, size: int) -> WeightedTrials:
@@ -91,9 +114,9 @@ def _split(skies: Skies, place: int | None, method: Method, size: int) -> Weight
         return NearEvents.concatenate([near[~old_moves], new[new_moves]])
 
     analysis, plain = skies.analysis, partial(skies.empty_sky, rng)
-    size, lowest = max(size, _LEAST_LEVEL), 2 * min(analysis.config.calibration.target_rates)
+    size, lowest = max(2 * size, _LEAST_LEVEL), 2 * min(analysis.config.calibration.target_rates)
     if place is None or not isinstance(skies, ScrambledSkies):
-        return split_trials(statistic, [plain], mix, 2 * size, lowest, rng)
+        return split_trials(statistic, [plain], mix, size, lowest, rng)
     radius = analysis.selection.region.radius
     energetic = EnergeticEvents.of(analysis.sample.real_sky, analysis.sources[place], radius)
 

@@ -16,6 +16,7 @@ MAX_SOURCES = 1000
 _RATES = [0.1, 0.05, 0.01, 1.35e-3, 3.17e-5, 2.87e-7]
 # Empty skies by default: the first is shared among a list's sources, each of which gets the second.
 _REPLICATES, _FEWEST_REPLICATES = 2000, 200
+_FEWEST_WEIGHTED = 300
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,7 +81,7 @@ class CalibrationQuery(FitQuery):
         }
         section = {name: getattr(self, name, None) for name in AnalysisConfig.model_fields}
         section |= {name: _absolute(section[name]) for name in ("catalogue", "response")}
-        tail = {"tail_replicates": max(replicates // 2, _FEWEST_REPLICATES)}
+        tail = {"tail_replicates": max(replicates // 4, _FEWEST_WEIGHTED)}
         if config.analysis and config.analysis.tail_replicates is not None:
             tail = {"tail_replicates": config.analysis.tail_replicates}
         ranks = {"replicates": max(replicates // 10, min(replicates, 10))}

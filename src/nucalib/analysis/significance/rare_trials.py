@@ -65,10 +65,10 @@ class RareTrials:
                 return value, (high - low) / 4  # a 95% interval spans about four errors
         return np.nan, np.nan
 
-    def weighted(self, rates: Sequence[float]) -> WeightedTrials:
-        """Return all trials, once they resolve each of `rates`."""
+    def weighted(self, rates: Sequence[float], enough: int) -> WeightedTrials:
+        """Return all trials, after aiming at `enough` effective ones for each of `rates`."""
         for rate in rates:
-            self.threshold(rate)
+            self._resolve(rate, least=enough)
         return WeightedTrials(self._values, self._log_weight, np.zeros(self._values.size))
 
     def scramble(self, trial: int) -> tuple[np.uint64, Placed]:
@@ -80,7 +80,7 @@ class RareTrials:
     def _log_weight(self) -> FloatArray:
         return -logsumexp(self._log_ratios, b=self._drawn / self._drawn.sum(), axis=1)
 
-    def _resolve(self, depth: float, highest: float = np.inf) -> WeightedTail:
+    def _resolve(self, depth: float, highest: float = np.inf, least: int = 0) -> WeightedTail:
         """Add trials at the threshold of the rate `depth`, or at `highest` if that is lower."""
         if not self._values.size:
             self._run(np.full(self._drawn.size, 1 / self._drawn.size))
@@ -90,7 +90,7 @@ class RareTrials:
             threshold = min(highest, tail.threshold(depth))
             rate = tail.rate(threshold)
             enough = _ENOUGH_TRIALS if rate.value > _FAR_RATE else _ENOUGH_BEYOND
-            is_enough = rate.effective_trials >= enough
+            is_enough = rate.effective_trials >= max(enough, least)
             if rounds == _MOST_ROUNDS or (is_enough and rounds >= _FEWEST_ROUNDS):
                 break
             self._run(self._mixture(log_weight, self._values >= min(threshold, tail.statistic[5])))

@@ -12,7 +12,7 @@ from scipy.special import logit
 
 from nucalib.analysis.methods.bayes.fits import WHOLE_LIST
 from nucalib.calibration import binomial_rate
-from nucalib.calibration.importance import LEAST_EFFECTIVE_TRIALS, WeightedTail
+from nucalib.calibration.importance import WeightedTail
 from nucalib.plots.panels import MARKERS, legend_above
 from nucalib.plots.posterior.density import plain
 from nucalib.plots.style import COLOURS, GREY, PAGE_WIDTH, method_colours, method_name, new_figure
@@ -124,9 +124,7 @@ def false_detections(
 
 def _draw_tail(axes: Axes, tail: WeightedTail, lowest: float, colour: str) -> None:
     values = np.unique([tail.threshold(rate) for rate in np.geomspace(lowest, 0.05, 60)])
-    found = [
-        (x, r) for x in values if (r := tail.rate(x)).effective_trials >= LEAST_EFFECTIVE_TRIALS
-    ]
+    found = [(x, tail.rate(x)) for x in values if tail.resolves(x)]
     x, rate, low, high = np.reshape([(x, r.value, r.lo, r.hi) for x, r in found], (-1, 4)).T
     axes.plot(x, rate, color=colour, ls=":", label="weighted skies")
     axes.fill_between(x, low, high, color=colour, alpha=0.1, lw=0)

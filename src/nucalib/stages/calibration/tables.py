@@ -141,7 +141,7 @@ def _with_tails(thresholds: pd.DataFrame, fits: pd.DataFrame, tails: Tails) -> p
         if tail is None or target * row["n_calibration"] >= RESOLVING_COUNT:
             continue
         threshold, (low, high) = tail.threshold(target), tail.threshold_interval(target)
-        if (effective := tail.rate(threshold).effective_trials) < LEAST_EFFECTIVE_TRIALS:
+        if not tail.resolves(threshold):
             continue
         skies = plain[row["name"]]
         hits = skies[f"{method}_statistic"].to_numpy() > threshold
@@ -152,7 +152,7 @@ def _with_tails(thresholds: pd.DataFrame, fits: pd.DataFrame, tails: Tails) -> p
             "statistic_lo": low,
             "statistic_hi": high,
             "basis": _SPLIT if tail.log_variance.any() else SAMPLED,
-            "effective_trials": effective,
+            "effective_trials": tail.rate(threshold).effective_trials,
             "n_calibration": tail.statistic.size,
             "binomial_lo": rate["rate_lo"],
             "binomial_hi": rate["rate_hi"],
