@@ -4,7 +4,7 @@ channels:
   - conda-forge
 dependencies:
   - python=3.12
-  - cmdstan>=2.36
+  - cmdstan>=2.37
   - cmdstanpy>=1.3
   - conda
   - pip

@@ -82,14 +82,16 @@ def counting_row(dec: float, power: float) -> dict:
     return row(f"calibrate_sum_{power:g}_5sigma_{dec:g}", seconds / COUNTING_SEEDS, target, is_met)
 
 
-def command_rows(dec: float) -> list[dict]:
+def calibrated(dec: float) -> tuple[dict, pd.DataFrame]:
     with TemporaryDirectory() as out:
         options = ["--data", fourteen_years(), "--ra", RA, "--dec", dec, "--out", out]
         wall, seconds = timed_command("nucalib", "calibrate", *options, "--cores", 2)
         table = pd.read_csv(f"{out}/tables/thresholds.csv").set_index(["method", "target_rate"])
-    rows = [row(f"calibrate_{dec:g}", seconds, f"under 180 s ({wall:.0f} s)", wall < 180)]
+    return row(f"calibrate_{dec:g}", seconds, f"under 180 s ({wall:.0f} s)", wall < 180), table
 
-    analysis = analysis_at(dec)
+
+def threshold_rows(dec: float, table: pd.DataFrame) -> list[dict]:
+    analysis, rows = analysis_at(dec), []
     trials, seconds = timed(bayes_factor(analysis).scrambled, scramble_keys(0, SCRAMBLES))
     for rate in (0.01, 1.35e-3, 3.17e-5):
         own = table.loc[("bayes_factor", rate)]
@@ -98,8 +100,12 @@ def command_rows(dec: float) -> list[dict]:
         rows.append(row(f"calibrate_{dec:g}_{rate:g}", seconds, target, 0.5 < found / rate < 2))
 
     (skies,) = analysis_skies(analysis, Scenario("tail", engine="quadrature"))
-    tail, seconds = timed(split_tail, analysis, study_methods(skies, None)["llh"], 500)
-    for rate in (1.35e-3, 3.17e-5):
+    rates = 1.35e-3, 3.17e-5
+    shallow = analysis.changed(
+        calibration=analysis.config.calibration.model_copy(update={"target_rates": rates})
+    )
+    tail, seconds = timed(split_tail, shallow, study_methods(skies, None)["llh"], 400)
+    for rate in rates:
         found = tail.rate(table.loc[("llh", rate), "statistic_threshold"])
         sigma, aim = significance(found.value), significance(rate)
         target = f"TS is within 0.3σ of {aim:.0f}σ by subset simulation ({sigma:.2f}σ)"
@@ -108,5 +114,6 @@ def command_rows(dec: float) -> list[dict]:
 
 
 def run() -> list[dict]:
-    rows = [one for dec in DECLINATIONS for one in command_rows(dec)]
+    runs = {dec: calibrated(dec) for dec in DECLINATIONS}
+    rows = [one for dec, (own, table) in runs.items() for one in (own, *threshold_rows(dec, table))]
     return rows + [counting_row(DECLINATIONS[0], power) for power in (0, 1)]

@@ -51,8 +51,11 @@ def own_program_text(path: Path) -> str:
     if not path.is_file():
         raise InputError(f"there is no file {path}.")
     options = ["--auto-format", "--canonicalize=includes", "--include-paths=."]
-    command = [str(cmdstan_folder() / "bin/stanc"), *options, f"./{path.name}"]
-    run = subprocess.run(command, capture_output=True, text=True, cwd=path.parent, check=False)
+    command = [str(cmdstan_folder() / "bin/stanc"), *options, f"--filename-in-msg={path.name}", "-"]
+    text = path.read_text("utf-8-sig", "replace")
+    run = subprocess.run(
+        command, input=text, capture_output=True, encoding="utf-8", cwd=path.parent, check=False
+    )
     if run.returncode != 0:
         raise InputError(run.stderr.strip())
     return run.stdout
