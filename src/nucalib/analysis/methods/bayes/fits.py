@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -61,9 +62,15 @@ def null_conditions(analysis: Analysis) -> Conditions:
     ra, dec = np.array([(source.ra, source.dec) for source in analysis.sources]).T
     ra = (ra - (footprint.ra if footprint.cuts_ra else ra[0])) % (2 * np.pi)
     return fit_conditions(replace(analysis, hides_sources=False).model) | {
-        "events": _digest(events.season, events.dec, events.log_energy_reco, events.ang_err),
+        "events": _events_digest(events),
         "position": _digest(*np.degrees([ra, dec]).round(3) + 0.0),
     }
+
+
+@lru_cache(maxsize=1)
+def _events_digest(events: Events) -> list[float]:
+    """All sources of a list have the same events."""
+    return _digest(events.season, events.dec, events.log_energy_reco, events.ang_err)
 
 
 def _digest(*columns: ArrayLike) -> list[float]:

@@ -189,10 +189,8 @@ def _statistics(
             return []
         if tests.neighbours[number]:
             return [(source.name, BLENDED, np.nan, "{}")]
-        alone, values = (
-            analysis.only([source]),
-            {"log_bayes_factor": tests.log_bayes_factors[number]},
-        )
+        alone = analysis.only([source])
+        values = {"log_bayes_factor": tests.log_bayes_factors[number]}
         if analysis.config.background == "model":  # for simulated skies, which quadrature fits
             mixture = alone.model.mixture(alone.events)
             values["log_odds"] = float(tied(fit_by_quadrature(alone.model, mixture).log_odds))
